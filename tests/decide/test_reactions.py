@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from agentsession.domain.forge import Feedback
+from agentsession.domain.forge import MAX_COMMENT, Feedback
 from agentsession.domain.states import Reason
 from tests.decide.given import (
     BOT_COMMENT,
@@ -214,11 +214,16 @@ def test_a_standing_review_with_no_words_and_only_resolved_comments_is_still_sen
     assert proposed().reads(replace(REVIEWED, feedback=feedback)).delivery.feedback == feedback
 
 
+def test_500_short_comments_take_one_turn():
+    crowd = tuple(replace(REMARK, id=str(number)) for number in range(500))
+    assert proposed().reads(pull(feedback=crowd)).delivery.feedback == crowd
+
+
 def test_a_flood_of_comments_is_sent_in_parts_and_none_is_lost():
-    flood = tuple(replace(REMARK, id=str(number)) for number in range(50))
+    flood = tuple(replace(REMARK, id=str(number), body="x" * MAX_COMMENT) for number in range(10))
     story = proposed().reads(pull(feedback=flood))
-    first = story.delivery.feedback
-    assert first + story.takes_delivery().ends_turn().reads_again().delivery.feedback == flood
+    assert story.delivery.feedback == flood[:7]
+    assert story.takes_delivery().ends_turn().reads_again().delivery.feedback == flood[7:]
 
 
 @table(

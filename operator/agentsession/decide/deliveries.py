@@ -12,8 +12,6 @@ from agentsession.domain.link import Guidance, Report
 from agentsession.domain.session import Message
 from agentsession.domain.states import ActivityState, PrState, Reaction
 
-_FEEDBACK_PER_MESSAGE = 40
-
 
 def pending_messages(s: Situation) -> list[Message]:
     return [message for message in s.spec.messages if message.id not in s.status.delivered.messages]
@@ -97,9 +95,7 @@ def _deliver_reactions(s: Situation, names: list[Reaction], ledger: Ledger, *, w
     if names != [Reaction.AGENT_IDLE] and not pull_request.is_fresh(s):
         return s.refreshing()
     reviews = [name for name in (Reaction.CHANGES_REQUESTED, Reaction.BOT_COMMENTS) if name in names]
-    feedback = [
-        each for name in reviews if pr for each in unsent_feedback(s, pr, name)[:_FEEDBACK_PER_MESSAGE]
-    ]
+    feedback = [each for name in reviews if pr for each in unsent_feedback(s, pr, name)]
     ledger = ledger.but(
         by_person=False,
         automatic=ledger.automatic + 1,

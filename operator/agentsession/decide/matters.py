@@ -1,6 +1,6 @@
 """The conditions that the agent can be asked to mend. A new one is a function and a row."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import lru_cache, partial
@@ -11,7 +11,11 @@ from agentsession.decide.ladder import checks_passed
 from agentsession.decide.situation import Situation
 from agentsession.domain.forge import CheckState, Feedback, PullRequest
 from agentsession.domain.states import PrState, Reaction
-from agentsession.domain.text import clip, digest
+from agentsession.domain.text import clip, digest, quote
+
+# Of people's comments in one message, and as many of bots'. A model's context must hold both, and the work.
+_FEEDBACK_CHARACTERS = 60_000
+_ATTRIBUTION = 60
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,8 +45,20 @@ def feedback_digest(feedback_id: str) -> str:
 
 
 def unsent_feedback(s: Situation, pr: PullRequest, name: Reaction) -> list[Feedback]:
+    """The oldest, as many as fit into a message."""
+    fitting: list[Feedback] = []
+    room = _FEEDBACK_CHARACTERS
+    for each in _unsent(s, _feedback_for(pr, name)):
+        room -= _ATTRIBUTION + len(each.path or "") + len(quote(each.body))
+        if room < 0 and fitting:
+            break
+        fitting.append(each)
+    return fitting
+
+
+def _unsent(s: Situation, feedback: list[Feedback]) -> Iterator[Feedback]:
     delivered = set(s.status.delivered.feedback)
-    return [each for each in _feedback_for(pr, name) if feedback_digest(each.id) not in delivered]
+    return (each for each in feedback if feedback_digest(each.id) not in delivered)
 
 
 def _feedback_for(pr: PullRequest, name: Reaction) -> list[Feedback]:
@@ -74,7 +90,8 @@ def _conflicts(s: Situation, pr: PullRequest) -> Finding:
 
 
 def _feedback(name: Reaction, s: Situation, pr: PullRequest) -> Finding:
-    every, unsent = _feedback_for(pr, name), bool(unsent_feedback(s, pr, name))
+    every = _feedback_for(pr, name)
+    unsent = bool(every) and any(_unsent(s, every))
     being_answered = s.status.mid_turn and name in s.status.delivered.reactions
     not_acted_on = (
         name == Reaction.CHANGES_REQUESTED and pr.changes_requested and record_of(s, name).head == s.work.head
