@@ -1,5 +1,6 @@
 """Answers GraphQL from plain data: a dict is an object, a list is a connection, a function a field."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass
 from typing import Any
@@ -54,8 +55,13 @@ def _matches(node: Json, arguments: Json, viewer: str) -> bool:
     return (
         (not is_draft or node["author"]["login"] == viewer)
         and ("states" not in arguments or node["state"] in arguments["states"])
+        and ("itemTypes" not in arguments or _item_type(node) in arguments["itemTypes"])
         and ("headRefName" not in arguments or node["headRefName"] == arguments["headRefName"])
     )
+
+
+def _item_type(node: Json) -> str:
+    return re.sub(r"\B[A-Z]", r"_\g<0>", node["__typename"]).upper()
 
 
 def _page(nodes: list[Json], arguments: Json) -> Json:

@@ -61,6 +61,7 @@ class Repository:
         head["oid"] = sha = token_hex(20)
         for pull in self.items.values():
             if pull.get("headRefName") == branch and pull["state"] == "OPEN":
+                pull["timelineItems"].append(self._make("PullRequestCommit"))
                 self._touch(pull, headRefOid=sha, statusCheckRollup=None)
         return sha
 
@@ -94,6 +95,7 @@ class Repository:
     def comment(self, number: int, by: str, body: str) -> Json:
         item = self.items[number]
         item["comments"].append(comment := self._said("IssueComment", by, body))
+        item["timelineItems"].append(comment)
         self._touch(item, totalCommentsCount=item["totalCommentsCount"] + 1)
         return comment
 
@@ -110,6 +112,7 @@ class Repository:
         commit = {"oid": pull["headRefOid"]}
         review = self._said("PullRequestReview", by, body, state=state, submittedAt=at, commit=commit)
         pull["reviews"].append(review)
+        pull["timelineItems"].append(review)
         for (path, line), text in (lines or {}).items():
             standing = "PENDING" if is_draft else "SUBMITTED"
             comment = self._said("PullRequestReviewComment", by, text, state=standing, publishedAt=at)
@@ -118,6 +121,19 @@ class Repository:
         if not is_draft:
             self._touch(pull)
         return review
+
+    def request_review(self, number: int) -> None:
+        pull = self.items[number]
+        pull["reviewRequests"].append(self._make("ReviewRequest"))
+        pull["timelineItems"].append(self._make("ReviewRequestedEvent"))
+        self._touch(pull)
+
+    def dismiss(self, number: int) -> None:
+        """The latest review."""
+        pull = self.items[number]
+        pull["reviews"][-1]["state"] = "DISMISSED"
+        pull["timelineItems"].append(self._make("ReviewDismissedEvent"))
+        self._touch(pull)
 
     def run_check(
         self, number: int, name: str, conclusion: str | None, workflow: str | None = "CI", event: str = "push"

@@ -76,6 +76,18 @@ async def open_pull(request: web.Request) -> web.Response:
     return web.json_response({"number": pull["number"]}, status=201)
 
 
+@routes.get(_REPO + "/issues")
+async def issues(request: web.Request) -> web.Response:
+    """Pull requests are among them."""
+    wanted, state = set(request.query["labels"].casefold().split(",")), request.query["state"].upper()
+    found = [
+        {"number": item["number"], "updated_at": item["updatedAt"]}
+        for item in reversed(request[REPOSITORY].items.values())
+        if item["state"] == state and wanted <= {label["name"].casefold() for label in item["labels"]}
+    ]
+    return web.json_response(found[: int(request.query["per_page"])])
+
+
 @routes.get(_REPO + "/issues/{number}")
 async def issue(request: web.Request) -> web.Response:
     item = _item(request)

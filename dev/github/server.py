@@ -5,6 +5,7 @@ from contextlib import asynccontextmanager
 from datetime import UTC, datetime, timedelta
 from email.utils import format_datetime
 from functools import cached_property, partial
+from hashlib import sha256
 from typing import Any, Self
 
 from aiohttp import web
@@ -30,6 +31,7 @@ class GitHub:
         """GraphQL points spent, in all."""
         self.hourly_points = 5000
         self.rest_requests = 0
+        """Those that count against the quota, which a 304 doesn't."""
         self.storage_headers: list[dict[str, str]] = []
         self.tokens = {TOKEN: Grant("agent")}
         self._repositories: dict[str, Repository] = {}
@@ -69,12 +71,22 @@ class GitHub:
         if grant is None or (grant.expires_at and grant.expires_at <= self.now()):
             return rest.refuse(401, "Bad credentials")
         if "owner" in request.match_info:
-            self.rest_requests += 1
             if not (found := self._find(grant, request.match_info["owner"], request.match_info["name"])):
                 return rest.refuse(404, "Not Found")
             request[rest.REPOSITORY], request[rest.VIEWER] = found, grant.login
             request[rest.STORAGE] = self.storage_url
+            return await self._conditionally(request, handler)
         return await handler(request)
+
+    async def _conditionally(self, request: web.Request, handler: Handler) -> web.StreamResponse:
+        self.rest_requests += 1
+        response = await handler(request)
+        if request.method == "GET" and isinstance(response, web.Response) and response.text:
+            tag = response.headers["ETag"] = f'"{sha256(response.text.encode()).hexdigest()}"'
+            if request.headers.get("If-None-Match") == tag:
+                self.rest_requests -= 1
+                return web.Response(status=304, headers={"ETag": tag})
+        return response
 
     def _find(self, grant: Grant, owner: str, name: str) -> Repository | None:
         may_see = grant.repositories is None or name in grant.repositories

@@ -63,7 +63,7 @@ class Forge(Fallible):
         earlier = self._checks.get(head := self.head(branch), {"id": 0})
         check = {"id": earlier["id"] + 1, "context": "ci", "status": state}
         self._checks[head] = check | {"description": "", "target_url": ""}
-        self._announce({"sha": head, "branches": [{"name": branch}]})
+        self._announce({"sha": head, "context": "ci", "branches": [{"name": branch}]})
 
     def merge(self, pull: Pull) -> None:
         pull.merged, pull.updated_at = True, _now()

@@ -1,3 +1,6 @@
+import pytest
+
+from agentsession.domain.forge import Hint
 from agentsession.ports import ForgeError
 from tests.fakes.world import key
 
@@ -56,3 +59,21 @@ def test_an_unreachable_repository_is_named_rather_than_what_follows_from_it(in_
     in_review.run(60)
 
     assert conditions(in_review)["Ready"].message == "no such repository"
+
+
+@pytest.mark.parametrize("checks_only", [True, False])
+def test_a_webhook_has_the_discussion_read_again_unless_it_is_about_checks(
+    in_review, monkeypatch, checks_only
+):
+    def read(lookups, fresh):
+        reads.append(fresh)
+        return answer(lookups)
+
+    in_review.apply_project(timing={"pollEvery": "1h"})
+    in_review.run(60)
+    reads, answer = [], in_review.forge.read
+    monkeypatch.setattr(in_review.forge, "read", read)
+    hint = Hint(numbers=frozenset({1}), checks_only=checks_only)
+    in_review.loop.call_soon(in_review.lifecycle.projects[key("shop")].take_hint, hint)
+    in_review.run(1)
+    assert reads == [not checks_only]

@@ -139,6 +139,8 @@ class Hint:
     """Head branches, or any branch that was pushed, which may be a base."""
     commits: frozenset[str] = frozenset()
     issues: bool = False
+    checks_only: bool = False
+    """Any read shows that, so the discussion need not be read again."""
 
 
 @dataclass(frozen=True, slots=True)

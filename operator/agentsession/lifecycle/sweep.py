@@ -15,7 +15,6 @@ from agentsession.ports import Observer
 
 # How many polls apart a pull request is read, by how long it has been unchanged.
 _PACE = ((timedelta(hours=2), 20), (timedelta(minutes=10), 4))
-_SPARING = 4
 _TOPIC = "pull requests"
 _LONGEST_BACKOFF = 120.0
 # However a decision goes, it can't ask for reads faster than this.
@@ -75,14 +74,14 @@ class Sweep:
     def take_hint(self, hint: Hint) -> None:
         for key, watch in self._watches.items():
             if watch.concerns(hint):
-                self._hurry(key, watch, fresh=True, again=True)
+                self._hurry(key, watch, fresh=not hint.checks_only, again=True)
             elif watch.seen and watch.seen.base_branch in hint.branches:
                 watch.changed_at = self._now()  # It may conflict now, so it is lively again.
 
     def tick(self, poll_every: timedelta) -> None:
         if self._out_of_turn:
             self._urgent.kick()
-        pace = _SPARING if self._connection.is_short_of_quota else 1
+        pace = self._connection.pace
         if not self._watches:
             self._connection.note(_TOPIC, None)
         elif self._connection.fails_at(_TOPIC) or self._now() >= self._polled_at + poll_every * pace:

@@ -8,10 +8,14 @@ from itertools import count
 
 import aiohttp
 
-from agentsession.domain.forge import Lookup, NewPullRequest
+from agentsession.domain.forge import Lookup, NewPullRequest, PullRequest
+from agentsession.domain.states import PrState
 from dev.gitea import Repository
+from dev.gitea_process import PASSWORD
 from dev.github.server import TOKEN
 from dev.process import wait_until
+from tests.fakes.forge import FakeForge
+from tests.fakes.wire import Wire
 
 BRANCH = "agent/x"
 _NAMES = (f"app{n}" for n in count())
@@ -122,7 +126,7 @@ class GiteaScene(Scene):
     async def _browse(self, path, form):
         """For what the reviewer can do only on Gitea's pages, and not through its API."""
         async with aiohttp.ClientSession(cookie_jar=aiohttp.CookieJar(unsafe=True)) as browser:
-            login = {"user_name": "reviewer", "password": "not-a-secret"}
+            login = {"user_name": "reviewer", "password": PASSWORD}
             await browser.post(f"{self.site}/user/login", data=login)
             form |= {cookie.key: cookie.value for cookie in browser.cookie_jar if cookie.key == "_csrf"}
             await browser.post(f"{self.url}/{path}", data=form, raise_for_status=True)
@@ -182,7 +186,7 @@ class GitHubScene(Scene):
         self.repo.protected_checks.append(name)
 
     def request_review(self):
-        self.pull["reviewRequests"].append({})
+        self.repo.request_review(self.number)
 
     def comment(self, by, body, number=None):
         self.repo.comment(number or self.number, by, body)
@@ -194,7 +198,7 @@ class GitHubScene(Scene):
         self.repo.review(self.number, by, state, body, lines)
 
     def dismiss(self):
-        self.pull["reviews"][-1]["state"] = "DISMISSED"
+        self.repo.dismiss(self.number)
 
     async def object_without_words(self, lines):
         self.review("reviewer", "CHANGES_REQUESTED", "", lines)
@@ -210,3 +214,34 @@ class GitHubScene(Scene):
 
     def label(self, number, name, by="reviewer"):
         self.repo.label(number, name, by)
+
+
+class FakeScene(Scene):
+    """Only a pull request's life: the fake is handed checks and reviews as the adapters would report them."""
+
+    def __init__(self):
+        self.fake = FakeForge()
+        self.forge = self.connect()
+
+    def connect(self):
+        return Wire().to(self.fake)
+
+    def push(self, branch):
+        self.fake.push(branch, "c1")
+        return "c1"
+
+    def delete_branch(self):
+        del self.fake.heads[BRANCH]
+
+    def propose_from_fork(self):
+        self.fake.pulls[1] = PullRequest(1, "https://forge.example/pulls/1", PrState.OPEN, "theirs")
+
+    def close(self, number):
+        self.fake.change(number, state=PrState.CLOSED)
+
+    def decorations(self):
+        proposal = self.fake.proposals[self.number]
+        return list(proposal.labels), [proposal.assignee]
+
+    def new_label(self, name):
+        """It takes any."""

@@ -8,8 +8,10 @@ from agentsession.ports import ForgeError
 from tests.adapters.forges.scenes import BRANCH
 
 LINE = ("a.txt", 1)
+on_the_fake_too = pytest.mark.parametrize("scene", ["gitea", "github", "fake"], indirect=True)
 
 
+@on_the_fake_too
 async def test_a_pull_request_is_opened_once_merged_at_its_head_and_found_without_its_branch(scene):
     assert (await scene.read(), await scene.forge.default_branch()) == (None, "main")
     scene.new_label("agent")
@@ -27,6 +29,7 @@ async def test_a_pull_request_is_opened_once_merged_at_its_head_and_found_withou
     assert pull.opened_for == "a-session"
 
 
+@on_the_fake_too
 async def test_a_branch_leads_to_its_open_pull_request_or_its_newest_ended_one_and_never_to_a_forks(scene):
     scene.propose_from_fork()
     assert await scene.read() is None

@@ -1,5 +1,6 @@
 """What only Gitea does. The rest is in the contract."""
 
+from agentsession.adapters.forges.api import Api
 from agentsession.adapters.forges.gitea import sweep
 from agentsession.domain.forge import Check, CheckState, signature
 
@@ -16,6 +17,20 @@ async def test_a_pull_request_is_the_same_from_the_list_as_when_read_singly(gite
     gitea.let_time_pass()
     singly = await gitea.read(fresh=True)
     assert await gitea.read() == singly and singly.opened_for == "a-session"
+
+
+async def test_a_new_comment_does_not_have_each_reviews_comments_read_again(gitea, monkeypatch):
+    await gitea.propose()
+    gitea.review("reviewer", "COMMENTED", "", {("a.txt", 1): "First"})
+    await gitea.read()
+    gitea.review("reviewer", "COMMENTED", "", {("a.txt", 1): "Second"})
+    gitea.comment("reviewer", "Third")
+    asked, get = [], Api.get
+    monkeypatch.setattr(Api, "get", lambda api, url, **query: asked.append(url) or get(api, url, **query))
+    assert {each.body for each in (await gitea.read()).feedback} == {"First", "Second", "Third"}
+    assert sum("/reviews/" in url for url in asked) == 1
+    await gitea.resolve()
+    assert [each.body for each in (await gitea.read(fresh=True)).feedback if each.resolved] == ["Second"]
 
 
 async def test_a_log_in_the_repository_is_read_with_the_token_and_one_in_another_is_not(gitea):

@@ -1,5 +1,7 @@
 """What only GitHub does, against the stand-in. The rest is in the contract."""
 
+import asyncio
+
 import pytest
 from graphql import GraphQLError
 
@@ -57,7 +59,7 @@ def test_the_stand_in_counts_points_by_the_published_formula_and_refuses_what_gi
             accept(bad)
 
 
-async def test_a_sweep_costs_a_point_for_70_and_detail_only_for_what_changed(github):
+async def test_a_sweep_costs_a_point_for_74_with_their_checks_and_detail_only_for_what_was_said(github):
     lookups = lookups_of(github.repo.fill(100))
     github.let_time_pass()
     await github.forge.default_branch()
@@ -65,27 +67,113 @@ async def test_a_sweep_costs_a_point_for_70_and_detail_only_for_what_changed(git
     requests = github.stand_in.rest_requests
     assert await points_for(github, github.forge.read(lookups)) == 2
     github.repo.push("main")
-    assert await points_for(github, github.forge.read(lookups[:70])) == 1
+    assert await points_for(github, github.forge.read(lookups[:74])) == 1
     for lookup in lookups[:10]:
         github.repo.run_check(lookup.number, "e2e", None)
+    assert await points_for(github, github.forge.read(lookups[:50])) == 1
+    for lookup in lookups[:10]:
+        github.comment("reviewer", "One more thought", lookup.number)
     assert await points_for(github, github.forge.read(lookups[:50])) == 2
     assert await points_for(github, github.forge.read(lookups[:1], fresh=True)) == 1
     assert await points_for(github, github.forge.read([Lookup(f"agent/{n}") for n in range(50)])) == 1
-    assert github.stand_in.rest_requests - requests == 3  # The fresh read's rules and reviewer.
+    assert github.stand_in.rest_requests - requests == 0  # The rules and the reviewer are as they were.
     assert github.forge.quota.remaining == 5000 - github.stand_in.points
 
 
-async def test_old_detail_is_renewed_in_full_batches(github):
-    lookups = lookups_of(github.repo.fill(20))
+async def settled(github):
     github.let_time_pass()
     await github.forge.default_branch()
-    for known in (lookups[10:19], lookups[:10]):
-        await github.forge.read(known)
-    for pull in github.repo.items.values():
-        pull["reviewThreads"][0]["isResolved"] = True
-    assert await points_for(github, github.forge.read(lookups)) == 2
+
+
+async def read_all(github, lookups):
+    """The points, and the first of the pull requests."""
+    before = github.stand_in.points
     found = await github.forge.read(lookups)
-    assert [each for each in lookups if any(f.resolved for f in found[each].feedback)] == lookups[10:]
+    return github.stand_in.points - before, found[lookups[0]]
+
+
+async def test_a_push_costs_nothing_more_and_an_edit_that_it_hides_is_seen_by_the_next_poll(github):
+    lookups = lookups_of(pulls := github.repo.fill(50))
+    await settled(github)
+    await github.forge.read(lookups)
+    pulls[0]["comments"][0]["body"] = "Edited"
+    head = github.push(lookups[0].branch)
+    github.repo.run_check(lookups[0].number, "test", "FAILURE")
+    points, pull = await read_all(github, lookups)
+    assert (points, pull.head_sha, [check.state for check in pull.checks]) == (1, head, [CheckState.FAILED])
+    points, pull = await read_all(github, lookups)
+    assert points == 1 and "Edited" in [each.body for each in pull.feedback]
+
+
+@pytest.mark.parametrize(
+    "act",
+    [
+        lambda github: github.comment("reviewer", "Wait"),
+        lambda github: github.review("reviewer", "APPROVED"),
+        lambda github: github.request_review(),
+        lambda github: github.dismiss(),
+    ],
+    ids=["a comment", "a review", "a request for one", "a dismissal"],
+)
+async def test_what_is_said_along_with_a_push_is_seen_by_the_same_poll(github, act):
+    await github.propose()
+    github.review("reviewer", "CHANGES_REQUESTED", "Not yet")
+    await settled(github)
+    await github.read()
+    act(github)
+    github.push(BRANCH)
+    assert await github.read() == await github.read(fresh=True)
+
+
+@pytest.mark.parametrize(("checks", "points"), [(3, 1), (30, 2), (130, 3)])
+async def test_a_new_run_does_not_have_a_long_discussion_read_again(github, checks, points):
+    await github.propose()
+    for n in range(201):
+        github.comment("reviewer", f"Comment {n}")
+    for n in range(checks):
+        github.check(f"check {n}", "success")
+    await settled(github)
+    lookups = [Lookup(BRANCH, github.number)]
+    await github.forge.read(lookups)
+    github.check("check 0", "failure")
+    spent, pull = await read_all(github, lookups)
+    assert (spent, len(pull.feedback), pull.checks[0].state) == (points, 201, CheckState.FAILED)
+    assert await read_all(github, lookups) == (1, pull)
+
+
+async def test_detail_grows_old_though_its_checks_keep_changing(github, monkeypatch):
+    lookups = lookups_of(pulls := github.repo.fill(1))
+    await settled(github)
+    await github.forge.read(lookups)
+    pulls[0]["reviewThreads"][0]["isResolved"] = True
+    clock = (loop := asyncio.get_running_loop()).time
+    for minutes, seen in ((20, False), (31, True)):
+        monkeypatch.setattr(loop, "time", lambda ahead=60 * minutes: clock() + ahead)
+        github.repo.run_check(lookups[0].number, f"after {minutes}", "SUCCESS")
+        _, pull = await read_all(github, lookups)
+        assert any(each.resolved for each in pull.feedback) == seen
+
+
+async def test_a_project_with_nothing_to_do_spends_no_quota_and_still_sees_a_new_label(github):
+    number = github.open_issue("Task")
+    for _ in range(3):
+        assert (await github.forge.default_branch(), await github.forge.labelled("agent")) == ("main", [])
+        assert (github.stand_in.points, github.stand_in.rest_requests) == (0, 2)
+    github.label(number, "agent")
+    assert [issue.number for issue in await github.forge.labelled("agent")] == [number]
+
+
+async def test_a_label_with_a_comma_is_one_label(github):
+    github.label(number := github.open_issue("Task"), "agent, please")
+    assert [issue.number for issue in await github.forge.labelled("agent, please")] == [number]
+
+
+async def test_access_that_was_taken_away_is_not_remembered(github):
+    await github.propose()
+    github.comment("reviewer", "Rename it")
+    assert (await github.read()).feedback
+    github.repo.roles["reviewer"] = "read"
+    assert not (await github.read(fresh=True)).feedback
 
 
 async def test_unchanged_issues_cost_one_point(github):

@@ -1,5 +1,6 @@
 """What both adapters do when a forge limits them, redirects them or sends a huge log."""
 
+import asyncio
 import tracemalloc
 from contextlib import asynccontextmanager
 
@@ -62,6 +63,24 @@ async def test_a_rate_limit_stops_all_requests_for_as_long_as_the_forge_asks(
         with pytest.raises(ForgeError, match="rate limiting"):
             await forge.read([Lookup("agent/x", 1)])
     assert (first.value.retry_after, len(heard)) == (pause, 1)
+
+
+async def test_projects_that_share_a_token_do_not_all_ask_at_once(kind, reach):
+    unanswered, crowds = set(), []
+
+    async def answer(request):
+        unanswered.add(id(request))
+        crowds.append(len(unanswered))
+        await asyncio.sleep(0.05)
+        unanswered.remove(id(request))
+        return web.json_response({"default_branch": "main"})
+
+    app = web.Application()
+    app.router.add_get("/{path:.*}", answer)
+    async with serving(app) as url:
+        forges = [reach(kind, f"{url}/acme/shop{n}", token="hush") for n in range(90)]
+        await asyncio.gather(*(forge.default_branch() for forge in forges))
+    assert len(crowds) == 90 and max(crowds) <= 40
 
 
 async def test_a_redirect_of_the_api_is_not_followed(kind, reach):

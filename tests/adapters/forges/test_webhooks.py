@@ -16,8 +16,11 @@ def signed(body):
     [
         ({"pull_request": {"number": 1, "head": {"ref": "b", "sha": "c"}}}, Hint({1}, {"b"}, {"c"})),
         ({"ref": "refs/heads/b", "after": "c"}, Hint(branches={"b"}, commits={"c"})),
-        ({"check_run": {"head_sha": "c", "pull_requests": [{"number": 1}]}}, Hint({1}, commits={"c"})),
-        ({"sha": "c"}, Hint(commits={"c"})),
+        (
+            {"check_run": {"head_sha": "c", "pull_requests": [{"number": 1}]}},
+            Hint({1}, commits={"c"}, checks_only=True),
+        ),
+        ({"sha": "c", "context": "ci"}, Hint(commits={"c"}, checks_only=True)),
         ({"issue": {"number": 1, "pull_request": {}}}, Hint({1})),
         ({"issue": {"number": 1, "pull_request": None}}, Hint(issues=True)),
     ],

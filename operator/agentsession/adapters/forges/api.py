@@ -8,9 +8,11 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from email.utils import parsedate_to_datetime
 from typing import Any
+from weakref import WeakValueDictionary
 
 import aiohttp
 import orjson
+from cachetools import LRUCache
 from yarl import URL
 
 from agentsession.domain.base import Json
@@ -22,10 +24,15 @@ Token = Callable[[], Awaitable[str]]
 
 _REQUEST_SECONDS = 30
 _AT_ONCE = 6
+# GitHub allows a credential 100 at once, and projects that started together ask together.
+_AT_ONCE_BY_TOKEN = 40
+_TAGGED_BYTES = 128 * 1024
 _MAX_BODY = 32 * 2**20
 _PAGE = 50
 _DEFAULT_PAUSE = 60
 _LONGEST_PAUSE = 3600
+
+_slots_by_token: WeakValueDictionary[tuple[str, str], asyncio.Semaphore] = WeakValueDictionary()
 
 
 class RefusedError(ForgeError):
@@ -42,8 +49,12 @@ class TokenRejectedError(ForgeError):
 
 @dataclass(frozen=True)
 class Reply:
-    body: Any
+    content: bytes
     headers: Mapping[str, str]
+
+    @property
+    def body(self) -> Any:
+        return orjson.loads(self.content) if self.content else None
 
 
 def fixed(token: str) -> Token:
@@ -59,13 +70,18 @@ class Api:
         self.root = root
         self.repository = repository
         self.repo = f"{root}/repos/{repository}"
-        self.now = datetime.now(UTC)
-        """By the forge's clock, as of its last answer."""
+        self._answered_at, self._heard_at = datetime.now(UTC), time.monotonic()
+        self._tagged: LRUCache[URL, Reply] = LRUCache(_TAGGED_BYTES, getsizeof=_size)
         self._token = token
         self._host = URL(root).host_port_subcomponent
         self._slots = asyncio.Semaphore(_AT_ONCE)
         self._paused_until = 0.0
         self._quota: tuple[int, int, float] | None = None
+
+    @property
+    def now(self) -> datetime:
+        """By the forge's clock, and never ahead of it."""
+        return self._answered_at + timedelta(seconds=time.monotonic() - self._heard_at)
 
     @property
     def quota(self) -> Quota | None:
@@ -80,7 +96,12 @@ class Api:
         return datetime.fromisoformat(timestamp) < (as_of or self.now) - timedelta(seconds=1)
 
     async def get(self, url: str, **query: str | int) -> Any:
-        return (await self.request("GET", url, query=query)).body
+        """Names the answer that it last got. GitHub charges nothing for saying that it still holds."""
+        target = URL(url).update_query(query)
+        reply = await self.request("GET", target, unless=self._tagged.get(target))
+        if "ETag" in reply.headers and _size(reply) <= _TAGGED_BYTES:
+            self._tagged[target] = Reply(reply.content, {"ETag": reply.headers["ETag"]})
+        return reply.body
 
     async def get_if_allowed(self, url: str, **query: str | int) -> Any:
         """None for what doesn't exist, or is not for this credential to see."""
@@ -92,14 +113,14 @@ class Api:
             raise
 
     async def send(self, method: str, url: str, body: Json) -> Any:
-        return (await self.request(method, url, body=body)).body
+        return (await self.request(method, URL(url), body)).body
 
     async def pages(self, url: str, *, within: str = "", **query: str | int) -> AsyncIterator[list[Json]]:
         """Counts the pages itself, since the forge's own links may name a host that we must not call."""
         page, seen, more = 0, 0, True
         while more:
             page += 1
-            reply = await self.request("GET", url, query={**query, "page": page, "limit": _PAGE})
+            reply = await self.request("GET", URL(url).update_query(query | {"page": page, "limit": _PAGE}))
             items = (reply.body[within] if within else reply.body) or []
             seen += len(items)
             more = bool(items) and (len(items) >= _PAGE or seen < int(reply.headers.get("X-Total-Count", 0)))
@@ -109,9 +130,11 @@ class Api:
         return [item async for page in self.pages(url, within=within, **query) for item in page]
 
     async def request(
-        self, method: str, url: str, *, query: Mapping[str, str | int] | None = None, body: Json | None = None
+        self, method: str, url: URL, body: Json | None = None, *, unless: Reply | None = None
     ) -> Reply:
-        async with self.stream(method, URL(url).update_query(query or {}), body) as response:
+        """Gives `unless`, an earlier reply with an ETag, if nothing has changed since."""
+        condition = {"If-None-Match": unless.headers["ETag"]} if unless else {}
+        async with self.stream(method, url, body, condition) as response:
             content = bytearray()
             async for chunk in response.content.iter_any():
                 content += chunk
@@ -119,19 +142,23 @@ class Api:
                     raise RefusedError(
                         f"{self._host} sent over {_MAX_BODY >> 20} MiB for {response.url.path}."
                     )
+        if unless and response.status == 304:
+            return unless
         if response.status >= 300:
             raise self._failure(response, content)
-        return Reply(orjson.loads(content) if content else None, response.headers)
+        return Reply(bytes(content), response.headers)
 
     @asynccontextmanager
     async def stream(
-        self, method: str, url: URL, body: Json | None = None
+        self, method: str, url: URL, body: Json | None = None, headers: Mapping[str, str] | None = None
     ) -> AsyncIterator[aiohttp.ClientResponse]:
         """Sends the token, so the URL must be the forge's. Never follows a redirect."""
-        headers = {"Authorization": f"Bearer {await self._token()}", "User-Agent": "agentsession"}
+        token = await self._token()
+        headers = {**(headers or {}), "Authorization": f"Bearer {token}", "User-Agent": "agentsession"}
+        shared_slots = _slots_by_token.setdefault((self.root, token), asyncio.Semaphore(_AT_ONCE_BY_TOKEN))
         timeout = aiohttp.ClientTimeout(total=_REQUEST_SECONDS)
         try:
-            async with self._slots:
+            async with self._slots, shared_slots:
                 if (pause := self._paused_until - time.monotonic()) > 0:
                     raise self._limited(pause)
                 async with self.http.request(
@@ -160,14 +187,15 @@ class Api:
         )
 
     def _note(self, headers: Mapping[str, str]) -> None:
-        self.now = parsedate_to_datetime(headers["Date"]) if "Date" in headers else datetime.now(UTC)
+        self._answered_at = parsedate_to_datetime(headers["Date"]) if "Date" in headers else datetime.now(UTC)
+        self._heard_at = time.monotonic()
         # GitHub keeps a quota for each kind of request, and sweeps spend GraphQL's.
         if headers.get("X-RateLimit-Resource") == "graphql":
             remaining, limit = int(headers["X-RateLimit-Remaining"]), int(headers["X-RateLimit-Limit"])
             self._quota = remaining, limit, time.monotonic() + self._until_reset(headers)
 
     def _until_reset(self, headers: Mapping[str, str]) -> float:
-        return int(headers["X-RateLimit-Reset"]) - self.now.timestamp()
+        return int(headers["X-RateLimit-Reset"]) - self._answered_at.timestamp()
 
     def _limited(self, seconds: float) -> ForgeError:
         return ForgeError(
@@ -207,6 +235,10 @@ class Api:
             return RefusedError(self.not_found(), status)
         answer = f"{self._host} answered {sent.method} {sent.url.path} with {status}"
         return RefusedError(f"{answer}: {words or response.reason}. {advice(status)}".strip(), status)
+
+
+def _size(reply: Reply) -> int:
+    return 1000 + len(reply.content)
 
 
 def _explanation(content: bytearray) -> str:

@@ -1,9 +1,10 @@
-"""The part of the Forge port for which Gitea's API follows GitHub's."""
+"""The part of the Forge port that is the same on both forges, since Gitea's API follows GitHub's."""
 
 import asyncio
 import logging
 from abc import ABC, abstractmethod
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple, Protocol
 from weakref import WeakValueDictionary
 
 from agentsession.adapters.forges.api import Api, RefusedError
@@ -11,7 +12,7 @@ from agentsession.adapters.forges.calls import guarded
 from agentsession.adapters.forges.marker import mark, text_under
 from agentsession.adapters.forges.people import Author, People
 from agentsession.domain.base import Json
-from agentsession.domain.forge import Issue, NewPullRequest, Quota
+from agentsession.domain.forge import Check, Issue, LabelledIssue, Lookup, NewPullRequest, PullRequest, Quota
 from agentsession.domain.text import clip
 
 logger = logging.getLogger(__name__)
@@ -27,7 +28,25 @@ class Comment(NamedTuple):
     is_by_us: bool
 
 
+class _Sweep(Protocol):
+    async def read(
+        self, lookups: Sequence[Lookup], *, fresh: bool
+    ) -> Mapping[Lookup, PullRequest | None]: ...
+
+
+class _Intake(Protocol):
+    async def labelled(self, label: str, /) -> Sequence[LabelledIssue]: ...
+
+
+class _Checks(Protocol):
+    async def log_excerpt(self, check: Check) -> str: ...
+
+
 class RestForge(ABC):
+    _sweep: _Sweep
+    _intake: _Intake
+    _checks: _Checks
+
     def __init__(self, api: Api, people: People) -> None:
         self._api = api
         self._people = people
@@ -50,6 +69,20 @@ class RestForge(ABC):
     @guarded
     async def default_branch(self) -> str:
         return str((await self._api.get(self._api.repo))["default_branch"])
+
+    @guarded
+    async def read(
+        self, lookups: Sequence[Lookup], *, fresh: bool = False
+    ) -> Mapping[Lookup, PullRequest | None]:
+        return await self._sweep.read(lookups, fresh=fresh)
+
+    @guarded
+    async def labelled(self, label: str) -> Sequence[LabelledIssue]:
+        return await self._intake.labelled(label)
+
+    @guarded
+    async def log_excerpt(self, check: Check) -> str:
+        return await self._checks.log_excerpt(check)
 
     @guarded
     async def issue(self, number: int) -> Issue:

@@ -46,6 +46,7 @@ def hint(headers: Mapping[str, str], body: bytes, secret: str) -> Hint:
         branches=branches | {ref.removeprefix("refs/heads/") for ref in pushed},
         commits=_find(payload, str, *_COMMITS),
         issues=bool(issues) and not is_pull_request,
+        checks_only=any(name in payload for name in (*_RUNS, "context")),  # A status has a context.
     )
 
 
@@ -60,7 +61,7 @@ def _verify(signature: str, body: bytes, secret: str) -> None:
         )
 
 
-def _parse(content_type: str, body: bytes) -> object:
+def _parse(content_type: str, body: bytes) -> dict[str, object]:
     try:
         is_form = content_type.lower().startswith("application/x-www-form-urlencoded")
         payload = orjson.loads(parse_qs(body.decode())["payload"][0] if is_form else body)

@@ -1,5 +1,6 @@
 """Reads a pull request's reviews and comments."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -13,6 +14,9 @@ from agentsession.domain.base import Json
 
 _VERDICTS = {"APPROVED": Verdict.APPROVES, "REQUEST_CHANGES": Verdict.REQUESTS_CHANGES}
 
+Inline = Mapping[tuple[int, str, int], Mapping[int, Remark]]
+"""Comments on lines, by their review as it then stood, and by id. Each review's take a request."""
+
 
 @dataclass(frozen=True, slots=True)
 class Reviews:
@@ -22,9 +26,16 @@ class Reviews:
     approvals: int
     """Those that count towards a branch's protection."""
     stale_approvals: int
+    inline: Inline
+
+    @property
+    def size(self) -> int:
+        """Roughly, in bytes."""
+        remarks = (remark for found in self.inline.values() for remark in found.values())
+        return self.discussion.size + sum(500 + len(remark.body) for remark in remarks)
 
 
-async def read_reviews(api: Api, people: People, number: int) -> Reviews:
+async def read_reviews(api: Api, people: People, number: int, earlier: Inline) -> Reviews:
     url = f"{api.repo}/pulls/{number}/reviews"
     reviews, comments = await together([api.every(url), api.get(f"{api.repo}/issues/{number}/comments")])
     reviews.sort(key=lambda each: each["id"])
@@ -39,22 +50,13 @@ async def read_reviews(api: Api, people: People, number: int) -> Reviews:
             _remark("review", review, review["submitted_at"], verdict=verdict, commit=review["commit_id"])
         )
 
-    with_comments = [each for each in submitted if each["comments_count"]]
-    lists = await together(api.get(f"{url}/{review['id']}/comments") for review in with_comments)
-    inline = sorted((each for found in lists for each in found), key=lambda each: each["id"])
-    # A thread is the comments of one review on one line, and its first holds the mark.
-    resolved = {_thread(each) for each in inline if each["resolver"]}
-    remarks += [
-        _remark(
-            "inline",
-            each,
-            each["created_at"],
-            path=each["path"],
-            line=each["position"] or each["original_position"] or None,
-            resolved=_thread(each) in resolved,
-        )
-        for each in inline
-    ]
+    versions = [(r["id"], r["updated_at"], r["comments_count"]) for r in submitted if r["comments_count"]]
+    new = [version for version in versions if version not in earlier]
+    lists = await together(api.get(f"{url}/{review_id}/comments") for review_id, *_ in new)
+    known = {**earlier, **dict(zip(new, map(_inline, lists), strict=True))}
+    inline = {version: known[version] for version in versions}
+    by_id = {key: remark for found in inline.values() for key, remark in found.items()}
+    remarks += [by_id[key] for key in sorted(by_id)]
     approvals = [
         r for r in latest.values() if r["state"] == "APPROVED" and r["official"] and not r["dismissed"]
     ]
@@ -63,16 +65,28 @@ async def read_reviews(api: Api, people: People, number: int) -> Reviews:
         awaited=any(each["state"] == "REQUEST_REVIEW" and not each["dismissed"] for each in reviews),
         approvals=len(approvals),
         stale_approvals=sum(each["stale"] for each in approvals),
+        inline=inline,
     )
 
 
-def _thread(comment: Json) -> tuple[object, ...]:
-    return (
-        comment["pull_request_review_id"],
-        comment["path"],
-        comment["position"],
-        comment["original_position"],
-    )
+def _inline(comments: list[Json]) -> dict[int, Remark]:
+    """A thread is the comments of one review on one line, and its first holds the mark."""
+    resolved = {_place(each) for each in comments if each["resolver"]}
+    return {
+        each["id"]: _remark(
+            "inline",
+            each,
+            each["created_at"],
+            path=each["path"],
+            line=each["position"] or each["original_position"] or None,
+            resolved=_place(each) in resolved,
+        )
+        for each in comments
+    }
+
+
+def _place(comment: Json) -> tuple[object, ...]:
+    return comment["path"], comment["position"], comment["original_position"]
 
 
 def _remark(kind: str, item: Json, at: str, **more: Any) -> Remark:

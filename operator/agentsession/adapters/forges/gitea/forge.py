@@ -1,7 +1,7 @@
 """The Forge port on Gitea."""
 
 import asyncio
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import aiohttp
 
@@ -16,7 +16,7 @@ from agentsession.adapters.forges.gitea.sweep import Sweep
 from agentsession.adapters.forges.people import People
 from agentsession.adapters.forges.rest import Comment, RestForge
 from agentsession.domain.base import Json
-from agentsession.domain.forge import Check, LabelledIssue, Lookup, NewPullRequest, PullRequest
+from agentsession.domain.forge import NewPullRequest
 from agentsession.domain.project import ProjectSpec
 
 _MERGE_PAUSES = (0.5, 1, 2, 4, 8, None)
@@ -33,14 +33,8 @@ class Gitea(RestForge):
         self._listing = Listing(api)
         self._checks = Checks(api, site)
         self._sweep = Sweep(api, people, self._listing, self._checks)
-        self._intake = Intake(api, people)
+        self._intake: Intake = Intake(api, people)
         self._account: int | None = None
-
-    @guarded
-    async def read(
-        self, lookups: Sequence[Lookup], *, fresh: bool = False
-    ) -> Mapping[Lookup, PullRequest | None]:
-        return await self._sweep.read(lookups, fresh=fresh)
 
     @guarded
     async def merge(self, number: int, head_sha: str, method: str) -> None:
@@ -54,14 +48,6 @@ class Gitea(RestForge):
                 if pause is None or "try again later" not in str(error):
                     raise
                 await asyncio.sleep(pause)
-
-    @guarded
-    async def labelled(self, label: str) -> Sequence[LabelledIssue]:
-        return await self._intake.labelled(label)
-
-    @guarded
-    async def log_excerpt(self, check: Check) -> str:
-        return await self._checks.log_excerpt(check)
 
     async def git_token(self) -> None:
         return None

@@ -33,7 +33,7 @@ class Sweep:
         self._people = people
         self._listing = listing
         self._checks = checks
-        self._reviews: Memory[Reviews] = Memory(_DETAIL_SECONDS, lambda reviews: reviews.discussion.size)
+        self._reviews: Memory[object, Reviews] = Memory(_DETAIL_SECONDS, lambda reviews: reviews.size)
         self._claims: LRUCache[int, tuple[object, float]] = LRUCache(_REMEMBERED)
         self._merged: LRUCache[int, PullRequest] = LRUCache(_REMEMBERED)
 
@@ -67,11 +67,7 @@ class Sweep:
             return outline
 
         conflicts = self._conflicts(pull)
-        reviews = None if fresh else self._reviews.recall(number, _fingerprint(pull))
-        if reviews is None:
-            is_settled = self._api.is_past(pull["updated_at"])
-            reviews = await read_reviews(self._api, self._people, number)
-            self._reviews.keep(number, _fingerprint(pull) if is_settled else None, reviews)
+        reviews = await self._reviews_of(pull, fresh)
         checks = await self._checks.of(outline.head_sha)
         rule = await rules.of(outline.base_branch)
         required = (rule.get("status_check_contexts") or ["*"]) if rule.get("enable_status_check") else []
@@ -90,6 +86,16 @@ class Sweep:
             merge_blocked=bool(rule.get("block_on_outdated_branch")) and not _is_up_to_date(pull),
             feedback=reviews.discussion.feedback,
         )
+
+    async def _reviews_of(self, pull: Json, fresh: bool) -> Reviews:
+        number, fingerprint = pull["number"], _fingerprint(pull)
+        kept = None if fresh else self._reviews.last(number)
+        if kept and kept.fingerprint == fingerprint:
+            return kept.detail
+        is_settled = self._api.is_past(pull["updated_at"])
+        reviews = await read_reviews(self._api, self._people, number, kept.detail.inline if kept else {})
+        self._reviews.keep(number, fingerprint if is_settled else None, reviews, built_on=kept)
+        return reviews
 
     async def _get(self, number: int) -> Json | None:
         try:

@@ -42,7 +42,9 @@ class Checks:
         runs = _newest([each for each in contexts if each["__typename"] == "CheckRun"])
         # GitHub itself keeps only the newest status of each context.
         statuses = [_status(each) for each in contexts if each["__typename"] == "StatusContext"]
-        checks = [*await together(map(self._run, runs)), *statuses]
+        failed_jobs = [r["databaseId"] for r in runs if r["conclusion"] == "FAILURE" and _is_job(r)]
+        started = dict(zip(failed_jobs, await together(map(self._has_started, failed_jobs)), strict=True))
+        checks = [*(_run(each, started=started.get(each["databaseId"], True)) for each in runs), *statuses]
         return tuple(sorted(checks, key=lambda check: (check.name, check.run_id)))
 
     async def required(self, branch: str) -> frozenset[str]:
@@ -73,14 +75,6 @@ class Checks:
             return excerpt_of("\n".join(filter(None, (run["output"]["summary"], run["output"]["text"]))))
         return ""
 
-    async def _run(self, run: Json) -> Check:
-        number, is_job = run["databaseId"], run["checkSuite"]["workflowRun"] is not None
-        state = _STATES.get(run["conclusion"], CheckState.PENDING)
-        if is_job and run["conclusion"] == "FAILURE" and not await self._has_started(number):
-            state = CheckState.PENDING
-        run_id = f"{'job' if is_job else 'run'}/{number}"
-        return Check(run["name"], state, run_id, run["title"] or "", run["detailsUrl"] or run["url"])
-
     async def _has_started(self, job: int) -> bool:
         """A job that billing stopped is called a failure, but has no steps."""
         if job not in self._started:
@@ -98,6 +92,16 @@ def _newest(runs: list[Json]) -> list[Json]:
         standing = {event: r for event, r in newest.get(check, {}).items() if r["conclusion"] != "CANCELLED"}
         newest[check] = standing | {started["event"] if started else "": run}
     return [run for by_event in newest.values() for run in by_event.values()]
+
+
+def _is_job(run: Json) -> bool:
+    return run["checkSuite"]["workflowRun"] is not None
+
+
+def _run(run: Json, *, started: bool) -> Check:
+    state = _STATES.get(run["conclusion"], CheckState.PENDING) if started else CheckState.PENDING
+    run_id = f"{'job' if _is_job(run) else 'run'}/{run['databaseId']}"
+    return Check(run["name"], state, run_id, run["title"] or "", run["detailsUrl"] or run["url"])
 
 
 def _status(status: Json) -> Check:

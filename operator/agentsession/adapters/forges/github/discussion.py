@@ -3,6 +3,7 @@
 from datetime import datetime
 from typing import Any
 
+from agentsession.adapters.forges.calls import together
 from agentsession.adapters.forges.github.graph import ACTOR, Graph, Paged, author_of
 from agentsession.adapters.forges.reviews import Remark, Verdict
 from agentsession.domain.base import Json
@@ -24,7 +25,10 @@ _VERDICTS = {
 
 async def remarks_on(graph: Graph, pull: Json) -> list[Remark]:
     """Leaves out what is PENDING: the token's owner can see their own drafts."""
-    remarks = [_remark(each, each["createdAt"]) for each in await graph.whole(_COMMENTS, pull)]
+    comments, reviews, threads = await together(
+        graph.whole(paged, pull) for paged in (_COMMENTS, _REVIEWS, _THREADS)
+    )
+    remarks = [_remark(each, each["createdAt"]) for each in comments]
     remarks += [
         _remark(
             review,
@@ -32,10 +36,10 @@ async def remarks_on(graph: Graph, pull: Json) -> list[Remark]:
             verdict=_VERDICTS.get(review["state"]),
             commit=review["commit"]["oid"] if review["commit"] else "",
         )
-        for review in await graph.whole(_REVIEWS, pull)
+        for review in reviews
         if review["state"] != "PENDING"
     ]
-    for thread in await graph.whole(_THREADS, pull):
+    for thread in threads:
         # A thread has no line once its part of the diff has changed.
         line = thread["line"] or thread["originalLine"]
         remarks += [

@@ -1,6 +1,6 @@
 """The Forge port on GitHub."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from urllib.parse import quote
 
@@ -18,7 +18,7 @@ from agentsession.adapters.forges.github.sweep import Sweep
 from agentsession.adapters.forges.people import People
 from agentsession.adapters.forges.rest import Comment, RestForge
 from agentsession.domain.base import Json
-from agentsession.domain.forge import Check, LabelledIssue, Lookup, NewPullRequest, PullRequest
+from agentsession.domain.forge import NewPullRequest
 from agentsession.domain.project import ProjectSpec
 
 _COMMENTS = Paged("Issue", "comments", f"fullDatabaseId body viewerDidAuthor author {ACTOR}")
@@ -54,7 +54,7 @@ class GitHub(RestForge):
         super().__init__(api, people)
         self._graph = Graph(api, graphql)
         self._checks = Checks(api)
-        self._sweep = Sweep(api, self._graph, people, self._checks)
+        self._sweep: Sweep = Sweep(api, self._graph, people, self._checks)
         self._intake = Intake(api, self._graph, people)
 
     async def default_branch(self) -> str:
@@ -68,23 +68,9 @@ class GitHub(RestForge):
             return await super().default_branch()
 
     @guarded
-    async def read(
-        self, lookups: Sequence[Lookup], *, fresh: bool = False
-    ) -> Mapping[Lookup, PullRequest | None]:
-        return await self._sweep.read(lookups, fresh=fresh)
-
-    @guarded
     async def merge(self, number: int, head_sha: str, method: str) -> None:
         pull = await self._existing("pullRequest(number: $key) { id }", number)
         await self._graph.run(_MERGE, id=pull["id"], head=head_sha, method=method.upper())
-
-    @guarded
-    async def labelled(self, label: str) -> Sequence[LabelledIssue]:
-        return await self._intake.labelled(label)
-
-    @guarded
-    async def log_excerpt(self, check: Check) -> str:
-        return await self._checks.log_excerpt(check)
 
     @guarded
     async def git_token(self) -> str | None:

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar
 
+from yarl import URL
+
 from agentsession.adapters.forges.api import Api, RefusedError, advice
 from agentsession.adapters.forges.calls import apart, unless_refused
 from agentsession.adapters.forges.people import Author
@@ -14,6 +16,8 @@ K = TypeVar("K")
 
 ACTOR = "{ __typename login }"
 _LARGEST_PAGE = 100
+# GitHub charges a point for each hundred lists that a query names, rounded, and at least one.
+_LISTS_FOR_A_POINT = 149
 _LIKE_HTTP = {"FORBIDDEN": 403, "INSUFFICIENT_SCOPES": 403, "NOT_FOUND": 404}
 
 
@@ -26,6 +30,10 @@ class Ask(NamedTuple):
 
     selection: str
     key: int | str
+    weight: int = 1
+    """The lists that it names, or more if its answer is large."""
+    fragment: str = ""
+    """The definition of the one that it uses."""
 
 
 @dataclass(frozen=True)
@@ -47,7 +55,7 @@ class Paged:
 class Graph:
     def __init__(self, api: Api, url: str) -> None:
         self._api = api
-        self._url = url
+        self._url = URL(url)
         self.repository_id = ""
         """Known once any question has been answered."""
 
@@ -60,15 +68,13 @@ class Graph:
 
     async def one(self, ask: Ask) -> Any:
         """None if there is no such thing."""
-        [answer] = await self._batch([ask], "")
+        [answer] = await self._batch([ask])
         return unless_refused(answer)
 
-    async def many(self, asks: Mapping[K, Ask], *, at_once: int, fragments: str = "") -> dict[K, Any]:
+    async def many(self, asks: Mapping[K, Ask]) -> dict[K, Any]:
         """Each answer is the thing, None if there is none, or a RefusedError if any part of it failed."""
-        keys = list(asks)
         answers: dict[K, Any] = {}
-        batches = [tuple(keys[start : start + at_once]) for start in range(0, len(keys), at_once)]
-        results = await apart(batches, lambda batch: self._batch([asks[key] for key in batch], fragments))
+        results = await apart(_packed(asks), lambda batch: self._batch([asks[key] for key in batch]))
         for batch, result in results.items():
             each = [result] * len(batch) if isinstance(result, RefusedError) else result
             answers.update(zip(batch, each, strict=True))
@@ -89,7 +95,7 @@ class Graph:
             nodes += page["nodes"]
         return nodes
 
-    async def _batch(self, asks: list[Ask], fragments: str) -> list[Any]:
+    async def _batch(self, asks: list[Ask]) -> list[Any]:
         named = {f"a{position}": ask for position, ask in enumerate(asks)}
         owner, name = self._api.repository.split("/")
         variables = {"owner": owner, "name": name} | {alias: ask.key for alias, ask in named.items()}
@@ -98,6 +104,7 @@ class Graph:
         )
         fields = (f"{alias}: {ask.selection.replace('$key', f'${alias}')}" for alias, ask in named.items())
         repository = f"repository(owner: $owner, name: $name) {{ id {' '.join(fields)} }}"
+        fragments = " ".join(dict.fromkeys(ask.fragment for ask in asks))
         data, errors = await self._post(
             f"query({', '.join(types)}) {{ {repository} }} {fragments}", variables
         )
@@ -114,11 +121,12 @@ class Graph:
         return [data["repository"][alias] for alias in named]
 
     async def _post(self, query: str, variables: Mapping[str, object]) -> tuple[Json, list[Json]]:
-        reply = await self._api.request("POST", self._url, body={"query": query, "variables": variables})
-        errors = reply.body.get("errors") or []
+        reply = await self._api.request("POST", self._url, {"query": query, "variables": variables})
+        answer = reply.body
+        errors = answer.get("errors") or []
         if any(e.get("type") == "RATE_LIMITED" or "rate limit" in e["message"].lower() for e in errors):
             raise self._api.pause(reply.headers)
-        return reply.body.get("data") or {}, errors
+        return answer.get("data") or {}, errors
 
     def _refusal(self, error: Json) -> RefusedError:
         status = _LIKE_HTTP.get(error.get("type", ""), 422)
@@ -127,3 +135,16 @@ class Graph:
         words = clip(" ".join(error["message"].split()).rstrip("."), 300)
         message = f"GitHub refused {subject} for {self._api.repository}: {words}. {advice(status)}"
         return RefusedError(message.strip(), status)
+
+
+def _packed(asks: Mapping[K, Ask]) -> list[tuple[K, ...]]:
+    """Into queries that cost a point each."""
+    batches: list[list[K]] = []
+    room = 0
+    for key, ask in sorted(asks.items(), key=lambda item: (-item[1].weight, item[1].fragment)):
+        if ask.weight > room:
+            batches.append([])
+            room = _LISTS_FOR_A_POINT
+        batches[-1].append(key)
+        room -= ask.weight
+    return [tuple(batch) for batch in batches]

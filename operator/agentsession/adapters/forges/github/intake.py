@@ -10,7 +10,7 @@ from agentsession.adapters.forges.people import People
 from agentsession.domain.base import Json
 from agentsession.domain.forge import LabelledIssue
 
-_AT_ONCE = 25
+_WEIGHT = 6  # An issue names two lists, but brings its text up to eleven times.
 _DETAIL_SECONDS = 1800
 
 _ISSUES = Paged(
@@ -37,9 +37,20 @@ class Intake:
         self._api = api
         self._graph = graph
         self._people = people
-        self._known: Memory[LabelledIssue] = Memory(_DETAIL_SECONDS, lambda issue: 1000 + len(issue.body))
+        self._known: Memory[object, LabelledIssue] = Memory(_DETAIL_SECONDS, lambda it: 1000 + len(it.body))
+        self._found_some = False
 
     async def labelled(self, name: str) -> list[LabelledIssue]:
+        issues = await self._list(name) if self._found_some or await self._may_be_in_use(name) else []
+        self._found_some = bool(issues)
+        return issues
+
+    async def _may_be_in_use(self, name: str) -> bool:
+        """Free while the answer stays the same. It counts pull requests too, and splits a name at commas."""
+        api = self._api
+        return "," in name or bool(await api.get(f"{api.repo}/issues", state="open", labels=name, per_page=1))
+
+    async def _list(self, name: str) -> list[LabelledIssue]:
         label = await self._graph.one(Ask(f"label(name: $key) {{ id {_ISSUES.page()} }}", name))
         if label is None:
             return []
@@ -48,8 +59,10 @@ class Intake:
             for each in await self._graph.whole(_ISSUES, label)
         }
         began = self._api.now
-        asks = {n: Ask("issue(number: $key) { ...issue }", n) for n, known in issues.items() if not known}
-        answers = await self._graph.many(asks, at_once=_AT_ONCE, fragments=_ISSUE)
+        due = (number for number, known in issues.items() if not known)
+        answers = await self._graph.many(
+            {number: Ask("issue(number: $key) { ...issue }", number, _WEIGHT, _ISSUE) for number in due}
+        )
         changed = [issue for issue in map(unless_refused, answers.values()) if issue]
         described = await together(self._describe(issue, label["id"]) for issue in changed)
         for issue, description in zip(changed, described, strict=True):

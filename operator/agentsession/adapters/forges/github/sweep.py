@@ -1,42 +1,25 @@
-"""Reads many pull requests for few points. GitHub charges one for each hundred lists that a query names.
-
-That is rounded. An outline names two lists, so 70 cost a point. Detail names fourteen, so 10 do.
-"""
+"""Reads many pull requests for few points: an outline of each, and the detail only where that falls short."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
-import orjson
-
 from agentsession.adapters.forges.api import Api, RefusedError
 from agentsession.adapters.forges.calls import apart, successes, unless_refused
 from agentsession.adapters.forges.github.checks import CONTEXTS, Checks
-from agentsession.adapters.forges.github.discussion import DISCUSSION, remarks_on
+from agentsession.adapters.forges.github.discussion import remarks_on
 from agentsession.adapters.forges.github.graph import Ask, Graph, Paged
-from agentsession.adapters.forges.memory import Memory
+from agentsession.adapters.forges.github.views import DETAIL, OUTLINE, TALLIED, Fingerprint, View
+from agentsession.adapters.forges.memory import Kept, Memory
 from agentsession.adapters.forges.people import People
 from agentsession.adapters.forges.reviews import Discussion, weigh
 from agentsession.domain.base import Json
 from agentsession.domain.forge import Check, Lookup, PullRequest, opened_for
 from agentsession.domain.states import PrState
 
-_OUTLINES_AT_ONCE, _DETAILS_AT_ONCE = 70, 10
 _DETAIL_SECONDS = 1800
-
-# Checks don't move `updatedAt`. Their counts show a second failure, and their ids a run that failed again.
-_OUTLINE = """
-  number url state isDraft headRefOid baseRefName baseRefOid baseRef { target { oid } }
-  mergeable mergeStateStatus reviewDecision updatedAt totalCommentsCount
-  submitted: reviews(last: 1, states: [COMMENTED, APPROVED, CHANGES_REQUESTED]) { totalCount }
-  tally: statusCheckRollup { contexts(last: 100) {
-    checkRunCountsByState { state count } statusContextCountsByState { state count }
-    nodes { ... on CheckRun { id conclusion } ... on StatusContext { id createdAt } }
-  } }"""
-_DETAIL = f"""{_OUTLINE} {DISCUSSION}
-  id body reviewRequests(first: 1) {{ totalCount }} statusCheckRollup {{ id {CONTEXTS.page()} }}"""
-_FINGERPRINT = ("state", "headRefOid", "updatedAt", "totalCommentsCount", "submitted", "tally")
+_FEW_RUNS = 20
 _OF_BRANCH = Paged(
     "Repository",
     "pullRequests",
@@ -49,8 +32,13 @@ _OF_BRANCH = Paged(
 class _Detail:
     opened_for: str
     checks: tuple[Check, ...] = ()
+    runs: int = 0
+    """Also counts those that a newer one replaced."""
     review_requested: bool = False
     discussion: Discussion = Discussion(False, frozenset(), ())  # noqa: RUF009 (it is frozen)
+
+
+_Kept = Kept[Fingerprint, _Detail]
 
 
 class Sweep:
@@ -59,7 +47,7 @@ class Sweep:
         self._graph = graph
         self._people = people
         self._checks = checks
-        self._details: Memory[_Detail] = Memory(
+        self._details: Memory[Fingerprint, _Detail] = Memory(
             _DETAIL_SECONDS, lambda detail: detail.discussion.size + 500 * len(detail.checks)
         )
 
@@ -68,9 +56,7 @@ class Sweep:
             self._people.forget()
             self._checks.forget_rules()
         branches = {lookup.branch for lookup in lookups if lookup.number is None}
-        listed = await self._graph.many(
-            {branch: Ask(_OF_BRANCH.page(20), branch) for branch in branches}, at_once=_OUTLINES_AT_ONCE
-        )
+        listed = await self._graph.many({branch: Ask(_OF_BRANCH.page(20), branch) for branch in branches})
         found = await apart(branches, lambda branch: self._choose(branch, unless_refused(listed[branch])))
         numbers = {lookup: lookup.number or found[lookup.branch] for lookup in lookups}
         pulls = await self._read({number for number in numbers.values() if isinstance(number, int)}, fresh)
@@ -89,49 +75,55 @@ class Sweep:
         return number if is_open or not only_open else None
 
     async def _read(self, numbers: set[int], fresh: bool) -> dict[int, PullRequest | RefusedError | None]:
-        # An outline is worth its point only if it may spare us the detail.
-        familiar = [] if fresh else [number for number in self._details if number in numbers]
-        answers = await self._ask(set(familiar), _OUTLINE, _OUTLINES_AT_ONCE)
-        known = {
-            number: detail
-            for number, pull in answers.items()
-            if isinstance(pull, dict) and (detail := self._details.recall(number, _fingerprint(pull)))
-        }
-        changed = {number for number, pull in answers.items() if isinstance(pull, dict)} - known.keys()
-        due = changed | numbers.difference(familiar)
-        if due != changed:
-            # Entries that expired one by one would cost a point each, so the oldest fill up the batch.
-            for number in [each for each in familiar if each in known][: -len(due) % _DETAILS_AT_ONCE]:
-                due.add(number)
-                del known[number]
+        known = {} if fresh else {n: kept for n in numbers if (kept := self._details.last(n))}
         began = self._api.now
-        answers |= await self._ask(due, _DETAIL, _DETAILS_AT_ONCE)
+        answers = await self._ask({number: _view(known.get(number)) for number in sorted(numbers)})
+        later = self._api.now
+        again = {n: DETAIL for n, kept in known.items() if _falls_short(answers[n], kept.fingerprint)}
+        answers |= await self._ask(again)
 
         async def describe(number: int) -> PullRequest | None:
             if (pull := unless_refused(answers[number])) is None:
                 return None
-            return await self._describe(pull, known.get(number) or await self._digest(pull, began))
+            kept, fingerprint = known.get(number), Fingerprint.of(pull)
+            if kept and fingerprint.has_discussion_of(kept.fingerprint):
+                detail = await self._update(kept, pull, fingerprint)
+            else:
+                detail = await self._digest(pull, fingerprint, later if number in again else began)
+            return await self._describe(pull, detail)
 
         return await apart(numbers, describe)
 
-    async def _ask(self, numbers: set[int], fields: str, at_once: int) -> dict[int, Any]:
-        asks = {number: Ask("pullRequest(number: $key) { ...pull }", number) for number in sorted(numbers)}
-        fragment = f"fragment pull on PullRequest {{ {fields} }}"
-        return await self._graph.many(asks, at_once=at_once, fragments=fragment)
+    async def _ask(self, views: Mapping[int, View]) -> dict[int, Any]:
+        return await self._graph.many({number: view.of(number) for number, view in views.items()})
 
-    async def _digest(self, pull: Json, asked_at: datetime) -> _Detail:
+    async def _update(self, kept: _Kept, pull: Json, fingerprint: Fingerprint) -> _Detail:
+        detail = await self._with_checks(kept.detail, pull) if "statusCheckRollup" in pull else kept.detail
+        if fingerprint.head != kept.fingerprint.head:
+            # For what the push may hide: the next poll's query has the detail in place of the outline.
+            self._details.forget(pull["number"])
+        elif (fingerprint, detail) != (kept.fingerprint, kept.detail):
+            self._details.keep(pull["number"], fingerprint, detail, built_on=kept)
+        return detail
+
+    async def _digest(self, pull: Json, fingerprint: Fingerprint, asked_at: datetime) -> _Detail:
         detail = _Detail(opened_for(pull["body"]))
         if pull["state"] == "OPEN":
-            rollup = pull["statusCheckRollup"]
             detail = replace(
-                detail,
-                checks=await self._checks.among(await self._graph.whole(CONTEXTS, rollup)) if rollup else (),
+                await self._with_checks(detail, pull),
                 review_requested=pull["reviewRequests"]["totalCount"] > 0,
                 discussion=await weigh(await remarks_on(self._graph, pull), self._people),
             )
-        is_settled = self._api.is_past(pull["updatedAt"], as_of=asked_at)
-        self._details.keep(pull["number"], _fingerprint(pull) if is_settled else None, detail)
+        if self._api.is_past(pull["updatedAt"], as_of=asked_at):
+            self._details.keep(pull["number"], fingerprint, detail)
+        else:
+            self._details.forget(pull["number"])
         return detail
+
+    async def _with_checks(self, detail: _Detail, pull: Json) -> _Detail:
+        rollup = pull["statusCheckRollup"]
+        runs = await self._graph.whole(CONTEXTS, rollup) if rollup else []
+        return replace(detail, checks=await self._checks.among(runs), runs=len(runs))
 
     async def _describe(self, pull: Json, detail: _Detail) -> PullRequest:
         outline = PullRequest(
@@ -161,5 +153,14 @@ class Sweep:
         )
 
 
-def _fingerprint(pull: Json) -> int:
-    return hash(orjson.dumps([pull[name] for name in _FINGERPRINT]))
+def _view(kept: _Kept | None) -> View:
+    if kept is None:
+        return DETAIL
+    return OUTLINE if kept.detail.runs <= _FEW_RUNS else TALLIED
+
+
+def _falls_short(outline: Json | RefusedError | None, earlier: Fingerprint) -> bool:
+    if not isinstance(outline, dict):
+        return False
+    now = Fingerprint.of(outline)
+    return not now.has_discussion_of(earlier) or now.tally not in (None, earlier.tally)
