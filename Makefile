@@ -69,9 +69,9 @@ lock: $(BIN)/uv ## Lock the Python and npm dependencies
 	$(COMPILE) pyproject.toml --extra operator -c requirements/dev.txt --no-annotate -o requirements/operator.txt
 	$(COMPILE) pyproject.toml --extra runner -c requirements/dev.txt --no-annotate -o requirements/runner.txt
 	$(COMPILE) --group build -c requirements/dev.txt --no-annotate -o requirements/build.txt
-	@$(MAKE) --no-print-directory $(patsubst %.json,%-lock.json,$(wildcard images/agents/*/package.json))
+	@$(MAKE) --no-print-directory $(patsubst %.json,%-lock.json,$(wildcard images/agents/*/package.json) dev/github/package.json)
 
-images/agents/%/package-lock.json: images/agents/%/package.json | $(TOOLS)
+%/package-lock.json: %/package.json | $(TOOLS)
 	cd $(@D) && PATH="$(CURDIR)/.dev/tools/bin:$$PATH" npm install --package-lock-only --omit-lockfile-registry-resolved
 	@touch $@
 
