@@ -8,17 +8,17 @@ from functools import partial
 import click
 
 from dev import up
-from dev.bench import cli, footprint, quota, simulated, start
+from dev.bench import cli, footprint, forges, quota, reading, simulated, start
 from dev.cluster import choose
 from dev.process import DevError, say
 
 Rows = dict[str, Callable[[float], object]]
 
-WITHOUT_A_CLUSTER: Rows = {"quota": quota.run}
-ON_THE_LOCAL_CLUSTER: Rows = {"start": start.run, "footprint": footprint.run}
+WITHOUT_A_CLUSTER: Rows = {"quota": quota.run, "crowded": forges.crowded, "poll": forges.poll}
+ON_THE_LOCAL_CLUSTER: Rows = {"start": start.run, "footprint": footprint.run, "reading": reading.run}
 ON_A_CONTROL_PLANE: Rows = {row: partial(simulated.run, row) for row in simulated.ROWS} | {
-    "cli": lambda scale: cli.run((10, round(2000 * scale))),
-    "ls": lambda scale: cli.run((round(10_000 * scale),)),
+    "cli": partial(cli.run, cli.few),
+    "ls": partial(cli.run, cli.fleet),
 }
 ROWS = WITHOUT_A_CLUSTER | ON_THE_LOCAL_CLUSTER | ON_A_CONTROL_PLANE
 
