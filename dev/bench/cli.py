@@ -1,150 +1,147 @@
-"""Times each verb of `kubectl agent` against the nearest plain kubectl command, on a control plane alone.
-
-Above 2,000 sessions only `ls` is timed: `python -m dev.bench.cli 10000`.
-
-Left out are the verbs whose time is a pod's, whatever the fleet's size: `diff`, `shell` and `logs`.
-"""
+"""The verbs and views that need no pod, on a control plane alone: with a few sessions, and with a fleet."""
 
 import json
-import os
-import statistics
-import subprocess
-import sys
-import tempfile
-import time
-from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from secrets import token_hex
+from tempfile import TemporaryDirectory
 
-from agentsession.cli.cluster import CLAIMS, PROJECTS, SESSIONS, Cluster
+from agentsession.cli.cluster import CLAIMS, PROJECTS, SECRETS, SESSIONS, Cluster
 from agentsession.cli.kubectl import Kubectl as Connection
+from agentsession.cli.parallel import at_once
 from agentsession.domain import names
 from agentsession.domain.status import SessionStatus
-from dev.kubectl import Kubectl, Manifest
-from dev.layout import ROOT, TOOLS
+from dev import services
+from dev.bench import board
+from dev.bench.report import ROUNDS, await_quiet
+from dev.bench.terminal import Pair, Terminal
+from dev.kubectl import Kubectl, Manifest, secret
+from dev.layout import API_PORT, MACHINE, ROOT
 from dev.native.node import control_plane
-from dev.process import DevError, say
+from dev.process import say
 from dev.project import session
 
-PORT = 16446
-_ROUNDS = 4
+_SHORT_ROUNDS = 9
 _NOW = "2030-01-01T00:00:00Z"
-_PATCH = 'patch ags s1 --type=merge -p {"spec":{"restores":%d}}'
-# In this order each finds the session as it needs it. `%d` is the round.
-_VERBS = (
-    ("ls", "get ags"),
-    ("ls -o json", "get ags -o json"),
-    ("show s0", "describe ags s0"),
-    ("wait s0 --timeout 0", "get ags s0"),
-    ("run Task -p shop --dry-run", "create --dry-run=server -f session.json"),
-    ("send s0 Hello", _PATCH),
-    ("answer a%d allow", _PATCH),
-    ("suspend s0", _PATCH),
-    ("resume s0", _PATCH),
-    ("kill s0", _PATCH),
-    ("restore s0", _PATCH),
-    ("workspaces", "get pvc"),
-    ("cleanup --dry-run", "get pvc"),
-    ("doctor", "auth can-i --list"),
-    ("init p%d --url https://github.com/acme/shop --git-secret g --agent-secret a", _PATCH),
-    ("board --no-browser", "get ags"),
+_URL = f"{services.GITEA_URL_IN_CLUSTER}/acme/shop"
+_PATCH = """patch ags s9 --type=merge -p '{"metadata":{"labels":{"%s":"round-%%d"}}}'"""
+_CREATE = "create --dry-run=server -f"
+
+_AT_ANY_SIZE = (
+    Pair("agent show s0", "Next:", "describe ags s0"),
+    Pair("agent wait s0 --timeout 0", "s0   ", "get ags s0"),
+    Pair("agent send s0 Hello", "message queued", _PATCH % "send"),
+    Pair("agent run Task -p p0 --dry-run", "kind: AgentSession", f"{_CREATE} session.json"),
+    Pair("agent workspaces", "retained", "get pvc"),
+    Pair("agent cleanup --dry-run", "would be inspected", "get pvc"),
+    Pair("agent cleanup s0 --dry-run", "would be inspected", "get pvc s0"),
+    Pair("agent doctor", "Secret p0-git", "get agp,secrets"),
+    Pair("__complete agent show s", "s9", "__complete get ags s"),
+    Pair("__complete agent run -p p", "p0", "__complete get agp p"),
+)
+# In this order each finds the session as it needs it. Each round answers a request of its own.
+_AMONG_A_FEW = (
+    Pair("agent ls", "s9", "get ags", at_most=2),
+    Pair("agent ls -o json", "s9", "get ags -o json"),
+    Pair("agent answer s%d allow", "allowed", _PATCH % "answer"),
+    Pair("agent suspend s0", "s0 suspended", _PATCH % "suspend"),
+    Pair("agent resume s0", "s0 resumed", _PATCH % "resume"),
+    Pair("agent kill s0", "s0 killed", _PATCH % "kill"),
+    Pair("agent restore s0", "s0 restored", _PATCH % "restore"),
+    Pair(
+        f"agent init new%d --url {_URL} --git-secret g --agent-secret a", "created", f"{_CREATE} project.json"
+    ),
+)
+_IN_A_FLEET = (
+    Pair("agent ls", "s9", "get ags", at_most=1.5),
+    Pair("agent run Task -l team=shop --dry-run", "project: p0", f"{_CREATE} batch.json"),
 )
 
 
-class Timing(NamedTuple):
-    sessions: int
-    verb: str
-    seconds: float
-    """As `kubectl agent`, which includes the start of the kubectl that finds the plugin."""
-    alone_seconds: float
-    """As `kubectl-agent`."""
-    kubectl_seconds: float
-
-
-def run(sizes: Sequence[int] = (10, 2000)) -> list[Timing]:
-    """Prints the medians as they come, and returns them."""
-    timings = []
-    say(f"{'sessions':>8}  {'verb':<12}{'kubectl':>9}{'kubectl agent':>17}{'kubectl-agent':>17}")
-    for each in _measure(sizes):
-        ours = (
-            f"{s * 1000:8.0f} ms {s / each.kubectl_seconds:4.1f}x" for s in (each.seconds, each.alone_seconds)
-        )
-        say(f"{each.sessions:8}  {each.verb:<12}{each.kubectl_seconds * 1000:6.0f} ms{''.join(ours)}")
-        timings.append(each)
-    return timings
-
-
-def _measure(sizes: Sequence[int]) -> Iterator[Timing]:
-    with tempfile.TemporaryDirectory() as name, control_plane(Path(name, "node"), PORT) as node:
-        folder, kubectl = Path(name), Kubectl(kubeconfig=node.kubeconfig)
+def run(measure: Callable[[Kubectl, float], None], scale: float) -> None:
+    # On the local cluster's port, so that the two never run at once. No controller labours at the claims.
+    with control_plane(MACHINE / "bench", API_PORT, ["--controllers=serviceaccount"]) as node:
+        kubectl = Kubectl("fleet", node.kubeconfig)
         kubectl("create", f"--filename={ROOT / 'crds'}")
         kubectl("wait", "--for=condition=Established", "crd", "--all")
-        (folder / "session.json").write_text(
-            json.dumps(session("new", {"project": "shop", "prompt": "Task"}))
-        )
-        for size in sizes:
-            kubectl("create", "namespace", namespace := f"fleet-{size}")
-            kubectl("config", "set-context", "--current", f"--namespace={namespace}")
-            with closing(Connection([f"--kubeconfig={node.kubeconfig}"], str(kubectl.program))) as connection:
-                _fill(Cluster(connection), size)
-            yield from _time_verbs(folder, node.kubeconfig, size)
+        kubectl("create", "namespace", kubectl.namespace)
+        measure(kubectl, scale)
 
 
-def _time_verbs(folder: Path, kubeconfig: Path, size: int) -> Iterator[Timing]:
-    path = os.pathsep.join([str(Path(sys.executable).parent), str(TOOLS), os.defpath])
-    env = {"PATH": path, "KUBECONFIG": str(kubeconfig), "HOME": str(folder)}
-    samples: dict[tuple[str, str], list[float]] = {}
-    verbs = _VERBS if size <= 2000 else _VERBS[:1]
-    for number in range(2 * _ROUNDS):
-        program = ("kubectl agent", "kubectl-agent")[number % 2]
-        for verb, plain in verbs:
-            for who, line in ((program, verb), ("kubectl", plain)):
-                words = f"{who} {line.replace('%d', str(number))}".split()
-                samples.setdefault((verb, who), []).append(_time(words, env, folder))
-    for verb, _ in verbs:
-        medians = (
-            statistics.median(samples[verb, who]) for who in ("kubectl agent", "kubectl-agent", "kubectl")
-        )
-        yield Timing(size, verb if verb.startswith("ls") else verb.split()[0], *medians)
+def few(kubectl: Kubectl, _: float) -> None:
+    with _filled(kubectl, sessions=10, projects=1) as (terminal, cluster):
+        terminal.compare(_AT_ANY_SIZE, _SHORT_ROUNDS)
+        terminal.compare(_AMONG_A_FEW, _SHORT_ROUNDS)
+        board.measure(terminal, partial(_tour, cluster), "get ags", of="its link")
 
 
-def _time(command: list[str], env: dict[str, str], folder: Path) -> float:
-    started = time.perf_counter()
-    pipe = subprocess.PIPE
-    with subprocess.Popen(command, env=env, cwd=folder, stdout=pipe, stderr=pipe) as process:
-        if "board" in command and process.stdout and process.stdout.readline():  # The link: it is ready.
-            process.terminate()
-            return time.perf_counter() - started
-        _, complaint = process.communicate()
-    if b"error" in complaint.lower():  # Not the exit code: `wait` and `doctor` report with it.
-        raise DevError(f"`{' '.join(command)}` failed: {complaint.decode()}")
-    return time.perf_counter() - started
+def fleet(kubectl: Kubectl, scale: float) -> None:
+    with _filled(kubectl, round(10_000 * scale), round(500 * scale)) as (terminal, cluster):
+        terminal.compare([*_IN_A_FLEET, *_AT_ANY_SIZE], ROUNDS)
+        board.measure(terminal, partial(_tour, cluster), "get ags", of="its link")
 
 
-def _fill(cluster: Cluster, size: int) -> None:
-    namespace = cluster.namespace
-    spec = {"repository": {"url": "https://github.com/acme/shop", "secretName": "git"}, "agent": {}}
-    project = {"apiVersion": names.API_VERSION, "kind": "AgentProject", "metadata": {"name": "shop"}}
-    cluster.create(PROJECTS.path(namespace), project | {"spec": spec})
-
-    def add(name: str) -> None:
-        prompt = "Fix the rounding of totals, and cover refunds with a test. " * 4
-        made = cluster.create(SESSIONS.path(namespace), session(name, {"project": "shop", "prompt": prompt}))
-        cluster.patch(f"{SESSIONS.path_of(made)}/status", {"status": _status(name)})
-        if name.endswith("0"):
-            cluster.create(CLAIMS.path(namespace), _claim(name))
-
-    # Each round answers a request of its own.
-    asking = [f"a{number}" for number in range(2 * _ROUNDS)]
-    with ThreadPoolExecutor(8) as pool:
-        list(pool.map(add, [*asking, *(f"s{number}" for number in range(max(2, size - len(asking))))]))
+def _tour(cluster: Cluster, visit: board.Visit) -> None:
+    new, page = f"new-{token_hex(3)}", visit.page
+    create = partial(cluster.create, SESSIONS.path(cluster.namespace), _session(new))
+    visit.time("a new session's card", create, f".card[data-key$={new}]")
+    visit.time("a filter", partial(page.locator("#filter").fill, "no-such-text"), ".lane .empty", "No match")
+    visit.time("a session's page", partial(visit.go, f"#/{cluster.namespace}/s9"), "#facts section")
 
 
-def _status(name: str) -> Manifest:
+@contextmanager
+def _filled(kubectl: Kubectl, sessions: int, projects: int) -> Iterator[tuple[Terminal, Cluster]]:
+    """Each session has a claim, of which one in ten has outlived its pod. Each project has two Secrets."""
+    say(f"  {sessions:,} sessions and their claims, in a namespace with {projects:,} projects")
+    connection = Connection([f"--kubeconfig={kubectl.kubeconfig}"], str(kubectl.program))
+    with TemporaryDirectory() as home, closing(connection):
+        cluster = Cluster(connection, kubectl.namespace)
+        list(at_once(partial(_add_project, cluster), range(projects)))
+        list(at_once(partial(_add_session, cluster), range(sessions)))
+        files = {
+            "session": [_session("new")],
+            "project": [_project("new")],
+            "batch": [_session(f"new-{number}") for number in range(projects)],
+        }
+        for name, manifests in files.items():
+            Path(home, f"{name}.json").write_text("\n".join(map(json.dumps, manifests)))
+        terminal = Terminal(kubectl, Path(home))
+        await_quiet()
+        yield terminal, cluster
+
+
+def _add_project(cluster: Cluster, number: int) -> None:
+    cluster.create(PROJECTS.path(cluster.namespace), _project(f"p{number}"))
+    for use in ("git", "agent"):
+        cluster.create(SECRETS.path(cluster.namespace), secret(f"p{number}-{use}", {"token": "unused"}))
+
+
+def _add_session(cluster: Cluster, number: int) -> None:
+    made = cluster.create(SESSIONS.path(cluster.namespace), _session(name := f"s{number}"))
+    cluster.patch(f"{SESSIONS.path_of(made)}/status", {"status": _status(name, asks=number < _SHORT_ROUNDS)})
+    cluster.create(CLAIMS.path(cluster.namespace), _claim(name, released=number % 10 == 0))
+
+
+def _project(name: str) -> Manifest:
+    spec = {
+        "repository": {"url": _URL, "secretName": f"{name}-git"},
+        "agent": {"secretName": f"{name}-agent"},
+    }
+    metadata = {"name": name, "labels": {"team": "shop"}}
+    return {"apiVersion": names.API_VERSION, "kind": "AgentProject", "metadata": metadata, "spec": spec}
+
+
+def _session(name: str) -> Manifest:
+    """Its project does not exist, so no operator would start a pod for it."""
+    prompt = "Fix the rounding of totals, and cover refunds with a test. " * 4
+    return session(name, {"project": "shop", "prompt": prompt})
+
+
+def _status(name: str, asks: bool) -> Manifest:
     truths = ("Ready", "Reconciling", "Stalled", "Complete")
-    request = {"id": "r1", "title": "Run the migration"} if name.startswith("a") else None
+    request = {"id": "r1", "title": "Run the migration"} if asks else None
     status = {
         "observedGeneration": 1,
         "session": {"state": "idle", "reason": "turn_ended", "since": _NOW},
@@ -162,17 +159,10 @@ def _status(name: str) -> Manifest:
     return SessionStatus.model_validate(status).to_json()
 
 
-def _claim(name: str) -> Manifest:
+def _claim(name: str, released: bool) -> Manifest:
     labels = {names.MANAGED_BY: names.MANAGER, names.SESSION_LABEL: name}
+    annotations = {names.CUSTODY: json.dumps({"releasedAt": _NOW})} if released else {}
     return {
-        "metadata": {
-            "name": name,
-            "labels": labels,
-            "annotations": {names.CUSTODY: json.dumps({"releasedAt": _NOW})},
-        },
+        "metadata": {"name": name, "labels": labels, "annotations": annotations},
         "spec": {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}},
     }
-
-
-if __name__ == "__main__":
-    run([int(size) for size in sys.argv[1:]] or (10, 2000))

@@ -243,7 +243,8 @@ class Handler(BaseHTTPRequestHandler):
                 if sent and over():
                     return
                 text, last = api.logs.get(key, ""), over()
-            self.wfile.write(text[sent:].encode())
+            lines = text[sent:].splitlines(keepends=True)
+            self.wfile.write("".join(lines[-int(self.query.get("tailLines", 0)) :]).encode())
             sent = len(text)
             if last:
                 return

@@ -7,7 +7,8 @@ from urllib.parse import urlsplit
 import pytest
 from playwright.sync_api import expect
 
-from tests.cli.browser import chromium, lane, new_page
+from dev.browser import chromium
+from tests.cli.browser import lane, new_page
 from tests.cli.samples import ago, asking, claim, pod, serve_readers, session
 
 DIFF = "diff --git a/prices.py b/prices.py\n+++ b/prices.py\n@@ -1 +1,2 @@\n-old\n+new\n+newer\n"
@@ -229,3 +230,37 @@ def test_only_its_own_page_is_answered(api, board):
     assert b"error" in request(kill, **key)[1]
     assert len(api.changes) == 1
     assert request(kill, "{}", **key)[0] == 200
+
+
+def test_a_long_conversation_is_drawn_from_its_end_and_loses_nothing(api, page, visit):
+    said = [f"entry {n} {'.' * 2000}" for n in range(80)]
+    api.add(session())
+    api.put("pods", pod())
+    api.log("task-1a2b3c4d", "agent", "".join(f"\n[2030-01-01 10:00:00] agent\n  {text}\n" for text in said))
+    visit("task")
+    entries = page.locator(".entry div")
+    expect(entries.last).to_have_text(said[-1])
+    expect(entries.last).to_be_in_viewport()
+    assert entries.count() < 60
+    page.get_by_role("button", name="Show earlier").click()
+    api.log("task-1a2b3c4d", "agent", "\n  and more\n")
+    expect(entries).to_have_text([*said[:-1], f"{said[-1]} and more"])
+    expect(page.get_by_role("button", name="Show earlier")).to_have_count(0)
+
+
+def test_a_long_diff_is_drawn_in_parts_and_says_that_it_was_cut(api, page, visit):
+    api.add(session("task", "idle/turn_ended"))
+    api.put("persistentvolumeclaims", claim())
+    serve_readers(
+        api,
+        diff=DIFF + "+a line of a generated file, among many\n" * 2500 + DIFF * 250 + "\n[Cut: only 8 MB.]\n",
+    )
+    visit("task")
+    page.get_by_role("tab", name="Diff").click()
+    expect(page.locator("#diff .empty")).to_have_text("[Cut: only 8 MB.]")
+    page.locator("#diff .more").click()
+    expect(page.locator("summary")).to_have_count(251)
+    page.locator("summary").first.click()
+    expect(page.locator("details div")).to_have_count(2000)
+    page.locator("#diff .more").click()
+    expect(page.locator("details div")).to_have_count(2504)

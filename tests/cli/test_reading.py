@@ -83,3 +83,12 @@ def test_following_goes_through_every_pod_and_prints_each_line_once(api, launch)
     api.add(session("task", "done/turn_complete"))
     assert process.communicate() == ("", "")
     assert process.returncode == 0
+
+
+def test_a_log_of_many_blocks_keeps_every_line_and_character(api, agent):
+    text = "".join(f"{n} {'é' * (n % 50)}\n" for n in range(30_000)) + "é" * 400_000 + "\r\nunfinished"
+    serve_readers(api, transcript=text, diff=text)
+    assert agent("diff", "task").out == text
+    assert agent("logs", "task").out == text.replace("\r", "")
+    assert agent("logs", "task", "--tail", "1").out == "unfinished"
+    assert agent("logs", "task", "--tail", "0") == (0, "", "")

@@ -114,3 +114,11 @@ def test_doctor_says_how_to_mend_each_fault(api, agent, healthy, harm, remedy):
     ran = agent("doctor")
     assert (ran.code, ran.out.count("FAIL")) == (1, 1)
     assert remedy in ran.out
+
+
+def test_doctor_keeps_the_order_of_many_projects_and_reads_a_shared_secret_once(api, agent, healthy):
+    names = [f"p{n:02}" for n in range(30)]
+    api.put("agentprojects", *map(project, names))
+    assert [row[2] for row in agent("doctor").rows if row[1] == "Project"] == [*names, "shop"]
+    assert sum(path.endswith("/secrets/git") for _, path in api.requests) == 1
+    assert [row[2] for row in agent("doctor", "-p", "p07").rows if row[1] == "Project"] == ["p07"]

@@ -68,3 +68,12 @@ def test_a_workspace_in_use_is_never_discarded_even_just_after_a_restore(api, ag
     for name in ("live", "dirty"):
         assert "Kill it first" in agent("cleanup", "--discard", name, "--yes").err
     assert len(left(api)) == 3
+
+
+def test_a_workspace_that_expires_during_a_cleanup_counts_as_reclaimed(api, agent):
+    def reclaim_both(*_):
+        for name in ("clean", "dirty"):
+            api.remove(f"{name}-1a2b3c4d", CLAIMS)
+
+    api.operator = reclaim_both
+    assert agent("cleanup") == (0, "clean-1a2b3c4d reclaimed\ndirty-1a2b3c4d reclaimed\n", "")

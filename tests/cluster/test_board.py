@@ -2,7 +2,8 @@
 
 from playwright.sync_api import expect
 
-from tests.cli.browser import chromium, lane, new_page
+from dev.browser import chromium
+from tests.cli.browser import lane, new_page
 from tests.cli.user import User
 from tests.cluster.harness.sessions import commit
 

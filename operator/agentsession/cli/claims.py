@@ -1,7 +1,8 @@
 """The claims that no live session uses, as the operator has described them."""
 
 import json
-from typing import NamedTuple
+from collections.abc import Iterator
+from functools import cached_property
 
 from agentsession.cli.cluster import CLAIMS, Cluster
 from agentsession.domain import names
@@ -11,8 +12,9 @@ from agentsession.domain.view import Json
 OURS = {"labelSelector": f"{names.MANAGED_BY}={names.MANAGER}"}
 
 
-class Workspace(NamedTuple):
-    claim: Json
+class Workspace:
+    def __init__(self, claim: Json) -> None:
+        self.claim = claim
 
     @property
     def name(self) -> str:
@@ -26,7 +28,7 @@ class Workspace(NamedTuple):
     def session(self) -> str:
         return str(self.claim["metadata"].get("labels", {}).get(names.SESSION_LABEL, "<none>"))
 
-    @property
+    @cached_property
     def custody(self) -> Json:
         """Empty while a live session uses the claim."""
         try:
@@ -53,6 +55,10 @@ class Workspace(NamedTuple):
         return "<nothing>" if self.custody.get("inspectedAt") else "<not inspected>"
 
 
-def workspaces(cluster: Cluster, namespace: str | None) -> list[Workspace]:
-    found = map(Workspace, cluster.items(CLAIMS.path(namespace), **OURS))
-    return [each for each in found if not each.is_deleted]
+def workspaces(cluster: Cluster, namespace: str | None, query: Json = OURS) -> Iterator[Workspace]:
+    found = map(Workspace, cluster.items(CLAIMS.path(namespace), **query))
+    return (each for each in found if not each.is_deleted)
+
+
+def of_session(name: str) -> Json:
+    return {"labelSelector": f"{OURS['labelSelector']},{names.SESSION_LABEL}={name}"}

@@ -1,12 +1,12 @@
 """The git clone that the user stands in."""
 
-import subprocess
-
 from agentsession.domain.repository import Repository
 
 
 def origin() -> Repository | None:
     """The remote of the current branch, or else `origin`. Any credential in its address is dropped."""
+    import subprocess  # Slow to import, and `run` seldom needs it.
+
     try:
         found = subprocess.run(["git", "ls-remote", "--get-url"], capture_output=True, text=True)
     except FileNotFoundError:

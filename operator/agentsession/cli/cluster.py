@@ -5,7 +5,8 @@ import socket
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import BinaryIO, NamedTuple
+from io import BufferedReader
+from typing import NamedTuple
 from urllib.parse import quote, urlencode
 
 from agentsession.cli.errors import ApiError, CancelledError, UnreachableError
@@ -16,7 +17,10 @@ from agentsession.domain.view import Json
 # Not `kubectl-...`: Flux undoes whatever a manager of that name has written.
 FIELD_MANAGER = "agentsession-cli"
 _PAGE = 500
-_TIMEOUT = 120
+_JSON = "application/json"
+TIMEOUT = 120
+_BLOCK = 256 * 1024
+_ONLY_METADATA = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json"
 
 
 class Kind(NamedTuple):
@@ -62,15 +66,20 @@ class Cluster:
                 raise
             return None
 
-    def pages(self, path: str, **query: object) -> Iterator[Json]:
+    def pages(self, path: str, accept: str = _JSON, **query: object) -> Iterator[Json]:
         while True:
-            yield (page := self.get(path, limit=_PAGE, **query))
+            yield (page := self._call("GET", path, query | {"limit": _PAGE}, accept=accept))
             query["continue"] = page["metadata"].get("continue")
             if not query["continue"]:
                 return
 
     def items(self, path: str, **query: object) -> Iterator[Json]:
-        return (item for page in self.pages(path, **query) for item in page["items"])
+        return (item for page in self.pages(path, _JSON, **query) for item in page["items"])
+
+    def names(self, path: str) -> Iterator[str]:
+        return (
+            item["metadata"]["name"] for page in self.pages(path, _ONLY_METADATA) for item in page["items"]
+        )
 
     def create(self, path: str, body: Json, *, dry_run: bool = False) -> Json:
         query = {"fieldManager": FIELD_MANAGER, "fieldValidation": "Strict", "dryRun": dry_run and "All"}
@@ -88,11 +97,18 @@ class Cluster:
         review = {"spec": {"resourceAttributes": asked | {"namespace": namespace}}}
         return bool(self.create(_ACCESS_REVIEWS.path(), review)["status"]["allowed"])
 
-    def lines(self, path: str, patience: float | None = None, **query: object) -> Iterator[str]:
-        """A response as it arrives: a log, or a watch."""
-        with self._request("GET", path, query, None, patience) as response:
-            for line in response:
-                yield line.decode(errors="replace")
+    def stream(self, path: str, patience: float | None, **query: object) -> Iterator[str]:
+        """A log or a watch as it arrives, in blocks of whole lines. Only the last may lack its end."""
+        with self._request("GET", path, query, None, patience, "*/*") as response:
+            unfinished = bytearray()
+            while block := response.read1(_BLOCK):
+                lines, end, rest = block.rpartition(b"\n")
+                if end:
+                    yield (unfinished + lines + end).decode(errors="replace")
+                    unfinished.clear()
+                unfinished += rest
+            if unfinished:
+                yield unfinished.decode(errors="replace")
 
     def fork(self) -> "Cluster":
         """The same connection, with requests that can be cancelled apart from this one's."""
@@ -105,20 +121,24 @@ class Cluster:
             with suppress(OSError):
                 each.shutdown(socket.SHUT_RDWR)
 
-    def _call(self, method: str, path: str, query: Json, body: Json | None = None) -> Json:
-        with self._request(method, path, query, body, _TIMEOUT) as response:
+    def _call(
+        self, method: str, path: str, query: Json, body: Json | None = None, accept: str = _JSON
+    ) -> Json:
+        with self._request(method, path, query, body, TIMEOUT, accept) as response:
             answer: Json = json.loads(response.read())
             return answer
 
     @contextmanager
     def _request(
-        self, method: str, path: str, query: Json, body: Json | None, timeout: float | None
-    ) -> Iterator[BinaryIO]:
+        self, method: str, path: str, query: Json, body: Json | None, timeout: float | None, accept: str
+    ) -> Iterator[BufferedReader]:
         """HTTP/1.0 to our own proxy is a few lines. Importing http.client would take a sixth of `ls`."""
         target = f"{path}?{urlencode({key: value for key, value in query.items() if value})}"
-        media = "application/merge-patch+json" if method == "PATCH" else "application/json"
+        media = "application/merge-patch+json" if method == "PATCH" else _JSON
         payload = "" if body is None else json.dumps(body)
-        head = f"Host: localhost\r\nContent-Type: {media}\r\nContent-Length: {len(payload)}"
+        head = (
+            f"Host: localhost\r\nAccept: {accept}\r\nContent-Type: {media}\r\nContent-Length: {len(payload)}"
+        )
         while True:
             with self._connection(timeout) as link, link.makefile("rb") as response:
                 link.sendall(f"{method} {target} HTTP/1.0\r\n{head}\r\n\r\n{payload}".encode("ascii"))

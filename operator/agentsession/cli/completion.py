@@ -7,7 +7,7 @@ from contextlib import closing, suppress
 from agentsession.cli.cluster import PROJECTS, SESSIONS, Cluster, Kind
 from agentsession.cli.errors import CliError
 from agentsession.cli.kubectl import Kubectl
-from agentsession.cli.main import split_verb
+from agentsession.cli.main import spare_the_collector, split_verb
 from agentsession.cli.options import Parser
 from agentsession.cli.verbs import VERBS
 
@@ -17,6 +17,7 @@ _KINDS = {"SESSION": SESSIONS, "PROJECT": PROJECTS, "NAMESPACE": _NAMESPACES}
 
 
 def main() -> None:
+    spare_the_collector()
     *before, typed = sys.argv[1:] or [""]
     found: list[str] | None = []
     with suppress(CliError):
@@ -59,4 +60,4 @@ def _values(action: argparse.Action, arguments: list[str]) -> list[str] | None:
     with closing(Kubectl(arguments)) as kubectl:
         cluster, kind = Cluster(kubectl, so_far.namespace), _KINDS[holds]
         path = kind.path(None if kind == _NAMESPACES else cluster.namespace)
-        return [item["metadata"]["name"] for item in cluster.items(path)]
+        return list(cluster.names(path))

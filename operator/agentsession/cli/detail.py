@@ -43,6 +43,11 @@ def summary(session: Json) -> Json:
     }
 
 
+def key_of(card: Json) -> str:
+    """The key of the session that was summed up."""
+    return f"{card['namespace']}/{card['name']}"
+
+
 def task(session: Json) -> str:
     issue, prompt = session["spec"].get("issue"), session["spec"].get("prompt")
     return "\n".join(filter(None, [prompt, issue and f"Issue {'#' * isinstance(issue, int)}{issue}"]))

@@ -22,7 +22,13 @@ def split_verb(arguments: list[str]) -> tuple[str | None, list[str]]:
     return None, arguments
 
 
+def spare_the_collector() -> None:
+    """Modules and parsed JSON hold no garbage, and searching them for it doubles the time of a long list."""
+    gc.set_threshold(200_000)
+
+
 def main() -> None:
+    spare_the_collector()
     for stop in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(stop) != signal.SIG_IGN:
             signal.signal(stop, lambda number, _: sys.exit(128 + number))

@@ -7,6 +7,7 @@ from agentsession.cli import clone
 from agentsession.cli.cluster import PROJECTS, Cluster
 from agentsession.cli.errors import ApiError, CliError
 from agentsession.cli.naming import LONGEST_NAME, nonce, slug
+from agentsession.cli.parallel import at_once
 from agentsession.cli.terminal import warn
 from agentsession.domain.names import API_VERSION, GROUP
 from agentsession.domain.text import digest
@@ -27,11 +28,9 @@ def projects(cluster: Cluster, options: Namespace) -> list[str]:
     if options.project and options.selector:
         raise CliError("Choose the projects either with --project or with -l, not both.")
     try:
-        found = list(cluster.items(PROJECTS.path(cluster.namespace), labelSelector=options.selector))
+        found = _candidates(cluster, options)
     except ApiError as error:
-        if (
-            error.status == 403 and options.project
-        ):  # Creating sessions is all that a job needs to be allowed.
+        if error.status == 403 and options.project:  # A job need only be allowed to create sessions.
             return list(dict.fromkeys(options.project))
         raise
     known = {project["metadata"]["name"]: project for project in found}
@@ -51,6 +50,14 @@ def projects(cluster: Cluster, options: Namespace) -> list[str]:
             if condition["type"] == "Ready" and condition["status"] == "False":
                 warn(f"Project {name} is not ready, so the session may wait: {condition.get('message')}")
     return list(dict.fromkeys(names))
+
+
+def _candidates(cluster: Cluster, options: Namespace) -> list[Json]:
+    """The named projects if they all exist, and otherwise all that there are to choose from."""
+    named = list(at_once(cluster.find, (PROJECTS.path(cluster.namespace, name) for name in options.project)))
+    if named and all(named):
+        return list(filter(None, named))
+    return list(cluster.items(PROJECTS.path(cluster.namespace), labelSelector=options.selector))
 
 
 def sessions(options: Namespace, namespace: str, project_names: list[str], prompt: str) -> list[Json]:

@@ -29,15 +29,39 @@ def print_object(item: Json, style: str) -> None:
     if style == "name":
         print(reference(item), flush=True)
     else:
-        print_data(_tidy(item), style)
+        print_data(printed(item, style), style)
 
 
 def print_list(items: Iterable[Json], style: str) -> None:
+    """One item at a time: laying out thousands at once takes many times their size."""
     if style == "name":
         print("".join(f"{reference(item)}\n" for item in items), end="", flush=True)
+        return
+    envelope = {"apiVersion": "v1", "kind": "List"}
+    if not (items := [printed(item, style) for item in items]):
+        print_data(envelope | {"items": []}, style)
+    elif style == "yaml":
+        print_data(envelope, style)
+        print("items:")
+        for item in items:
+            print_data([item], style)
     else:
-        print_data({"apiVersion": "v1", "kind": "List", "items": [*map(_tidy, items)]}, style)
+        start, end = json.dumps(envelope | {"items": [None]}, indent=4).split("null")
+        margin = start[start.rindex("\n") :]
+        for number, item in enumerate(items):
+            print(
+                f",{margin}" if number else start,
+                json.dumps(item, indent=4).replace("\n", margin),
+                sep="",
+                end="",
+            )
+        print(end, flush=True)
 
 
-def _tidy(item: Json) -> Json:
+def printed(item: Json, style: str) -> Json:
+    """The part of an object that this format shows."""
+    if style == "name":
+        return {key: item[key] for key in ("apiVersion", "kind")} | {
+            "metadata": {"name": item["metadata"]["name"]}
+        }
     return item | {"metadata": {k: v for k, v in item["metadata"].items() if k != "managedFields"}}

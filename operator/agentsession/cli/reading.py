@@ -1,9 +1,13 @@
-"""A session's conversation and diff, from its own pod or from a reader pod that the operator starts."""
+"""A session's conversation and diff, from its own pod or from a reader pod that the operator starts.
+
+Each comes in blocks of whole lines: a step for each line would take longer than the cluster does.
+"""
 
 from collections import Counter
 from collections.abc import Callable, Iterator
+from io import StringIO
 
-from agentsession.cli.cluster import CLAIMS, PODS, SESSIONS, Cluster
+from agentsession.cli.cluster import CLAIMS, PODS, SESSIONS, TIMEOUT, Cluster
 from agentsession.cli.errors import ApiError, CliError, UnreachableError
 from agentsession.cli.naming import nonce
 from agentsession.cli.steering import has_ended
@@ -28,26 +32,29 @@ def diff(cluster: Cluster, session: Json) -> Iterator[str]:
     return _read(cluster, session, names.DIFF_CONTAINER)
 
 
-def conversation(cluster: Cluster, session: Json) -> Iterator[str]:
+def conversation(cluster: Cluster, session: Json, tail: int | None = None) -> Iterator[str]:
+    """All of it, or its last `tail` lines."""
+    if tail == 0:
+        return iter(())
     if pod := _agent_pod(cluster, session):
         try:
-            if lines := list(_log(cluster, pod, names.AGENT_CONTAINER)):  # Empty if it started just now.
-                return iter(lines)
+            if blocks := list(_log(cluster, pod, names.AGENT_CONTAINER, tail=tail)):  # Or it has only begun.
+                return iter(blocks)
         except ApiError as error:
             if error.status not in (400, 404):  # It stopped just now.
                 raise
-    return _read(cluster, session, names.TRANSCRIPT_CONTAINER)
+    return _read(cluster, session, names.TRANSCRIPT_CONTAINER, tail)
 
 
 def follow(cluster: Cluster, session: Json, trouble: Callable[[str], None]) -> Iterator[str]:
     """The conversation from its start, each line once, through all pods until the session ends."""
-    shown: Counter[tuple[str, str]] = Counter()
+    shown: Counter[int] = Counter()
     caught_up = False
     while True:
         try:
             if pod := _agent_pod(cluster, session):
                 caught_up = False
-                yield from _unseen(_log(cluster, pod, names.AGENT_CONTAINER, follow=1), shown)
+                yield from _unseen(_log(cluster, pod, names.AGENT_CONTAINER, follow=True), shown)
                 caught_up = True
             elif not caught_up and not _pod_is_coming(session):
                 yield from _unseen(_read(cluster, session, names.TRANSCRIPT_CONTAINER), shown)
@@ -68,19 +75,24 @@ def follow(cluster: Cluster, session: Json, trouble: Callable[[str], None]) -> I
         session = later
 
 
-def _unseen(lines: Iterator[str], shown: Counter[tuple[str, str]]) -> Iterator[str]:
+def _unseen(blocks: Iterator[str], shown: Counter[int]) -> Iterator[str]:
     """Each pod's log starts with what came before it, or with the end of that if it is long.
 
     So a line is known by the heading that it stands under, which has the time and the speaker.
     """
     repeats, heading = shown.copy(), ""
-    for line in lines:
-        heading = line if line.startswith("[") else heading
-        if repeats[heading, line] > 0:
-            repeats[heading, line] -= 1
-        elif not (repeats and heading.startswith("[Cut:")):
-            shown[heading, line] += 1
-            yield line
+    for block in blocks:
+        new = []
+        for line in StringIO(block):
+            heading = line if line.startswith("[") else heading
+            mark = hash((heading, line))  # Lighter than the line itself.
+            if repeats.get(mark):
+                repeats[mark] -= 1
+            elif not (repeats and heading.startswith("[Cut:")):
+                shown[mark] = shown.get(mark, 0) + 1
+                new.append(line)
+        if new:
+            yield "".join(new)
 
 
 def _after_a_change(
@@ -116,13 +128,14 @@ def _container(pod: Json, name: str) -> Json:
     return next((each["state"] for each in statuses if each["name"] == name), {})
 
 
-def _log(cluster: Cluster, pod: Json, container: str, follow: int = 0) -> Iterator[str]:
-    return cluster.lines(
-        f"{PODS.path_of(pod)}/log", None if follow else 120, container=container, follow=follow
-    )
+def _log(
+    cluster: Cluster, pod: Json, container: str, *, follow: bool = False, tail: int | None = None
+) -> Iterator[str]:
+    path, patience = f"{PODS.path_of(pod)}/log", None if follow else TIMEOUT
+    return cluster.stream(path, patience, container=container, follow=int(follow), tailLines=tail)
 
 
-def _read(cluster: Cluster, session: Json, container: str) -> Iterator[str]:
+def _read(cluster: Cluster, session: Json, container: str, tail: int | None = None) -> Iterator[str]:
     namespace, name = session["metadata"]["namespace"], session["metadata"]["name"]
     reader, request = (
         names.reader_pod_name(_claim_name(cluster, session)),
@@ -136,15 +149,15 @@ def _read(cluster: Cluster, session: Json, container: str) -> Iterator[str]:
             if "terminated" not in state or not _serves(cluster, session, pod, request):
                 continue
             try:
-                lines = list(_log(cluster, pod, container))
+                blocks = list(_log(cluster, pod, container, tail=tail))
             except ApiError as error:
                 if error.status in (400, 404):  # Replaced for a newer request, which is as good.
                     continue
                 raise
             if state["terminated"]["exitCode"]:
-                last = lines[-1].strip() if lines else state["terminated"].get("reason")
+                last = "".join(blocks).strip().rpartition("\n")[2] or state["terminated"].get("reason")
                 raise CliError(f"The workspace of {name} could not be read: {last}\nSee pod {reader}.")
-            return iter(lines)
+            return iter(blocks)
     raise CliError(f"No pod could read the workspace of {name}: {cause}.\nRun `kubectl agent doctor`.")
 
 

@@ -2,15 +2,15 @@
 
 from argparse import Namespace
 from collections.abc import Callable
+from functools import partial
 
 from agentsession.cli.cluster import SESSIONS, Cluster
 from agentsession.cli.errors import ApiError, CliError
 from agentsession.cli.output import reference
-from agentsession.cli.steering import Edit, steer
+from agentsession.cli.parallel import at_once
+from agentsession.cli.steering import Edit, Steered, steer
 from agentsession.cli.terminal import note, say, warn
 from agentsession.domain.view import Json
-
-AT_ONCE = 8
 
 
 def fetch(cluster: Cluster, name: str, namespace: str | None = None) -> Json:
@@ -31,7 +31,7 @@ def chosen(cluster: Cluster, options: Namespace) -> list[Json]:
     if options.names:
         if options.all_namespaces:
             raise CliError("A name means nothing across namespaces. Use -n NAMESPACE instead of -A.")
-        return [fetch(cluster, name) for name in dict.fromkeys(options.names)]
+        return list(at_once(partial(fetch, cluster), dict.fromkeys(options.names)))
     namespace = None if options.all_namespaces else cluster.namespace
     if found := list(cluster.items(SESSIONS.path(namespace), labelSelector=options.selector)):
         return found
@@ -43,23 +43,20 @@ def chosen(cluster: Cluster, options: Namespace) -> list[Json]:
 
 def steer_each(cluster: Cluster, sessions: list[Json], decide: Callable[[Json], Edit]) -> int:
     """One session's refusal does not stop the others. Returns the exit code."""
-    from concurrent.futures import ThreadPoolExecutor  # Slow to import, and most verbs only read.
+
+    def attempt(session: Json) -> Steered | CliError:
+        try:
+            return steer(cluster, session, decide)
+        except CliError as error:
+            return error
 
     code = 0
-    with ThreadPoolExecutor(AT_ONCE) as pool:
-        try:
-            for session, future in [
-                (session, pool.submit(steer, cluster, session, decide)) for session in sessions
-            ]:
-                try:
-                    steered = future.result()
-                except CliError as error:
-                    note(f"error: {error}")
-                    code = 1
-                else:
-                    say(f"{reference(session)} {steered.said}")
-                    for warning in steered.warnings:
-                        warn(warning)
-        finally:
-            pool.shutdown(cancel_futures=True)  # Ctrl-C must stop what has not begun.
+    for session, steered in zip(sessions, at_once(attempt, sessions), strict=True):
+        if isinstance(steered, CliError):
+            note(f"error: {steered}")
+            code = 1
+        else:
+            say(f"{reference(session)} {steered.said}")
+            for warning in steered.warnings:
+                warn(warning)
     return code

@@ -29,9 +29,12 @@ def one_line(text: str) -> str:
     return text if text.isprintable() else " ".join(safe(text).split())
 
 
+def is_coloured() -> bool:
+    return sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+
+
 def paint(text: str, colour: str = "") -> str:
-    wanted = colour and sys.stdout.isatty() and not os.environ.get("NO_COLOR")
-    return f"\x1b[{colour}m{safe(text)}\x1b[0m" if wanted and os.environ.get("TERM") != "dumb" else safe(text)
+    return f"\x1b[{colour}m{safe(text)}\x1b[0m" if colour and is_coloured() else safe(text)
 
 
 def say(*cells: Cell, end: str = "\n") -> None:

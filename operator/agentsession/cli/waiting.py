@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from agentsession.cli.cluster import SESSIONS, Cluster
-from agentsession.cli.detail import summary
+from agentsession.cli.detail import key_of, summary
 from agentsession.cli.watching import key, named, watch
 from agentsession.domain.view import Json, Outcome, part
 
@@ -31,14 +31,14 @@ def settle(
     """Each session's result, once none is pending or the time is up."""
     results = {key(session): _result(session) for session in sessions}
     pending = {name for name, result in results.items() if result["outcome"] == Outcome.PENDING}
-    if not pending:
+    if not pending or not timeout:
         return list(results.values())
     namespaces = {session["metadata"]["namespace"] for session in sessions}
     path = SESSIONS.path(namespaces.pop() if len(namespaces) == 1 else None)
     query = named(sessions[0]["metadata"]["name"]) if len(sessions) == 1 else {"labelSelector": selector}
-    for number, changes in enumerate(watch(cluster, path, query, timeout)):
-        present = {key(each): _result(each) for each in changes.present if key(each) in results}
-        gone = {*map(key, changes.gone)} if number else results.keys() - present.keys()
+    for number, changes in enumerate(watch(cluster, path, query, timeout, keep=_result)):
+        present = {key_of(each): each for each in changes.present if key_of(each) in results}
+        gone = {*changes.gone} if number else results.keys() - present.keys()
         for name, result in (present | {name: results[name] | _DELETED for name in gone & pending}).items():
             results[name] = result
             (pending.add if result["outcome"] == Outcome.PENDING else pending.discard)(name)

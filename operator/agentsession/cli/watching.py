@@ -3,7 +3,7 @@
 import json
 import math
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from typing import NamedTuple
 
 from agentsession.cli.cluster import Cluster
@@ -17,8 +17,8 @@ _LONGEST_PAUSE = 8
 
 class Changes(NamedTuple):
     present: list[Json]
-    gone: list[Json]
-    """Each has at least its namespace and name."""
+    gone: list[str]
+    """Their keys."""
 
 
 def key(item: Json) -> str:
@@ -37,31 +37,31 @@ def watch(
     trouble: Callable[[str], None] = warn,
     *,
     was_reachable: bool = False,
+    keep: Callable[[Json], Json] = lambda item: item,
 ) -> Iterator[Changes]:
     """Yields everything there is, even if that is nothing, and then each change until the time is up.
 
     An outage is waited out, except at the start, where it more likely means a wrong context.
+    `keep` cuts each present object down as it arrives, since thousands of whole ones take hundreds of MiB.
     """
     deadline = time.monotonic() + timeout
-    known: dict[str, Json] = {}
+    known: set[str] = set()
     version, pause = "", 0.0
     if not was_reachable:
-        changes, version = _list(cluster, path, query, known)
-        yield changes
+        version = yield from _list(cluster, path, query, known, keep)
     while (left := deadline - time.monotonic()) > 0:
         try:
             if not version:
-                changes, version = _list(cluster, path, query, known)
-                yield changes
+                version = yield from _list(cluster, path, query, known, keep)
             pause = 0
             for kind, item in _events(cluster, path, query | {"resourceVersion": version}, left):
                 version = item["metadata"].get("resourceVersion", "") if kind != "ERROR" else ""
                 if kind == "DELETED":
-                    known.pop(key(item), None)
-                    yield Changes([], [item])
+                    known.discard(key(item))
+                    yield Changes([], [key(item)])
                 elif kind in ("ADDED", "MODIFIED"):
-                    known[key(item)] = _stub(item)
-                    yield Changes([item], [])
+                    known.add(key(item))
+                    yield Changes([keep(item)], [])
         except (UnreachableError, ApiError) as error:
             expired = isinstance(error, ApiError) and error.status == 410
             if isinstance(error, ApiError) and not expired:
@@ -76,22 +76,22 @@ def _events(cluster: Cluster, path: str, query: Json, left: float) -> Iterator[t
     seconds = math.ceil(min(left, _LONGEST_WATCH))
     # Without a patience of our own, a connection that died silently would be waited on for ever.
     patience = min(left, seconds + 30)
-    for line in cluster.lines(
+    for block in cluster.stream(
         path, patience, watch=1, allowWatchBookmarks=1, timeoutSeconds=seconds, **query
     ):
-        if line.endswith("\n"):
-            event = json.loads(line)
+        for event in map(json.loads, block.split("\n")[:-1]):
             yield event["type"], {"metadata": {}} | event["object"]
 
 
-def _list(cluster: Cluster, path: str, query: Json, known: dict[str, Json]) -> tuple[Changes, str]:
-    pages = list(cluster.pages(path, **query))
-    items = {key(item): item for page in pages for item in page["items"]}
-    gone = [stub for name, stub in known.items() if name not in items]
+def _list(
+    cluster: Cluster, path: str, query: Json, known: set[str], keep: Callable[[Json], Json]
+) -> Generator[Changes, None, str]:
+    """Returns the version to watch from."""
+    items: dict[str, Json] = {}
+    for page in cluster.pages(path, **query):
+        items |= {key(item): keep(item) for item in page["items"]}
+    gone = sorted(known - items.keys())
     known.clear()
-    known.update((name, _stub(item)) for name, item in items.items())
-    return Changes(list(items.values()), gone), pages[-1]["metadata"]["resourceVersion"]
-
-
-def _stub(item: Json) -> Json:
-    return {"metadata": {field: item["metadata"].get(field) for field in ("namespace", "name")}}
+    known.update(items)
+    yield Changes(list(items.values()), gone)
+    return str(page["metadata"]["resourceVersion"])

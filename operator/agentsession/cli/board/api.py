@@ -19,7 +19,7 @@ def read(cluster: Cluster, session: Json, what: str) -> Iterator[Json]:
             yield {"text": safe("".join(reading.diff(cluster, session)))}
         case "conversation":
             # The page says already when the cluster is out of reach.
-            yield from ({"text": safe(line)} for line in reading.follow(cluster, session, lambda _: None))
+            yield from ({"text": safe(text)} for text in reading.follow(cluster, session, lambda _: None))
         case _:
             raise ApiError(404, "There is no such page.")
 

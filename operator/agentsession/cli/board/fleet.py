@@ -5,12 +5,16 @@ import time
 from collections.abc import Iterator
 
 from agentsession.cli.cluster import SESSIONS, Cluster
-from agentsession.cli.detail import summary
-from agentsession.cli.watching import Changes, key, watch
+from agentsession.cli.detail import key_of, summary
+from agentsession.cli.watching import Changes, watch
 from agentsession.domain.view import Json
 
 _HEARTBEAT = 15
 _GATHER = 0.1
+
+
+def _card(session: Json) -> Json:
+    return summary(session) | {"revision": session["metadata"]["resourceVersion"]}
 
 
 class Fleet:
@@ -22,7 +26,7 @@ class Fleet:
         self._trouble: str | None = None
         self._changed = threading.Condition()
         self._changes = watch(
-            cluster, SESSIONS.path(namespace), {"labelSelector": selector}, trouble=self._report
+            cluster, SESSIONS.path(namespace), {"labelSelector": selector}, trouble=self._report, keep=_card
         )
         self._take(next(self._changes))
 
@@ -56,12 +60,9 @@ class Fleet:
 
     def _take(self, changes: Changes) -> None:
         with self._changed:
-            for session in changes.gone:
-                self._cards.pop(key(session), None)
-            for session in changes.present:
-                self._cards[key(session)] = summary(session) | {
-                    "revision": session["metadata"]["resourceVersion"]
-                }
+            for key in changes.gone:
+                self._cards.pop(key, None)
+            self._cards |= {key_of(card): card for card in changes.present}
             self._trouble = None
             self._changed.notify_all()
 

@@ -8,17 +8,19 @@ A reclaimed session's conversation is gone. What it pushed is not.
 
 import sys
 from argparse import Namespace
+from functools import partial
 
-from agentsession.cli.claims import OURS, Workspace, workspaces
+from agentsession.cli.claims import OURS, Workspace, of_session, workspaces
 from agentsession.cli.cluster import CLAIMS, SESSIONS, Cluster
 from agentsession.cli.errors import ApiError, CliError
-from agentsession.cli.naming import nonce
+from agentsession.cli.naming import LONGEST_NAME, nonce
 from agentsession.cli.options import Parser, seconds, session_name
+from agentsession.cli.parallel import at_once
 from agentsession.cli.steering import has_ended
 from agentsession.cli.terminal import note, say
-from agentsession.cli.watching import key, watch
+from agentsession.cli.watching import key, named, watch
 from agentsession.domain.names import CLEANUP_REQUEST
-from agentsession.domain.view import part
+from agentsession.domain.view import Json, part
 
 
 def configure(parser: Parser) -> None:
@@ -38,8 +40,10 @@ def run(cluster: Cluster, options: Namespace) -> int:
     if options.discard and (len(options.names) != 1 or options.all_namespaces):
         raise CliError("--discard takes the name of one workspace. `kubectl agent workspaces` lists them.")
     namespace = None if options.all_namespaces else cluster.namespace
-    found = workspaces(cluster, namespace)
-    targets = [_named(found, name) for name in options.names] or [each for each in found if each.custody]
+    if options.names:
+        targets = list(at_once(partial(_named, cluster, namespace), dict.fromkeys(options.names)))
+    else:
+        targets = [each for each in workspaces(cluster, namespace) if each.custody]
     if not targets:
         note("No workspace outlives its session here.")
     elif options.dry_run:
@@ -53,10 +57,10 @@ def run(cluster: Cluster, options: Namespace) -> int:
     return 0
 
 
-def _named(found: list[Workspace], name: str) -> Workspace:
-    matches = [each for each in found if each.name == name] or [
-        each for each in found if each.session == name
-    ]
+def _named(cluster: Cluster, namespace: str | None, name: str) -> Workspace:
+    matches = list(workspaces(cluster, namespace, OURS | named(name)))
+    if not matches and len(name) <= LONGEST_NAME:
+        matches = list(workspaces(cluster, namespace, of_session(name)))
     released = [each for each in matches if each.custody]
     if not matches:
         raise CliError(f"There is no workspace {name}. `kubectl agent workspaces` lists them.")
@@ -77,20 +81,23 @@ def _in_use(workspace: Workspace) -> CliError:
 
 def _reclaim(cluster: Cluster, namespace: str | None, targets: list[Workspace], options: Namespace) -> int:
     request, pending, kept = nonce(8), {key(each.claim): each for each in targets}, 0
-    for number, changes in enumerate(watch(cluster, CLAIMS.path(namespace), OURS, options.timeout)):
+    query = OURS | (named(targets[0].name) if len(targets) == 1 else {})
+    claims = watch(cluster, CLAIMS.path(namespace), query, options.timeout, keep=_described)
+    for number, changes in enumerate(claims):
+        present = {key(claim): Workspace(claim) for claim in changes.present}
         if number == 0:  # Only now, so that no deletion can come before the watch.
-            pending = {name: pending[name] for name in map(key, changes.present) if name in pending}
-            for each in pending.values():
-                cluster.patch(
-                    CLAIMS.path_of(each.claim), {"metadata": {"annotations": {CLEANUP_REQUEST: request}}}
-                )
-        for each in map(Workspace, changes.present + changes.gone):
-            gone = each.is_deleted or each.claim in changes.gone
-            answered = not each.custody or each.custody.get("cleanupRequest") == request
-            if (gone or answered) and pending.pop(key(each.claim), None):
-                kept += not gone
+            pending = {name: each for name, each in pending.items() if name in present}
+            list(at_once(partial(_ask_for_an_inspection, cluster, request), pending.values()))
+        for name in [*changes.gone, *present]:
+            each = present.get(name)
+            if name not in pending:
+                continue
+            if each is None or each.is_deleted:
+                say(f"{pending.pop(name).name} reclaimed")
+            elif not each.custody or each.custody.get("cleanupRequest") == request:
+                kept += 1
                 why = f"Unsaved: {each.unsaved}" if each.custody else "Its session was restored."
-                say(f"{each.name} reclaimed" if gone else f"{each.name} kept. {why}")
+                say(f"{pending.pop(name).name} kept. {why}")
         if not pending:
             if kept:
                 note("Restore a session to save its work, or give it up with `cleanup --discard NAME`.")
@@ -98,6 +105,20 @@ def _reclaim(cluster: Cluster, namespace: str | None, targets: list[Workspace], 
     raise CliError(
         f"{len(pending)} not inspected in time. The operator goes on: see `kubectl agent workspaces`."
     )
+
+
+def _described(claim: Json) -> Json:
+    return {"metadata": claim["metadata"] | {"managedFields": None}}
+
+
+def _ask_for_an_inspection(cluster: Cluster, request: str, workspace: Workspace) -> None:
+    try:
+        cluster.patch(
+            CLAIMS.path_of(workspace.claim), {"metadata": {"annotations": {CLEANUP_REQUEST: request}}}
+        )
+    except ApiError as error:
+        if error.status != 404:  # Its time was up just now, which the watch will tell.
+            raise
 
 
 def _discard(cluster: Cluster, workspace: Workspace, options: Namespace) -> None:

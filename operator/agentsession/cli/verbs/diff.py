@@ -6,7 +6,7 @@ from agentsession.cli import reading
 from agentsession.cli.cluster import Cluster
 from agentsession.cli.options import Parser
 from agentsession.cli.sessions import fetch
-from agentsession.cli.terminal import BOLD, CYAN, GREEN, RED, note, say
+from agentsession.cli.terminal import BOLD, CYAN, GREEN, RED, is_coloured, note, paint, safe
 
 _COLOURS = {"diff ": BOLD, "--- ": BOLD, "+++ ": BOLD, "@@": CYAN, "+": GREEN, "-": RED}
 
@@ -16,10 +16,17 @@ def configure(parser: Parser) -> None:
 
 
 def run(cluster: Cluster, options: Namespace) -> None:
-    lines = list(reading.diff(cluster, fetch(cluster, options.name)))
-    if not lines:
+    blocks = list(reading.diff(cluster, fetch(cluster, options.name)))
+    if not blocks:
         note(f"Session {options.name} has changed nothing.")
-    for line in lines:
-        colour = next((colour for start, colour in _COLOURS.items() if line.startswith(start)), "")
-        ending = "\r\n" if line.endswith("\r\n") else "\n"  # `git apply` needs a CRLF to stay one.
-        say((line.removesuffix(ending), colour), end=ending)
+    draw = _in_colour if is_coloured() else safe
+    for block in blocks:
+        # `git apply` needs a CRLF to stay one.
+        print("\r\n".join(map(draw, block.split("\r\n"))), end="", flush=True)
+
+
+def _in_colour(text: str) -> str:
+    return "\n".join(
+        paint(line, next((colour for start, colour in _COLOURS.items() if line.startswith(start)), ""))
+        for line in text.split("\n")
+    )

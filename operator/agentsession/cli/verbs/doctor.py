@@ -6,13 +6,15 @@ It exits with 1 if a check fails. One that you lack the right to make is marked,
 import re
 from argparse import Namespace
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import cache, partial
 from typing import NamedTuple
 
 from agentsession.cli.cluster import PROJECTS, SECRETS, SESSIONS, Cluster, Kind
 from agentsession.cli.errors import ApiError
 from agentsession.cli.options import Parser
+from agentsession.cli.parallel import at_once
 from agentsession.cli.terminal import DIM, GREEN, RED, YELLOW, one_line, say
+from agentsession.cli.watching import named
 from agentsession.domain.names import API_VERSION, GROUP
 from agentsession.domain.view import Json, is_current
 
@@ -99,13 +101,15 @@ def _operator(cluster: Cluster) -> Iterator[Finding]:
 
 def _rights(cluster: Cluster) -> Iterator[Finding]:
     namespace = cluster.namespace
+
+    def may(need: str) -> bool:
+        verb, kind = need.split()
+        return cluster.may(verb, kind, namespace, GROUP * kind.startswith("agent"))
+
+    asked = [need for _, _, *needs in _ROLES for need in needs]
+    allowed = dict(zip(asked, at_once(may, asked), strict=True))
     for role, verbs, *needs in _ROLES:
-        asked = (need.split() for need in needs)
-        lacking = [
-            f"{verb} {kind}"
-            for verb, kind in asked
-            if not cluster.may(verb, kind, namespace, GROUP * kind.startswith("agent"))
-        ]
+        lacking = [need for need in needs if not allowed[need]]
         if not lacking:
             yield Finding(OK, f"In {namespace} you may use {verbs}")
             continue
@@ -119,9 +123,7 @@ def _rights(cluster: Cluster) -> Iterator[Finding]:
 
 
 def _projects(cluster: Cluster, only: str | None) -> Iterator[Finding]:
-    projects = [
-        p for p in cluster.items(PROJECTS.path(cluster.namespace)) if only in (None, p["metadata"]["name"])
-    ]
+    projects = list(cluster.items(PROJECTS.path(cluster.namespace), **(named(only) if only else {})))
     if not projects:
         missing = f"There is no project {only + ' ' if only else ''}in {cluster.namespace}"
         yield Finding(
@@ -129,11 +131,14 @@ def _projects(cluster: Cluster, only: str | None) -> Iterator[Finding]:
         )
     classes = {p["spec"].get("workspace", {}).get("storageClassName") for p in projects} or {None}
     yield from _if_allowed("Storage", lambda: _storage(cluster, classes))
-    for project in projects:
-        yield from _if_allowed(
-            f"The Secrets of {project['metadata']['name']}", partial(_secrets, cluster, project)
-        )
-        yield _readiness(project)
+    find = cache(cluster.find)  # Projects often share a Secret.
+
+    def check(project: Json) -> list[Finding]:
+        secrets = partial(_secrets, find, cluster.namespace, project)
+        return [*_if_allowed(f"The Secrets of {project['metadata']['name']}", secrets), _readiness(project)]
+
+    for findings in at_once(check, projects):
+        yield from findings
 
 
 def _storage(cluster: Cluster, wanted: set[str | None]) -> Iterator[Finding]:
@@ -151,25 +156,23 @@ def _storage(cluster: Cluster, wanted: set[str | None]) -> Iterator[Finding]:
             yield Finding(FAIL, fault, remedy if names else "Install a volume provisioner.")
 
 
-def _secrets(cluster: Cluster, project: Json) -> Iterator[Finding]:
+def _secrets(find: Callable[[str], Json | None], namespace: str, project: Json) -> Iterator[Finding]:
     for field in ("repository", "agent", "setup", "notify"):
         if not (name := project["spec"].get(field, {}).get("secretName")):
             continue
-        secret = cluster.find(SECRETS.path(cluster.namespace, name))
+        secret = find(SECRETS.path(namespace, name))
         keys = {key for key, value in (secret or {}).get("data", {}).items() if value}
         needed = {"repository": "token", "notify": "urls"}.get(field)
         is_app = field == "repository" and {"appID", "installationID", "privateKey"} <= keys
         about = f"Secret {name}, the {field}.secretName of {project['metadata']['name']},"
         if not secret:
-            create = f"kubectl -n {cluster.namespace} create secret generic {name}"
+            create = f"kubectl -n {namespace} create secret generic {name}"
             yield Finding(
                 FAIL, f"{about} does not exist", f"Run: {create} --from-file={needed or 'KEY'}=FILE"
             )
         elif not keys or (needed and needed not in keys and not is_app):
             fault = f"has no key `{needed}`" if needed else "is empty"
-            yield Finding(
-                FAIL, f"{about} {fault}", f"Add it: kubectl -n {cluster.namespace} edit secret {name}"
-            )
+            yield Finding(FAIL, f"{about} {fault}", f"Add it: kubectl -n {namespace} edit secret {name}")
         else:
             yield Finding(OK, f"{about} has {', '.join(sorted(keys))}")
 

@@ -1,7 +1,6 @@
 """Prints a session's conversation across all of its pods. It does not wake a session that rests."""
 
 from argparse import Namespace
-from collections import deque
 
 from agentsession.cli import reading
 from agentsession.cli.cluster import Cluster
@@ -19,8 +18,9 @@ def configure(parser: Parser) -> None:
 
 def run(cluster: Cluster, options: Namespace) -> None:
     session = fetch(cluster, options.name)
-    lines = (
-        reading.follow(cluster, session, warn) if options.follow else reading.conversation(cluster, session)
-    )
-    for line in lines if options.tail < 0 else deque(lines, options.tail):
-        say(line, end="")
+    if options.follow:
+        blocks = reading.follow(cluster, session, warn)
+    else:
+        blocks = reading.conversation(cluster, session, None if options.tail < 0 else options.tail)
+    for block in blocks:
+        say(block, end="")

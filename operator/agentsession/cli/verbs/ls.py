@@ -1,16 +1,16 @@
 """Lists sessions, those that need a person first. Ended ones are left out, unless they need one too."""
 
-import gc
 from argparse import Namespace
 from collections.abc import Iterable
+from functools import partial
 
 from agentsession.cli.cluster import SESSIONS, Cluster
-from agentsession.cli.detail import COLOURS, cost, pull_request, summary
+from agentsession.cli.detail import COLOURS, cost, key_of, pull_request, summary
 from agentsession.cli.options import Parser
-from agentsession.cli.output import FORMATS, print_list, print_object
+from agentsession.cli.output import FORMATS, print_list, print_object, printed
 from agentsession.cli.terminal import Cell, Table, age, note
-from agentsession.cli.watching import key, watch
-from agentsession.domain.view import Json, Lane, view
+from agentsession.cli.watching import watch
+from agentsession.domain.view import Json, Lane
 
 _RANK = {lane: rank for rank, lane in enumerate(Lane)}
 
@@ -34,44 +34,45 @@ def run(cluster: Cluster, options: Namespace) -> None:
     if options.watch:
         _watch(cluster, path, query, options)
         return
-    gc.disable()  # Parsed JSON has no cycles, and searching it for them doubles the time.
-    sessions = cluster.items(path, **query)
+    cards = [_card(session, options) for session in cluster.items(path, **query)]
+    listed = _listed(cards, options)
     if options.output in FORMATS:
-        print_list(_listed(sessions, options), options.output)
-        return
-    cards = sorted(map(summary, sessions), key=lambda card: _RANK[card["lane"]])
-    rows = [_row(card, options) for card in cards if options.all or card["need"] or not card["ended"]]
-    if rows:
-        Table().print([*_header(options), *rows])
+        print_list((card["session"] for card in listed), options.output)
+    elif listed:
+        Table().print([*_header(options), *(_row(card, options) for card in listed)])
     elif cards:
         note(f"No live sessions. --all lists the {len(cards)} that ended.")
     else:
         note(f"No sessions in {f'namespace {namespace}' if namespace else 'any namespace'}.")
 
 
-def _listed(sessions: Iterable[Json], options: Namespace) -> list[Json]:
-    views = sorted(((view(each), each) for each in sessions), key=lambda pair: _RANK[pair[0].lane])
-    return [session for seen, session in views if options.all or seen.needs_person or not seen.ended]
+def _card(session: Json, options: Namespace) -> Json:
+    """With as much of the session as will be printed."""
+    return summary(session) | {"session": options.output in FORMATS and printed(session, options.output)}
+
+
+def _listed(cards: Iterable[Json], options: Namespace) -> list[Json]:
+    wanted = (card for card in cards if options.all or card["need"] or not card["ended"])
+    return sorted(wanted, key=lambda card: _RANK[card["lane"]])
 
 
 def _watch(cluster: Cluster, path: str, query: Json, options: Namespace) -> None:
     table, header = Table(), _header(options)
     shown: dict[str, Json] = {}
-    for changes in watch(cluster, path, query):
+    for changes in watch(cluster, path, query, keep=partial(_card, options=options)):
         # A session that was shown is shown once more as it ends.
-        sessions = [each for each in changes.present if key(each) in shown]
-        sessions += _listed((each for each in changes.present if key(each) not in shown), options)
-        cards = [shown.pop(key(each)) | {"word": "deleted"} for each in changes.gone if key(each) in shown]
-        for session in sessions:
-            card = summary(session)
+        cards = [card for card in changes.present if key_of(card) in shown]
+        cards += _listed((card for card in changes.present if key_of(card) not in shown), options)
+        rows = [_row(shown.pop(key) | {"word": "deleted"}, options) for key in changes.gone if key in shown]
+        for card in cards:
+            before, shown[key_of(card)] = shown.get(key_of(card)), card
             if options.output in FORMATS:
                 print("---\n" if options.output == "yaml" else "", end="")
-                print_object(session, options.output)
-            elif key(session) not in shown or _row(card, options) != _row(shown[key(session)], options):
-                cards.append(card)
-            shown[key(session)] = card
-        if cards and options.output not in FORMATS:
-            table.print([*header, *(_row(card, options) for card in cards)])
+                print_object(card.pop("session"), options.output)
+            elif not before or _row(card, options) != _row(before, options):
+                rows.append(_row(card, options))
+        if rows and options.output not in FORMATS:
+            table.print([*header, *rows])
             header = []
 
 

@@ -11,6 +11,7 @@ import math
 import sys
 import threading
 from argparse import Namespace
+from collections.abc import Iterator
 from contextlib import suppress
 
 from agentsession.cli import manifest, reading
@@ -18,6 +19,7 @@ from agentsession.cli.cluster import SESSIONS, Cluster
 from agentsession.cli.errors import ApiError, CancelledError, CliError
 from agentsession.cli.options import Parser, read_text, seconds, session_name
 from agentsession.cli.output import FORMATS, print_list, print_object, reference
+from agentsession.cli.parallel import at_once
 from agentsession.cli.terminal import note, say, warn
 from agentsession.cli.waiting import exit_code, in_words, settle
 from agentsession.domain.limits import MAX_PROMPT
@@ -70,10 +72,11 @@ def run(cluster: Cluster, options: Namespace) -> int:
     wanted = manifest.sessions(options, cluster.namespace, manifest.projects(cluster, options), prompt)
     if options.skip_if_active:
         wanted = _not_active(cluster, wanted, options.skip_if_active)
-    for name in options.depends_on:
-        if not cluster.find(SESSIONS.path(cluster.namespace, name)):
+    needed = (SESSIONS.path(cluster.namespace, name) for name in options.depends_on)
+    for name, found in zip(options.depends_on, at_once(cluster.find, needed), strict=True):
+        if not found:
             warn(f"There is no session {name} yet. This one waits until it exists and is complete.")
-    created = [each for session in wanted if (each := _create(cluster, session, options))]
+    created = list(_create(cluster, wanted, options))
     style = options.output or (options.dry_run and "yaml")
     shown = wanted if options.dry_run and created else created
     if style and len(shown) == 1:
@@ -91,18 +94,24 @@ def run(cluster: Cluster, options: Namespace) -> int:
     return _follow(cluster, created, selector) if options.follow else 0
 
 
-def _create(cluster: Cluster, session: Json, options: Namespace) -> Json | None:
-    try:
-        created = cluster.create(SESSIONS.path(cluster.namespace), session, dry_run=options.dry_run)
-    except ApiError as error:
-        taken = (
-            f"Session {session['metadata']['name']} exists already. Choose another --name, or leave it out."
-        )
-        note(f"error: {taken if error.status == 409 else error}")
-        return None
-    if not options.output and not options.dry_run:
-        say(f"{reference(created)} created")
-    return created
+def _create(cluster: Cluster, wanted: list[Json], options: Namespace) -> Iterator[Json]:
+    """One session's refusal does not stop the others."""
+
+    def attempt(session: Json) -> Json | ApiError:
+        try:
+            return cluster.create(SESSIONS.path(cluster.namespace), session, dry_run=options.dry_run)
+        except ApiError as error:
+            return error
+
+    for session, made in zip(wanted, at_once(attempt, wanted), strict=True):
+        if isinstance(made, ApiError):
+            name = session["metadata"]["name"]
+            taken = f"Session {name} exists already. Choose another --name, or leave it out."
+            note(f"error: {taken if made.status == 409 else made}")
+            continue
+        if not options.output and not options.dry_run:
+            say(f"{reference(made)} created")
+        yield made
 
 
 def _not_active(cluster: Cluster, wanted: list[Json], selector: str) -> list[Json]:
@@ -134,8 +143,8 @@ def _follow(cluster: Cluster, sessions: list[Json], selector: str | None) -> int
 
     def print_conversation() -> None:
         with suppress(CancelledError, CliError, BrokenPipeError):  # The status tells what went wrong.
-            for line in reading.follow(logs, sessions[0], warn) if len(sessions) == 1 else ():
-                say(line, end="")
+            for block in reading.follow(logs, sessions[0], warn) if len(sessions) == 1 else ():
+                say(block, end="")
 
     logs, printer = cluster.fork(), threading.Thread(target=print_conversation)
     printer.start()

@@ -20,9 +20,9 @@ def configure(parser: Parser) -> None:
 
 
 def run(cluster: Cluster, options: Namespace) -> None:
-    found = workspaces(cluster, None if options.all_namespaces else cluster.namespace)
+    every = workspaces(cluster, None if options.all_namespaces else cluster.namespace)
     found = sorted(
-        (w for w in found if options.all or w.custody), key=lambda w: w.state != WorkspaceState.KEPT
+        (w for w in every if options.all or w.custody), key=lambda w: w.state != WorkspaceState.KEPT
     )
     if options.output:
         typed = {"apiVersion": "v1", "kind": "PersistentVolumeClaim"}  # A list's items leave these out.

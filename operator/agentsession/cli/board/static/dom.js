@@ -11,6 +11,22 @@ export function h(tag, attributes = {}, ...children) {
   return node;
 }
 
+/** Draws `step` of the items into `parent`, and a button that draws the next. */
+export function gradually(parent, items, draw, step, start = 0) {
+  parent.append(...items.slice(start, start + step).map(draw));
+  const left = items.length - start - step;
+  if (left <= 0) return parent;
+  const button = h("button.more", {}, `Show more (${left.toLocaleString("en")} left)`);
+  button.addEventListener("click", () => {
+    gradually(parent, items, draw, step, start + step);
+    button.nextSibling.tabIndex = -1;
+    button.nextSibling.focus({ preventScroll: true });
+    button.remove();
+  });
+  parent.append(button);
+  return parent;
+}
+
 /** A link, if the address is a web page's. */
 export function link(url, text) {
   const onTheWeb = /^https?:\/\//i.test(url ?? "");

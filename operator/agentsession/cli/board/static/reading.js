@@ -1,46 +1,27 @@
-// A session's conversation, as it grows, and its diff.
+// A session's conversation, as it grows, and its diff. Either can be megabytes, so only a part is drawn.
 
 import { ask, stream } from "./api.js";
-import { byId, h } from "./dom.js";
+import { byId, gradually, h } from "./dom.js";
+import { Transcript } from "./transcript.js";
 
-const LONG_DIFF = 3000;
-const CLOCK = { month: "short", day: "numeric", hour: "2-digit", minute: "2-digit" };
-const VOICES = { agent: "agent", message: "person" };
+const LONG_DIFF = 100_000;
+const FILES = 200;
+const LINES = 2000;
 const notice = (text) => h("p.empty", {}, text);
-
-/** The runner indents what is said, so only its own headings match. */
-function addLine(panel, line) {
-  const [, when, speaker] = line.match(/^\[(\d{4}-\d\d-\d\d \d\d:\d\d:\d\d)\] (.+)/) ?? [];
-  if (!panel.lastChild && !line.trim()) return;
-  if (speaker || !panel.lastChild) {
-    const clock = when && new Date(`${when.replace(" ", "T")}Z`).toLocaleString([], CLOCK);
-    const heading = speaker && h("header", {}, h("b", {}, speaker), h("span", {}, clock));
-    panel.append(h("article.entry", { "data-voice": VOICES[speaker] ?? "machine" }, heading, h("div")));
-  }
-  if (speaker) return;
-  // A blank line waits for a line that follows it, so that none ends an entry.
-  const entry = panel.lastChild;
-  entry.pending = (entry.pending ?? "") + line.replace(/^ {2}/, "");
-  if (!line.trim()) return;
-  entry.lastChild.append(entry.pending);
-  entry.pending = "";
-}
 
 export async function showConversation(key, signal) {
   const panel = byId("conversation");
-  let empty = true;
+  const transcript = new Transcript(panel, signal);
   if (!panel.querySelector(".entry")) panel.replaceChildren(notice("Waiting for the conversation…"));
   try {
-    for await (const lines of stream(`sessions/${key}/conversation`, { signal })) {
-      const atEnd = empty || panel.scrollHeight - panel.scrollTop - panel.clientHeight < 40;
-      if (empty) panel.replaceChildren();
-      empty = false;
-      for (const { text } of lines) addLine(panel, text);
-      if (atEnd) panel.scrollTop = panel.scrollHeight;
+    for await (const blocks of stream(`sessions/${key}/conversation`, { signal })) {
+      for (const { text } of blocks) transcript.add(text);
     }
-    if (empty) panel.replaceChildren(notice("Nothing was said."));
+    if (transcript.isEmpty) panel.replaceChildren(notice("Nothing was said."));
   } catch (error) {
-    if (!signal.aborted) panel[empty ? "replaceChildren" : "append"](notice(error.message));
+    if (signal.aborted) return;
+    transcript.draw();
+    panel[transcript.isEmpty ? "replaceChildren" : "append"](notice(error.message));
   }
 }
 
@@ -50,8 +31,10 @@ export async function showDiff(key, signal) {
   try {
     const { text } = await ask(`sessions/${key}/diff`, { signal });
     const files = text.split(/^(?=diff --git )/m).filter((part) => part.trim());
-    const long = text.split("\n").length > LONG_DIFF;
-    panel.replaceChildren(files.length ? h("div", {}, files.map((part) => file(part, long))) : notice("No changes."));
+    const draw = (part) => file(part, text.length > LONG_DIFF);
+    // The runner's word that it cut the diff is its last line, which may never be drawn.
+    const cut = text.slice(-200).match(/^\[Cut: .*/m) ?? [];
+    panel.replaceChildren(...cut.map(notice), files.length ? gradually(h("div"), files, draw, FILES) : notice("No changes."));
   } catch (error) {
     if (!signal.aborted) panel.replaceChildren(notice(error.message));
   }
@@ -67,9 +50,7 @@ function file(text, folded) {
   const count = (sign, tone) => h("b", { "data-tone": tone }, sign + body.filter((line) => line[0] === sign).length);
   const node = h("details", { open: !folded }, h("summary", {}, path, count("+", "passed"), count("-", "failed")));
   const tones = { "+": "passed", "-": "failed", "@": "working" };
-  const draw = () => {
-    for (const line of body) node.append(h("div", { "data-tone": tones[line[0]] }, line || " "));
-  };
-  node.addEventListener("toggle", draw, { once: true });
+  const draw = (line) => h("div", { "data-tone": tones[line[0]] }, line || " ");
+  node.addEventListener("toggle", () => gradually(node, body, draw, LINES), { once: true });
   return node;
 }

@@ -1,0 +1,103 @@
+"""Times `kubectl agent` beside the nearest plain kubectl command, each as a person would type it."""
+
+import os
+import shlex
+import subprocess
+import sys
+import time
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from tempfile import TemporaryFile
+from threading import Event, Thread
+from typing import IO, NamedTuple
+
+from dev.bench.report import in_turns, ratios, show
+from dev.kubectl import Kubectl
+from dev.layout import TOOLS
+from dev.process import DevError
+
+_SAMPLE_EVERY = 0.02
+# The samples of a shorter command can miss most of its peak.
+_LONG = 0.3
+
+
+class Pair(NamedTuple):
+    """Both are kubectl's arguments, in which `%d` stands for the round."""
+
+    ours: str
+    prints: str
+    """Proves that ours did its work, which an exit code does not: `wait` and `doctor` report with it."""
+    plain: str
+    at_most: float = float("inf")
+
+
+class Run(NamedTuple):
+    seconds: float
+    mebibytes: float
+
+
+class Terminal:
+    """Its context names the namespace, so that the plugin has to ask for it."""
+
+    def __init__(self, kubectl: Kubectl, home: Path) -> None:
+        self.home = home
+        config = home / "kubeconfig"
+        config.write_text(kubectl("config", "view", "--minify", "--flatten"))
+        Kubectl(kubeconfig=config)("config", "set-context", "--current", f"--namespace={kubectl.namespace}")
+        path = os.pathsep.join([str(Path(sys.executable).parent), str(TOOLS), os.defpath])
+        self._env = {"PATH": path, "KUBECONFIG": str(config), "HOME": str(home)}
+        self.time("api-resources", "agentsessions")  # Fills kubectl's cache, as a person's is filled.
+
+    def start(self, arguments: str, output: int | IO[bytes]) -> subprocess.Popen[bytes]:
+        command = ["kubectl", *shlex.split(arguments)]
+        return subprocess.Popen(
+            command, env=self._env, cwd=self.home, stdin=subprocess.DEVNULL, stdout=output, stderr=output
+        )
+
+    def time(self, arguments: str, prints: str | None = None) -> Run:
+        """Without `prints`, it must exit with 0."""
+        ended, peaks = Event(), [0.0]
+
+        def sample() -> None:
+            while not ended.wait(_SAMPLE_EVERY):
+                peaks.append(peak_memory(process.pid) or peaks[-1])
+
+        with TemporaryFile() as output:
+            started = time.perf_counter()
+            with self.start(arguments, output) as process:
+                Thread(target=sample, daemon=True).start()
+            seconds = time.perf_counter() - started
+            ended.set()
+            output.seek(0)
+            said = output.read().decode(errors="replace")
+        if process.returncode if prints is None else prints not in said:
+            raise DevError(f"`kubectl {arguments}` failed:\n{said[-2000:]}")
+        return Run(seconds, peaks[-1])
+
+    def compare(self, pairs: Sequence[Pair], rounds: int, where: str = "") -> None:
+        """Each round goes through the pairs in their order."""
+        runs: dict[tuple[Pair, bool], list[Run]] = defaultdict(list)
+        turns = in_turns([True, False], rounds)
+        for number in range(rounds):
+            order = next(turns), next(turns)
+            for pair in pairs:
+                for is_ours in order:
+                    line = (pair.ours if is_ours else pair.plain).replace("%d", str(number))
+                    runs[pair, is_ours].append(self.time(line, pair.prints if is_ours else None))
+        for pair in pairs:
+            ours, plain = ([run.seconds for run in runs[pair, is_ours]] for is_ours in (True, False))
+            show(f"{pair.ours[:40]}{where}", [1000 * each for each in ours], "ms")
+            show(f"  / {pair.plain[:50]}", ratios(ours, plain), "x", at_most=pair.at_most)
+            if min(ours) > _LONG:
+                show("  peak memory, without its proxy", [run.mebibytes for run in runs[pair, True]], "MiB")
+
+
+def peak_memory(pid: int) -> float:
+    """In MiB, of the program that the process runs now. 0 once it has ended."""
+    with suppress(OSError):
+        for line in Path(f"/proc/{pid}/status").read_text().splitlines():
+            if line.startswith("VmHWM:"):
+                return int(line.split()[1]) / 1024
+    return 0
