@@ -37,6 +37,11 @@ class ForgeError(PortError):
         """Seconds, when the forge is limiting us."""
 
 
+def explain(error: Exception) -> str:
+    """For a status. The words of any other error than a port's may hold a secret."""
+    return str(error) if isinstance(error, PortError) else "an internal error: see the operator's log"
+
+
 class Forge(Protocol):
     """One project's repository on its forge. Every call has a time limit and fails only with ForgeError."""
 

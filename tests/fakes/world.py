@@ -60,7 +60,7 @@ class World(logging.Handler):
         assert not self.bugs, self.bugs[0]
 
     def skip(self, **duration):
-        """Lets time pass without the project's timers, which is quicker."""
+        """Lets time pass without the ticks, which is quicker."""
         self.loop.run_until_complete(asyncio.sleep(timedelta(**duration).total_seconds()))
 
     def crash(self):
@@ -169,9 +169,7 @@ class World(logging.Handler):
                 while self.cluster.unseen and not self.watch_lags:
                     self._show(*self.cluster.unseen.popleft())
                 await asyncio.sleep(pause)
-            for project in list(self.lifecycle.projects):
-                self.lifecycle.reap(project)
-                self.lifecycle.sweep(project)
+            self.lifecycle.tick()
 
     async def _stop_operator(self):
         if self.lifecycle:

@@ -2,12 +2,11 @@
 
 from datetime import UTC, datetime
 
-from agentsession.adapters.kubernetes.api import path_of
 from agentsession.domain.names import API_VERSION, Key
 from agentsession.handlers.observe import PROJECTS, SESSIONS, Eyes
 from agentsession.lifecycle.manager import Lifecycle
 from agentsession.lifecycle.memory import Memory
-from agentsession.ports import PortError, Ports
+from agentsession.ports import Ports
 from tests.fakes.cluster import Cluster, FakeRuntime, FakeStore, FakeWorkspace
 from tests.fakes.forge import FakeForge, FakeNotifier
 from tests.fakes.node import FakeMessenger, Node
@@ -35,10 +34,10 @@ def body(plural, name, namespace="team", uid=None, version=1, **spec):
 
 
 class Rig:
-    """Its lifecycle is not started, so it only remembers. It is also the API that Streams asks."""
+    """Its lifecycle is not started, so it only remembers."""
 
     def __init__(self):
-        self.cluster, self.stored, self.reads, self.api_is_down = Cluster(now), {}, [], False
+        self.cluster = Cluster(now)
         self.cluster.secrets["git"] = {"token": "git-token-1", "webhookSecret": "hook"}
         self.memory, self.fenced, wire = Memory(), [], Wire()
         ports = Ports(
@@ -56,15 +55,5 @@ class Rig:
 
     def show(self, plural, found):
         key = Key(found["metadata"]["namespace"], found["metadata"]["name"])
-        self.stored[path_of(plural, *key)] = found
         self.eyes.saw(plural, key, found)
         return key
-
-    async def authorization(self):
-        return {}
-
-    async def get(self, path):
-        self.reads.append(path.rpartition("/")[2])
-        if self.api_is_down:
-            raise PortError("down")
-        return self.stored.get(path)

@@ -30,7 +30,7 @@ class Replicas:
         self.lease.holder_address = str(self.servers["leader"].make_url(""))
         project = rig.lifecycle.projects[rig.show(PROJECTS, body(PROJECTS, "shop"))]
         project.take_hint = self.hints.append
-        project.tick()
+        project.tick(now())
         while project.policy is None:  # noqa: ASYNC110
             await asyncio.sleep(0.005)
 

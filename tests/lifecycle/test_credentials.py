@@ -1,5 +1,8 @@
+from collections import Counter
+
 import pytest
 
+from tests.fakes.cluster import FakeStore
 from tests.fakes.world import key
 
 
@@ -40,3 +43,28 @@ def test_pods_get_an_apps_renewed_token_and_never_its_key(world):
     world.run(301)
     assert world.cluster.secrets["shared"] == {"token": "second"}
     assert world.lifecycle.projects[key("shop")].policy.revision == found.revision
+
+
+def test_projects_that_share_a_secret_cost_one_read_a_minute_and_all_see_its_change(world, monkeypatch):
+    reads, read = Counter(), FakeStore.secret
+
+    def secret(store, at):
+        reads[at.name] += 1
+        return read(store, at)
+
+    for number in range(20):
+        world.apply_project(f"app-{number}")
+        world.run(2)
+    monkeypatch.setattr(FakeStore, "secret", secret)
+    world.cluster.secrets["git"] = {"token": "the-next-token"}
+    world.run(60)
+
+    assert reads == {"git": 1, "notify": 1}
+    assert {each.credentials.git["token"] for each in world.lifecycle.projects.values()} == {"the-next-token"}
+
+
+def test_an_edited_project_reads_its_secrets_at_once(world):
+    world.cluster.secrets["git"] = {"token": "the-next-token"}
+    world.apply_project(limits={"running": 3})
+    world.run(1)
+    assert world.lifecycle.projects[key("shop")].credentials.git == {"token": "the-next-token"}

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Self
 from urllib.parse import urlsplit
 
@@ -17,6 +18,7 @@ class Repository:
     """As written, without outer slashes: some servers need the `.git`."""
 
     @classmethod
+    @lru_cache(4096)
     def parse(cls, url: str) -> Self:
         """An SSH address stands for the same repository over HTTPS."""
         url = url.strip()

@@ -1,1 +1,1 @@
-"""The operator's process: kopf handlers, timers, endpoints and wiring."""
+"""The operator's process: kopf handlers, endpoints and wiring."""

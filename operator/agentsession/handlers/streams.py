@@ -1,106 +1,108 @@
-"""Looks over kopf's shoulder at its lists and watches, for two things that it doesn't tell.
+"""Looks over kopf's shoulder at its lists and watches, for three things that it doesn't tell.
 
-A deletion that falls between a broken watch and the next list is never delivered, and a watch that keeps
-failing is retried in silence.
+It has no cheap signal for the end of the first lists: the wait behind `kopf.index` takes quadratic time.
+A deletion that falls between a broken watch and the next list is never delivered.
+A watch that keeps failing is retried in silence.
 """
 
 import asyncio
-import logging
-from collections import defaultdict
-from collections.abc import Iterable, Mapping
-from typing import NamedTuple
+from collections.abc import Awaitable, Callable, Iterable
+from dataclasses import dataclass, field
 
 import aiohttp
+import orjson
 
-from agentsession.adapters.kubernetes.api import Api, path_of
+from agentsession.domain.base import Json
 from agentsession.domain.names import Key
-from agentsession.handlers.observe import Eyes
-from agentsession.ports import PortError
-
-log = logging.getLogger(__name__)
+from agentsession.handlers.observe import Eyes, key_of
 
 WATCH_FOR = 120
 DEAD_AFTER = 2.5 * WATCH_FOR
-# For kopf to hand the listed objects over. Too short a time costs reads, never correctness.
-_SETTLE_FOR = 5.0
-
-
-class Known(NamedTuple):
-    key: Key
-    name: str
-
-
-class Streams:
-    def __init__(self, api: Api, eyes: Eyes, plurals: tuple[str, ...], namespaces: tuple[str, ...]) -> None:
-        self._api, self._eyes = api, eyes
-        self._known: defaultdict[str, dict[str, Known]] = defaultdict(dict)
-        self._unconfirmed: defaultdict[str, set[str]] = defaultdict(set)
-        self._watched_at = {
-            (plural, namespace): _clock() for plural in plurals for namespace in namespaces or ("",)
-        }
-        self._unwatched = set(self._watched_at)
-        self._tasks: set[asyncio.Task[None]] = set()
-
-    @property
-    def dead(self) -> list[str]:
-        return _named(stream for stream, at in self._watched_at.items() if _clock() > at + DEAD_AFTER)
-
-    @property
-    def awaited(self) -> list[str]:
-        """The watches that have not begun once."""
-        return _named(self._unwatched)
-
-    def saw(self, plural: str, uid: str, known: Known | None) -> None:
-        """`known` is None for a deletion."""
-        self._unconfirmed[plural].discard(uid)
-        if known:
-            self._known[plural][uid] = known
-        else:
-            self._known[plural].pop(uid, None)
-
-    async def __call__(
-        self, request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
-    ) -> aiohttp.ClientResponse:
-        request.headers.update(await self._api.authorization())
-        response = await send(request)
-        *rest, plural = request.url.parts
-        namespace = rest[-1] if rest[-2:-1] == ["namespaces"] else ""
-        if response.ok and (plural, namespace) in self._watched_at:
-            self._note(plural, namespace, request.url.query)
-        return response
-
-    def _note(self, plural: str, namespace: str, query: Mapping[str, str]) -> None:
-        if "watch" in query:
-            self._watched_at[plural, namespace] = _clock()
-            self._unwatched.discard((plural, namespace))
-            if self._unconfirmed[plural]:
-                task = asyncio.create_task(self._confirm(plural))
-                self._tasks.add(task)
-                task.add_done_callback(self._tasks.discard)
-        elif "continue" not in query:
-            known = self._known[plural].items()
-            self._unconfirmed[plural] |= {uid for uid, each in known if namespace in ("", each.key.namespace)}
-
-    async def _confirm(self, plural: str) -> None:
-        await asyncio.sleep(_SETTLE_FOR)
-        unconfirmed = self._unconfirmed[plural]
-        while unconfirmed:
-            uid = next(iter(unconfirmed))
-            key, name = known = self._known[plural][uid]
-            try:
-                body = await self._api.get(path_of(plural, key.namespace, name))
-            except PortError as error:
-                log.warning("Can't tell whether %s %s still exists: %s", plural, name, error)
-                return  # The next watch tries again.
-            exists = body is not None and body["metadata"]["uid"] == uid
-            self.saw(plural, uid, known if exists and uid in self._known[plural] else None)
-            if not exists:
-                self._eyes.lost(plural, key, uid)
-
-
-def _named(streams: Iterable[tuple[str, str]]) -> list[str]:
-    return sorted(f"{plural} in {namespace}" if namespace else plural for plural, namespace in streams)
 
 
 def _clock() -> float:
     return asyncio.get_running_loop().time()
+
+
+@dataclass(slots=True)
+class _Stream:
+    """One kind's objects, by UID, in one namespace or in all."""
+
+    known: dict[str, Key] = field(default_factory=dict)
+    listed: set[str] = field(default_factory=set)
+    """By the list that is under way."""
+    undelivered: set[str] = field(default_factory=set)
+    is_listed: bool = False
+    is_watched: bool = False
+    watched_at: float = field(default_factory=_clock)
+
+
+class Streams:
+    def __init__(
+        self,
+        authorization: Callable[[], Awaitable[dict[str, str]]],
+        eyes: Eyes,
+        plurals: tuple[str, ...],
+        namespaces: tuple[str, ...],
+    ) -> None:
+        self._authorization, self._eyes, self._everywhere = authorization, eyes, not namespaces
+        self._streams = {(plural, each): _Stream() for plural in plurals for each in namespaces or ("",)}
+
+    @property
+    def dead(self) -> list[str]:
+        return _named(name for name, each in self._streams.items() if _clock() > each.watched_at + DEAD_AFTER)
+
+    @property
+    def awaited(self) -> list[str]:
+        """The watches that have not begun once."""
+        return _named(name for name, each in self._streams.items() if not each.is_watched)
+
+    def deliver(self, plural: str, body: Json, *, deleted: bool) -> None:
+        metadata = body["metadata"]
+        uid, key = metadata["uid"], key_of(plural, metadata)
+        stream = self._streams[plural, "" if self._everywhere else metadata["namespace"]]
+        if key and deleted:
+            stream.known.pop(uid, None)
+            self._eyes.lost(plural, key, uid)
+        elif key:
+            stream.known[uid] = key
+            self._eyes.saw(plural, key, body)
+        if uid in stream.undelivered:
+            stream.undelivered.remove(uid)
+            if not stream.undelivered:
+                self._start_if_all_is_seen()
+
+    async def __call__(
+        self, request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
+    ) -> aiohttp.ClientResponse:
+        request.headers.update(await self._authorization())
+        response = await send(request)
+        *rest, plural = request.url.parts
+        stream = self._streams.get((plural, rest[-1] if rest[-2:-1] == ["namespaces"] else ""))
+        if stream and response.ok and "watch" in request.url.query:
+            stream.is_watched, stream.watched_at = True, _clock()
+        elif stream and response.ok:
+            page = orjson.loads(await response.read())
+            self._note_page(plural, stream, page, first="continue" not in request.url.query)
+        return response
+
+    def _note_page(self, plural: str, stream: _Stream, page: Json, *, first: bool) -> None:
+        if first:
+            stream.listed, stream.undelivered = set(), set()
+        uids = {each["metadata"]["uid"] for each in page["items"]}
+        stream.listed |= uids
+        stream.undelivered |= uids
+        stream.is_listed = not page["metadata"].get("continue")
+        if stream.is_listed:
+            for uid in stream.known.keys() - stream.listed:
+                self._eyes.lost(plural, stream.known.pop(uid), uid)
+            stream.listed = set()
+            self._start_if_all_is_seen()
+
+    def _start_if_all_is_seen(self) -> None:
+        if all(each.is_listed and not each.undelivered for each in self._streams.values()):
+            self._eyes.lifecycle.start()
+
+
+def _named(streams: Iterable[tuple[str, str]]) -> list[str]:
+    return sorted(f"{plural} in {namespace}" if namespace else plural for plural, namespace in streams)

@@ -86,13 +86,13 @@ async def _lead(settings: Settings, endpoints: Endpoints, stop: asyncio.Event) -
             now=_now,
         )
         eyes = Eyes(Lifecycle(ports, memory), events, fences.renew)
-        streams = Streams(api, eyes, tuple(GROUPS), settings.watch_namespaces)
+        streams = Streams(api.authorization, eyes, tuple(GROUPS), settings.watch_namespaces)
         watching = await stack.enter_async_context(
             _http(client.rest_client.ssl_context, middlewares=(streams,))
         )
         endpoints.leading, metrics.eyes = Leading(eyes.lifecycle, streams), eyes
         tasks = await kopf.spawn_tasks(
-            registry=kopf_registry(eyes, streams, client.configuration.host, watching),
+            registry=kopf_registry(streams, client.configuration.host, watching),
             settings=kopf_settings(),
             standalone=True,
             clusterwide=not settings.watch_namespaces,
@@ -100,13 +100,19 @@ async def _lead(settings: Settings, endpoints: Endpoints, stop: asyncio.Event) -
         )
         # kopf has just taken the signals over, and its own way of stopping waits seconds for our tasks.
         _stop_on_signals(stop)
-        tasks = [*tasks, asyncio.create_task(events.run())]
+        tasks = [*tasks, asyncio.create_task(events.run()), asyncio.create_task(_tick(eyes.lifecycle))]
         stack.push_async_callback(_cancel, tasks)
         stack.push_async_callback(links.close)
         stack.push_async_callback(eyes.lifecycle.close)
         done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
         for task in done:
             task.result()
+
+
+async def _tick(lifecycle: Lifecycle) -> None:
+    while True:
+        await asyncio.sleep(1)
+        lifecycle.tick()
 
 
 def _stop_on_signals(stop: asyncio.Event) -> None:

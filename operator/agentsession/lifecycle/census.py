@@ -49,7 +49,7 @@ class Census:
             facts,
             link=entry.link and _redacted(entry.link, project.credentials.redact),
             pod=facts.pod and _redacted_death(facts.pod, project.credentials.redact),
-            tick=project.ticked_at,
+            tick=project.probed_at,
             slot_free=self.roster.slots.rival(session.project_key, place, spec.limits.running) is None,
             branch_rival=None if rival is None else _name_for(key, rival),
             others_unfinished=len(unfinished) > (key in unfinished),

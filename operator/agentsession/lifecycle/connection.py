@@ -11,6 +11,7 @@ T = TypeVar("T")
 
 REPOSITORY = "repository"
 _LONGEST_BACKOFF = 60.0
+_SPARING = 4
 
 
 class Connection:
@@ -31,9 +32,10 @@ class Connection:
         return self.forge is not None and self._now() >= self._not_before
 
     @property
-    def is_short_of_quota(self) -> bool:
+    def pace(self) -> int:
+        """How many times as long as usual a routine read waits, to spare what is left of the quota."""
         quota = self.forge.quota if self.forge else None
-        return quota is not None and quota.remaining * 5 < quota.limit
+        return _SPARING if quota and quota.remaining * 5 < quota.limit else 1
 
     def use(self, forge: Forge | None) -> None:
         """A new credential deserves a try at once. The problem stands until that has worked."""

@@ -1,6 +1,6 @@
 """A project's Secrets, as people really fill them: stray newlines and any letter case of the keys."""
 
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -8,7 +8,6 @@ from agentsession.domain.facts import GitSecret
 from agentsession.domain.names import Key
 from agentsession.domain.project import AgentProject, ForgeType
 from agentsession.domain.text import Redactor
-from agentsession.ports import Store
 
 _APP_KEYS = ("appID", "installationID", "privateKey")
 _GATE_KEYS = ("token", "username")
@@ -35,7 +34,9 @@ class Credentials:
         )
 
 
-async def read_credentials(store: Store, project: AgentProject) -> Credentials:
+async def read_credentials(
+    read: Callable[[Key], Awaitable[Mapping[str, str] | None]], project: AgentProject
+) -> Credentials:
     spec, namespace = project.spec, project.metadata.namespace
     names = {
         "repository": spec.repository.secret_name,
@@ -43,7 +44,7 @@ async def read_credentials(store: Store, project: AgentProject) -> Credentials:
         "setup": spec.setup.secret_name,
         "notify": spec.notify.secret_name if spec.notify else None,
     }
-    secrets = {name: await store.secret(Key(namespace, name)) for name in set(filter(None, names.values()))}
+    secrets = {name: await read(Key(namespace, name)) for name in set(filter(None, names.values()))}
     found = {part: secrets[name] or {} for part, name in names.items() if name}
     problems = {
         part: f"Secret {name} (spec.{part}.secretName of AgentProject {project.metadata.name}) does not exist"

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from agentsession.domain.decision import Errand
 from agentsession.domain.names import Key
 from agentsession.lifecycle.queue import backoff
-from agentsession.ports import ForgeError, PortError
+from agentsession.ports import ForgeError, PortError, explain
 
 log = logging.getLogger(__name__)
 
@@ -72,7 +72,7 @@ class Errands:
         except Exception as error:
             expected = isinstance(error, PortError)
             attempt.failures += 1
-            attempt.failure = str(error) if expected else "an internal error: see the operator's log"
+            attempt.failure = explain(error)
             asked = error.retry_after if isinstance(error, ForgeError) else None
             pause = max(backoff(attempt.failures, _LONGEST_BACKOFF), asked or 0)
             what = type(attempt.errand).__name__

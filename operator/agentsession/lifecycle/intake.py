@@ -16,7 +16,7 @@ from agentsession.lifecycle.chore import Chore
 from agentsession.lifecycle.connection import Connection
 from agentsession.lifecycle.memory import Memory
 from agentsession.lifecycle.queue import backoff
-from agentsession.ports import Forge, PortError, Ports
+from agentsession.ports import Forge, PortError, Ports, explain
 from agentsession.session.prompts import MAX_ISSUE, QUOTED
 
 log = logging.getLogger(__name__)
@@ -27,7 +27,6 @@ ISSUES_PER_ROUND = 10
 KILLS_PER_ROUND = 50
 _LONGEST_ROUND = timedelta(seconds=15)
 _LONGEST_BACKOFF = 900.0
-_SPARING = 4
 
 
 @dataclass(slots=True)
@@ -70,7 +69,7 @@ class Intake:
         self._hinted = True
 
     def tick(self, poll_every: timedelta) -> None:
-        now, pace = self.ports.now(), _SPARING if self.connection.is_short_of_quota else 1
+        now, pace = self.ports.now(), self.connection.pace
         began_at, hinted, self._hinted = self._round_began_at, self._hinted, False
         if hinted or (self._listed_at and now >= self._listed_at + poll_every * pace):
             self._listed_at = None
@@ -94,7 +93,7 @@ class Intake:
                 self._listed = await forge.labelled(self.source.label)
             await self._withdraw(forge, self._cases())
         except Exception as error:
-            self._listed_at, self._failure = None, _words(error)
+            self._listed_at, self._failure = None, explain(error)
             raise
         self._failure = None
         await self._serve(forge, self._cases())
@@ -137,7 +136,7 @@ class Intake:
             pause = timedelta(seconds=backoff(progress.failures + 2, _LONGEST_BACKOFF))
             progress.not_before = self.ports.now() + pause
             # One that is no longer listed may have been deleted, which nobody can mend.
-            progress.problem = f"issue #{number}: {_words(error)}" if case.issue else None
+            progress.problem = f"issue #{number}: {explain(error)}" if case.issue else None
             unexpected = not isinstance(error, PortError)
             log.warning("Issue #%d of %s: %s", number, self.source.project, error, exc_info=unexpected)
 
@@ -176,7 +175,3 @@ class Intake:
 
 def _annotation(origin: Origin) -> dict[str, str]:
     return {ORIGIN: origin.model_dump_json()}
-
-
-def _words(error: Exception) -> str:
-    return str(error) if isinstance(error, PortError) else "an internal error: see the operator's log"

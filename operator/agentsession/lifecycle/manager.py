@@ -1,5 +1,7 @@
-"""The lifecycle as its observers and timers see it. It never polls: they call it."""
+"""The lifecycle as its observers and its clock see it. It never polls: they call it."""
 
+import logging
+from datetime import datetime
 from functools import partial
 
 from agentsession.domain.names import Key
@@ -11,14 +13,18 @@ from agentsession.lifecycle.project import Project
 from agentsession.lifecycle.queue import KeyQueue
 from agentsession.lifecycle.reducer import Reducer
 from agentsession.lifecycle.roster import Roster
+from agentsession.lifecycle.secrets import Secrets
 from agentsession.lifecycle.vigil import Vigil
 from agentsession.ports import Ports
+
+log = logging.getLogger(__name__)
 
 
 class Lifecycle:
     def __init__(self, ports: Ports, memory: Memory) -> None:
         self._ports, self.memory = ports, memory
-        self.started = False
+        self._secrets = Secrets(ports.store, ports.now)
+        self._started = False
         self.projects: dict[Key, Project] = {}
         self.census = Census(memory, Roster(self._wake), Vigil(ports), Errands(self._wake))
         self.queue = KeyQueue(Reducer(ports, self.census, self.projects, self._wake))
@@ -26,9 +32,9 @@ class Lifecycle:
 
     def start(self) -> None:
         """Call it once every object has been listed: until then, absence means nothing."""
-        if self.started:
+        if self._started:
             return
-        self.started = True
+        self._started = True
         sessions = [entry.session for entry in self.memory.entries.values() if entry.session]
         for session in sorted(sessions, key=lambda each: each.metadata.creation_timestamp):
             self.census.enrol(session, session.status, None, stored=True)
@@ -54,8 +60,9 @@ class Lifecycle:
             return
         if known:
             known.cancel()
-        self.projects[key] = Project(resource, self._ports, self.memory, partial(self._wake_sessions, key))
-        if self.started:
+        on_policy = partial(self._wake_sessions, key)
+        self.projects[key] = Project(resource, self._ports, self.memory, self._secrets, on_policy)
+        if self._started:
             self._adopt(self.projects[key])
 
     def lost_project(self, key: Key, uid: str) -> None:
@@ -63,32 +70,35 @@ class Lifecycle:
             self.projects.pop(key).cancel()
             self._wake_sessions(key)
 
-    def reap(self, key: Key) -> None:
-        """Called each second. A tick visits only the project's sessions that are in an episode."""
-        project, in_doubt, now = self.projects.get(key), self.census.roster.in_doubt[key], self._ports.now()
-        if project is None or not in_doubt:
-            return
-        if project.ticked_at is None or now >= project.ticked_at + project.resource.spec.timing.probe_every:
-            project.ticked_at = now
+    def tick(self) -> None:
+        """Call it each second."""
+        now = self._ports.now()
+        for key, project in self.projects.items() if self._started else ():
+            try:
+                self._reap(key, project, now)
+                project.tick(now)
+            except Exception:  # One project's trouble is its own.
+                log.exception("The tick of AgentProject %s failed", key)
+
+    def _reap(self, key: Key, project: Project, now: datetime) -> None:
+        """Visits only the project's sessions that are in an episode."""
+        in_doubt, probe_every = self.census.roster.in_doubt[key], project.resource.spec.timing.probe_every
+        if in_doubt and (project.probed_at is None or now >= project.probed_at + probe_every):
+            project.probed_at = now
             self.census.vigil.warn(project.credentials.receivers)
             for session in list(in_doubt):
                 self._wake(session)
 
-    def sweep(self, key: Key) -> None:
-        """Called each second."""
-        if project := self.projects.get(key):
-            project.tick()
-
     def _adopt(self, project: Project) -> None:
         """Branches and spending are entered for all of its sessions before any of them is decided."""
-        today = self._ports.now().date()
+        now = self._ports.now()
         for session in self.memory.sessions_of(project.resource.metadata.key):
             self.census.enrol(session, session.status, project, stored=True)
-            project.tally.count(session.metadata.uid, session.status.usage, today, is_new=False)
-        project.tick()
+            project.tally.count(session.metadata.uid, session.status.usage, now.date(), is_new=False)
+        project.tick(now)
 
     def _wake(self, key: Key, after: float = 0) -> None:
-        if self.started:
+        if self._started:
             self.queue.add(key, after)
 
     def _wake_sessions(self, project: Key) -> None:

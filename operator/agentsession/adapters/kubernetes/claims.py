@@ -1,6 +1,7 @@
 """The Workspace port. A claim has no owner and none of its session's labels, so nothing else deletes it."""
 
 from contextlib import suppress
+from functools import lru_cache
 from typing import TypeVar
 
 from pydantic import ValidationError
@@ -32,7 +33,7 @@ def claim_fact(body: Json) -> Claim:
         blank=body.get("status", {}).get("phase") == "Pending" and not body["spec"].keys() & _BRINGS_DATA,
         pristine=PRISTINE in annotations,
         terminating="deletionTimestamp" in metadata,
-        placement=_parse(Placement, annotations.get(PLACEMENT)),
+        placement=_placement(annotations.get(PLACEMENT)),
         custody=_parse(Custody, annotations.get(CUSTODY)),
         cleanup_request=annotations.get(CLEANUP_REQUEST),
     )
@@ -51,6 +52,12 @@ def claim_manifest(launch: Launch) -> Json:
             "resources": {"requests": {"storage": project.workspace.size}},
         },
     }
+
+
+@lru_cache(1024)
+def _placement(text: str | None) -> Placement | None:
+    """A project's claims all have the same."""
+    return _parse(Placement, text)
 
 
 def _parse(model: type[M], text: str | None) -> M | None:
