@@ -577,3 +577,4 @@ spec:
             description: What the operator has found.
             default:
               observedGeneration: -1
+            x-kubernetes-map-type: atomic

@@ -844,3 +844,4 @@ spec:
             description: Where the session stands.
             default:
               observedGeneration: -1
+            x-kubernetes-map-type: atomic

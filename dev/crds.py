@@ -76,9 +76,11 @@ def _structural(schema: Json, definitions: Json, *, defaults: bool) -> Json:
 def _crd(model: type[Model], short_name: str, version: Json) -> Json:
     source = model.model_json_schema()
     definitions, parts = source.pop("$defs"), source.pop("properties")
-    # kstatus would take a new object for a healthy one unless its status says that it is unseen.
     status = _structural(parts["status"], definitions, defaults=False) | {
-        "default": {"observedGeneration": -1}
+        # kstatus would take a new object for a healthy one unless its status says that it is unseen.
+        "default": {"observedGeneration": -1},
+        # It has one writer. A record of who owns each of its fields would be a third of the object.
+        "x-kubernetes-map-type": "atomic",
     }
     schema = _structural(source, definitions, defaults=False) | {
         "required": ["spec"],

@@ -619,6 +619,7 @@ spec:
             description: What the operator has found.
             default:
               observedGeneration: -1
+            x-kubernetes-map-type: atomic
 
 ---
 # Source: agentsession/templates/crds/agentsessions.yaml
@@ -1470,6 +1471,7 @@ spec:
             description: Where the session stands.
             default:
               observedGeneration: -1
+            x-kubernetes-map-type: atomic
 
 ---
 # Source: agentsession/templates/rbac.yaml

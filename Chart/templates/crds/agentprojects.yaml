@@ -580,4 +580,5 @@ spec:
             description: What the operator has found.
             default:
               observedGeneration: -1
+            x-kubernetes-map-type: atomic
 {{- end }}

@@ -847,4 +847,5 @@ spec:
             description: Where the session stands.
             default:
               observedGeneration: -1
+            x-kubernetes-map-type: atomic
 {{- end }}

@@ -19,6 +19,10 @@ class Model(BaseModel):
         defer_build=True,
     )
 
+    def model_post_init(self, context: object, /) -> None:
+        # Nothing asks which fields were given, and that record would be half of a session's memory.
+        self.model_fields_set.clear()
+
     def but(self, **changes: object) -> Self:
         """A copy with some fields replaced."""
         assert changes.keys() <= self.__dict__.keys(), f"no such field among {list(changes)}"
