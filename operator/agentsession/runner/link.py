@@ -1,13 +1,20 @@
-"""The runner's end of the link. The runner works the same whether or not anybody listens."""
+"""The runner's end of the link. The runner works the same whether or not anybody listens.
+
+It does without aiohttp, whose import would cost each start a tenth of a second and each pod 14 MiB.
+"""
 
 import asyncio
 import hmac
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
+from http import HTTPStatus
 
-from aiohttp import WSCloseCode, WSMsgType, web
 from pydantic import TypeAdapter, ValidationError
+from websockets.asyncio.server import ServerConnection, serve
+from websockets.exceptions import ConnectionClosed
+from websockets.frames import CloseCode
+from websockets.http11 import Request, Response
 
 from agentsession.domain.link import MAX_COMMAND_BYTES, PATH, Command, Report, token_hash
 from agentsession.runner.layout import Layout
@@ -22,44 +29,44 @@ class _Link:
         self._status = status
         self._expected_hash = expected_hash
         self._progress_every = progress_every
-        self._socket: web.WebSocketResponse | None = None
+        self._socket: ServerConnection | None = None
 
-    async def connect(self, request: web.Request) -> web.WebSocketResponse:
-        token = request.headers.get("Authorization", "").removeprefix("Bearer ")
+    def refusal(self, socket: ServerConnection, request: Request) -> Response | None:
+        if request.path != PATH:
+            return socket.respond(HTTPStatus.NOT_FOUND, "")
+        token = "".join(request.headers.get_all("Authorization")).removeprefix("Bearer ")
         if not token.isascii() or not hmac.compare_digest(token_hash(token), self._expected_hash):
-            raise web.HTTPUnauthorized
-        socket = web.WebSocketResponse(
-            max_msg_size=MAX_COMMAND_BYTES, compress=False, timeout=_GOODBYE_SECONDS
-        )
-        await socket.prepare(request)
+            return socket.respond(HTTPStatus.UNAUTHORIZED, "")
+        return None
+
+    async def converse(self, socket: ServerConnection) -> None:
         earlier, self._socket = self._socket, socket
+        if earlier is not None:
+            earlier.transport.abort()
         reporting = asyncio.create_task(self._report(socket))
         try:
-            if earlier is not None:
-                await earlier.close(drain=False)
-            await self._listen(socket)
+            with suppress(ConnectionClosed):
+                await self._listen(socket)
         finally:
             reporting.cancel()
-        return socket
 
-    async def close(self) -> None:
+    async def say_goodbye(self) -> None:
         """The last report says why the runner ends."""
         if self._socket is not None:
-            with suppress(ConnectionError, TimeoutError):
+            with suppress(ConnectionClosed, TimeoutError):
                 async with asyncio.timeout(_GOODBYE_SECONDS):
                     await self._send(self._socket, self._status.report())
-                    await self._socket.close(code=WSCloseCode.GOING_AWAY)
 
-    async def _listen(self, socket: web.WebSocketResponse) -> None:
+    async def _listen(self, socket: ServerConnection) -> None:
         async for frame in socket:
             try:
-                command = _COMMAND.validate_json(frame.data if frame.type == WSMsgType.TEXT else "")
+                command = _COMMAND.validate_json(frame)
             except ValidationError:
-                await socket.close(code=WSCloseCode.UNSUPPORTED_DATA, message=b"not a command")
+                await socket.close(CloseCode.UNSUPPORTED_DATA, "not a command")
             else:
                 self._status.obey(command)
 
-    async def _report(self, socket: web.WebSocketResponse) -> None:
+    async def _report(self, socket: ServerConnection) -> None:
         status = self._status
         sent: Report | None = None
         progress_at = 0.0
@@ -67,28 +74,35 @@ class _Link:
         def differs() -> bool:
             return status.report() != sent
 
-        with suppress(ConnectionError):
+        with suppress(ConnectionClosed):
             while True:
                 if differs() or status.progress_at != progress_at:
                     sent, progress_at = status.report(), status.progress_at
                     await self._send(socket, sent)
                 await status.until(differs, self._progress_every)
 
-    async def _send(self, socket: web.WebSocketResponse, report: Report) -> None:
+    async def _send(self, socket: ServerConnection, report: Report) -> None:
         quiet = round(time.monotonic() - self._status.progress_at, 3)
-        await socket.send_str(report.but(quiet_seconds=quiet).model_dump_json(exclude_none=True))
+        await socket.send(report.but(quiet_seconds=quiet).model_dump_json(exclude_none=True))
 
 
 @asynccontextmanager
 async def serving(status: Status, expected_hash: str, layout: Layout) -> AsyncIterator[None]:
     link = _Link(status, expected_hash, layout.pace.progress)
-    app = web.Application()
-    app.router.add_get(PATH, link.connect)
-    server = web.AppRunner(app, access_log=None, shutdown_timeout=0.1)
-    await server.setup()
+    server = await serve(
+        link.converse,
+        layout.link_host,
+        layout.link_port,
+        process_request=link.refusal,
+        compression=None,
+        max_size=MAX_COMMAND_BYTES,
+        ping_interval=None,  # The operator pings.
+        close_timeout=_GOODBYE_SECONDS,
+    )
     try:
-        await web.TCPSite(server, layout.link_host, layout.link_port).start()
         yield
     finally:
-        await link.close()
-        await server.cleanup()
+        await link.say_goodbye()
+        server.close()
+        with suppress(TimeoutError):
+            await asyncio.wait_for(server.wait_closed(), _GOODBYE_SECONDS)
