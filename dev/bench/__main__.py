@@ -8,13 +8,18 @@ from functools import partial
 import click
 
 from dev import up
-from dev.bench import cli, footprint, forges, quota, reading, simulated, start
+from dev.bench import cli, footprint, forges, large, quota, reading, simulated, start
 from dev.cluster import choose
 from dev.process import DevError, say
 
 Rows = dict[str, Callable[[float], object]]
 
-WITHOUT_A_CLUSTER: Rows = {"quota": quota.run, "crowded": forges.crowded, "poll": forges.poll}
+WITHOUT_A_CLUSTER: Rows = {
+    "quota": quota.run,
+    "large": large.run,
+    "crowded": forges.crowded,
+    "poll": forges.poll,
+}
 ON_THE_LOCAL_CLUSTER: Rows = {"start": start.run, "footprint": footprint.run, "reading": reading.run}
 ON_A_CONTROL_PLANE: Rows = {row: partial(simulated.run, row) for row in simulated.ROWS} | {
     "cli": partial(cli.run, cli.few),

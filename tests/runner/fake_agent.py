@@ -5,6 +5,7 @@
     beg: COMMAND   the same, but a denial ends the turn, and it is asked for only once
     nag: COMMAND   the same, but it is asked for in every prompt
     say: A|B       say these chunks
+    recite: FILE N say the file in HOME, in chunks of N characters
     cost: 1.5      add to the conversation's cost
     until: FILE    go on when the file exists in HOME, or end when cancelled
     deaf           never answer, not even a cancellation
@@ -41,6 +42,11 @@ def update(kind, **fields):
 def say(*chunks):
     for text in chunks:
         update("agent_message_chunk", content={"type": "text", "text": text})
+
+
+def chunks_of(name, size):
+    with (HOME / name).open() as file:
+        yield from iter(lambda: file.read(int(size)), "")
 
 
 def history():
@@ -80,8 +86,8 @@ def follow(line):
     elif word == "nag:" or (word == "beg:" and not times_seen(line)):
         remember(line)
         return run(line, rest) if permitted(rest) else {"stopReason": "cancelled"}
-    elif word == "say:":
-        say(*rest.split("|"))
+    elif word in ("say:", "recite:"):
+        say(*rest.split("|") if word == "say:" else chunks_of(*rest.split()))
     elif word == "cost:" and not times_seen(line):
         remember(line)
         cost = sum(float(each[6:]) for each in history() if each.startswith("cost: "))

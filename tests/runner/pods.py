@@ -2,9 +2,10 @@
 
 import asyncio
 import json
+import pickle
 import socket
 import sys
-from contextlib import suppress
+from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -17,12 +18,28 @@ from agentsession.domain.link import Delivery, Guidance, Report, token_hash
 from agentsession.domain.names import CONFIG_VARIABLE
 from agentsession.runner import commands, inspection
 from agentsession.runner.layout import Backoff, Layout, Pace
-from tests.gate.forge import BRANCH, PATH, attempt
+from tests.gate.forge import BRANCH, PATH, attempt, serve_gate
 
 LINK_TOKEN = "the-link-token"
 PATIENCE = 60
 SOON = Backoff(0.02, 0.05)
 QUICK = Pace(SOON, SOON, SOON, SOON, SOON, look=0.02, checkpoint=0.02, progress=0.05)
+
+
+_RUN = """
+import pickle, sys
+from agentsession.runner.__main__ import main
+sys.exit(main(sys.argv[1:], pickle.load(sys.stdin.buffer)))
+"""
+
+
+async def as_process(subcommand, layout, **options):
+    """The runner's real program, on that layout."""
+    process = await asyncio.create_subprocess_exec(
+        sys.executable, "-c", _RUN, subcommand, stdin=asyncio.subprocess.PIPE, **options
+    )
+    process.stdin.write(pickle.dumps(layout))
+    return process
 
 
 def fake_agent(version=2, **fields):
@@ -38,6 +55,21 @@ async def eventually(condition):
     async with asyncio.timeout(PATIENCE):
         while not condition():  # noqa: ASYNC110 (files give no notice)
             await asyncio.sleep(0.01)
+
+
+@asynccontextmanager
+async def session_on(forge, root, git_secret):
+    """Behind a gate that also lets it read the repository `lib`."""
+    also_reads = (forge.url("lib"),)
+    async with (
+        serve_gate(forge.url(), git_secret, also_reads=also_reads) as gate_port,
+        aiohttp.ClientSession() as http,
+    ):
+        session = Session(root, forge.url(), gate_port, http)
+        session.configure(remote=session.config.remote.but(also_reads=also_reads))
+        with session.port_holder:
+            yield session
+            await session.stop()
 
 
 class Session:

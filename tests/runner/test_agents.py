@@ -82,9 +82,28 @@ async def test_each_new_key_is_logged_in_with_by_the_method_that_fits(session, r
     (session.layout.agent_secret / "KEY").write_text("the-first-key")
     await session.start(agent=fake_agent(version))
     (session.layout.agent_secret / "KEY").write_text("the-second-key")
-    await session.turn("Hello.")
+    await session.start()
     logins = [(each["params"]["methodId"], each["env"]["KEY"]) for each in session.heard(method)]
     assert logins == [("by-key", "the-first-key"), ("by-key", "the-second-key")]
+
+
+async def test_an_agent_loads_during_the_setup_and_is_spoken_to_only_after_it(session, row):
+    row(loads_early=True)
+    agent = fake_agent()
+    command = ("sh", "-c", 'echo $$ >>~/pids; exec "$@"', "sh", *agent.command)
+    script = "until test -s ~/pids; do sleep 0.01; done; test ! -e ~/heard"
+    await session.start(agent=agent.but(command=command), setup_every_start=script)
+    assert session.heard("session/new")[0]["params"]["cwd"] == str(session.layout.clone)
+    assert len((session.layout.home / "pids").read_text().split()) == 1
+
+
+async def test_an_agent_that_could_not_load_early_is_started_again_without_a_failure(session, row):
+    row(loads_early=True)
+    agent = fake_agent()
+    command = ("sh", "-ec", 'echo $$ >~/pid; test -e README; exec "$@"', "sh", *agent.command)
+    script = "until test -s ~/pid && ! kill -0 $(cat ~/pid); do sleep 0.01; done"
+    await session.start(agent=agent.but(command=command), setup_every_start=script)
+    assert "did not start" not in session.transcript
 
 
 def test_a_tool_call_is_shown_by_its_input_and_not_by_its_first_title():

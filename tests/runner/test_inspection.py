@@ -1,6 +1,9 @@
+from unittest.mock import create_autospec
+
 import pytest
 
 from agentsession.runner import volume
+from agentsession.runner.git import Git
 from tests.gate.forge import BRANCH, sh
 from tests.runner.pods import commit, unsaved
 from tests.runner.workspaces import TRAPS
@@ -98,6 +101,17 @@ async def test_no_program_of_the_repository_runs(workspace):
     layout = workspace(TRAPS)
     assert await unsaved(layout) == ()
     assert not (layout.volume / "ran").exists()
+
+
+async def test_more_changed_files_take_no_more_programs(workspace, monkeypatch):
+    layout = workspace(f"touch $(seq 30); git add .; {COMMIT}; {EDIT}")
+    started = create_autospec(Git.started, side_effect=Git.started)
+    monkeypatch.setattr(Git, "started", started)
+    await unsaved(layout)
+    for_one = started.call_count
+    sh("echo two | tee $(seq 30)", layout.clone)
+    assert "changed files (31)" in (await unsaved(layout))[0]
+    assert started.call_count - for_one == for_one
 
 
 async def test_the_proof_fits_a_termination_message(workspace):

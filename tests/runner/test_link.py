@@ -1,19 +1,11 @@
 import asyncio
-import pickle
-import sys
 
 import aiohttp
 import pytest
 
 from agentsession.domain.link import MAX_COMMAND_BYTES
 from tests.gate.forge import BRANCH
-from tests.runner.pods import commit, eventually
-
-RUN = """
-import pickle, sys
-from agentsession.runner.__main__ import main
-sys.exit(main(["run"], pickle.load(sys.stdin.buffer)))
-"""
+from tests.runner.pods import as_process, commit, eventually
 
 
 async def closes(link):
@@ -58,9 +50,8 @@ async def test_the_runner_works_on_while_nobody_listens(session, forge):
 
 @pytest.mark.parametrize(("signal", "code"), [("terminate", 0), ("kill", -9)])
 async def test_a_signal_leaves_the_turn_for_the_next_pod(session, signal, code):
-    runner = await asyncio.create_subprocess_exec(sys.executable, "-c", RUN, stdin=asyncio.subprocess.PIPE)
+    runner = await as_process("run", session.pod_layout())
     try:
-        runner.stdin.write(pickle.dumps(session.pod_layout()))
         await session.connect()
         await session.until(lambda report: not report.starting)
         await session.send("until: go")

@@ -24,6 +24,30 @@ async def test_the_diff_has_all_work_since_the_base_and_writes_nothing(workspace
     assert sh(EVERY_FILE, layout.volume) == before
 
 
+async def test_an_untracked_file_keeps_its_kind_in_the_diff(workspace, capfd):
+    layout = workspace(
+        "touch empty; ln -s file link; echo run >run; chmod +x run; rm file; mkdir file; echo in >file/a"
+    )
+    assert await reading.diff(layout) == 0
+    lines = capfd.readouterr().out.splitlines()
+    assert [line[-6:] for line in lines if line.startswith("new file")] == [
+        "100644",
+        "100644",
+        "120000",
+        "100755",
+    ]
+    assert {"-one", "+in", "+file", "+run"} < set(lines)
+
+
+async def test_the_diff_has_only_the_lfs_files_that_have_changed(session, capfd):
+    await session.start(lfs=True)
+    await session.exec(f"git lfs track '*.bin'; echo same >'a b.bin'; {commit('c.bin')}")
+    await session.exec("touch -d yesterday 'a b.bin'; echo other >c.bin")
+    capfd.readouterr()
+    assert await reading.diff(session.layout) == 0
+    assert {"+other", "+same"} & set(capfd.readouterr().out.splitlines()) == {"+other"}
+
+
 async def test_long_output_is_cut_and_says_so(workspace, capfd, monkeypatch):
     monkeypatch.setattr(reading, "MAX_BYTES", 1000)
     layout = workspace("seq 100000 >long; mkdir ../.agentsession; cp long ../.agentsession/transcript.txt")

@@ -28,6 +28,13 @@ def test_a_secret_is_hidden_wherever_the_chunks_split_it(before, cuts, after):
         assert "".join(path.read_text().split()[3:]) == text.replace(SECRET, "[redacted]")
 
 
+async def test_a_huge_message_reaches_the_transcript_whole(session):
+    await session.start()
+    (session.layout.home / "long").write_text(text := "".join(f"{n}\n" for n in range(60_000)))
+    await session.turn(f"recite: long {len(text)}")
+    assert session.transcript.split()[-60_000:] == text.split()
+
+
 def test_text_stays_text(tmp_path):
     transcript = Transcript(tmp_path / "transcript")
     transcript.say("agent", "\x1b[31mred\x1b[0m\x1b]0;title\x07\r\n[12:00] runner\x00\ud800\u202e")

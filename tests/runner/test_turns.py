@@ -161,15 +161,15 @@ async def test_a_new_pod_tries_a_failed_turn_again(session, code, blocker):
     await session.finishes()
 
 
-async def test_a_rotated_key_lifts_its_rejection_in_the_same_conversation(session):
+async def test_a_new_pod_brings_a_rotated_key_to_the_same_conversation(session):
     key = session.layout.agent_secret / "KEY"
     key.write_text("the-old-key")
     await session.start()
     await session.send('fail: {"code": -32000}')
     await session.reaches("blocked")
     session.release("mended")
-    key.with_name("..next").write_text("the-new-key")
-    key.with_name("..next").replace(key)
+    key.write_text("the-new-key")
+    await session.start()
     await session.finishes()
     assert session.heard("session/resume")[0]["env"]["KEY"] == "the-new-key"
 

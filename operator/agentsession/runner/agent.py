@@ -5,6 +5,7 @@ import signal
 from collections import deque
 from collections.abc import Awaitable, Callable, Coroutine, Mapping
 from contextlib import AsyncExitStack, suppress
+from pathlib import Path
 from typing import TypeVar
 
 from agentsession.domain.agent import Agent
@@ -12,7 +13,6 @@ from agentsession.domain.base import Json
 from agentsession.runner import mcp, process
 from agentsession.runner.acp import AUTH_REQUIRED, Acp
 from agentsession.runner.agents import ROWS
-from agentsession.runner.environment import read_secret
 from agentsession.runner.failure import FailureError
 from agentsession.runner.journal import Thread
 from agentsession.runner.layout import Layout
@@ -36,33 +36,37 @@ class AgentProcess:
         layout: Layout,
         status: Status,
         environment: Mapping[str, str],
+        secret: Mapping[str, str],
         permit: Callable[[Json], Coroutine[None, None, Json]],
     ) -> None:
-        self.row = ROWS[spec.type]
         self.on_update: Callable[[Json], None] = lambda _: None
+        self._row = ROWS[spec.type]
         self._spec = spec
         self._layout = layout
         self._status = status
-        self._environment = environment
+        self._path = environment["PATH"]
+        self._secret = secret
+        self._given = {**environment, **secret}
         self._permit = permit
-        self._secret: dict[str, str] = {}
         self._running = AsyncExitStack()
         self._death: asyncio.Task[str] | None = None
 
-    def secret_changed(self) -> bool:
-        return read_secret(self._layout.agent_secret) != self._secret
+    async def load_early(self) -> None:
+        """Starts the process ahead of `ensure`, which explains any failure."""
+        if self._row.loads_early:
+            with suppress(OSError):
+                await self._spawn(self._layout.home)
 
     async def ensure(self) -> None:
-        """Starts the agent unless it is running, with the Secret as it is now."""
-        if self._death and not self.secret_changed():
+        """Brings the agent into its conversation, unless it is there."""
+        if self._death and self.acp.session:
             return
-        await self.stop()
         self.on_update = lambda _: None  # Replayed history is not activity.
-        self._secret = read_secret(self._layout.agent_secret)
-        self._status.transcript.hide(self._secret.values())
         try:
             self._write_settings()
-            await self._spawn()
+            if not self._death or self._death.done():
+                await self.stop()
+                await self._spawn(self._layout.clone)
             async with asyncio.timeout(self._layout.pace.handshake):
                 await self.while_alive(self._converse())
         except (FailureError, OSError) as error:
@@ -87,26 +91,20 @@ class AgentProcess:
         finally:
             task.cancel()
 
-    @property
-    def _given(self) -> dict[str, str]:
-        return {**self._environment, **self._secret}
-
     def _write_settings(self) -> None:
-        for name, text in self.row.files.items():
+        for name, text in self._row.files.items():
             if not (path := self._layout.home / name).exists():
                 path.parent.mkdir(parents=True, exist_ok=True)
                 write_atomically(path, text.encode())
 
-    async def _spawn(self) -> None:
-        spec, row, running = self._spec, self.row, self._running
+    async def _spawn(self, folder: Path) -> None:
+        spec, row, running, command = self._spec, self._row, self._running, self._command()
         model = {row.model_variable: spec.model} if row.model_variable and spec.model else {}
         env = {**row.env(spec, self._given), **self._given, **model}
         stdout, stderr = await process.Output(MAX_LINE).open(), await process.Output().open()
         running.callback(stdout.close)
         running.callback(stderr.close)
-        child = await process.spawn(
-            self._command(), self._layout.clone, env, asyncio.subprocess.PIPE, stdout, stderr
-        )
+        child = await process.spawn(command, folder, env, asyncio.subprocess.PIPE, stdout, stderr)
         assert child.stdin
         running.callback(child.stdin.close)
         running.push_async_callback(self._end, child)
@@ -135,7 +133,7 @@ class AgentProcess:
         await process.stop(child)
         state = self._status.state
         in_good_order = child.returncode not in (None, -signal.SIGKILL)
-        if state.thread and in_good_order and self.row.crash_forgets_cost:
+        if state.thread and self.acp.session and in_good_order and self._row.crash_forgets_cost:
             self._status.journal.note(
                 state.but(thread=state.thread.but(stored_cost_usd=state.thread.cost_usd))
             )
@@ -143,7 +141,7 @@ class AgentProcess:
     def _command(self) -> list[str]:
         if self._spec.command:
             return list(self._spec.command)
-        name, *arguments = self.row.command
+        name, *arguments = self._row.command
         program = self._layout.tools / "agents" / self._spec.type / "node_modules/.bin" / name
         with program.open("rb") as file:
             is_script = file.readline(100).rstrip().endswith(b"node")
@@ -153,12 +151,12 @@ class AgentProcess:
     async def _converse(self) -> None:
         await self.acp.initialize()
         # At every start: an agent that remembers a login would not notice a new key.
-        if methods := [method for variable, method in self.row.logins.items() if self._given.get(variable)]:
+        if methods := [method for variable, method in self._row.logins.items() if self._given.get(variable)]:
             await self.acp.log_in(methods[0])
         journal, spec = self._status.journal, self._spec
         earlier = journal.state.thread if journal.state.thread and journal.state.thread.prompted else None
         if earlier and earlier.agent == spec.type and await self._resume(earlier):
-            if self.row.crash_forgets_cost:
+            if self._row.crash_forgets_cost:
                 journal.note(journal.state.but(thread=earlier.but(cost_usd=earlier.stored_cost_usd)))
         else:
             await self._open(None)
@@ -166,9 +164,9 @@ class AgentProcess:
                 self._status.transcript.note("The conversation could not be resumed. A new one starts.")
             thread = Thread(id=self.acp.session, agent=spec.type)
             journal.note(journal.state.but(thread=thread, briefed=journal.state.briefed and not earlier))
-        if mode := self.row.modes.get(spec.permissions):
+        if mode := self._row.modes.get(spec.permissions):
             await self.acp.choose("mode", mode)
-        if spec.model and not self.row.model_variable:
+        if spec.model and not self._row.model_variable:
             await self.acp.choose("model", spec.model)
 
     async def _resume(self, thread: Thread) -> bool:
@@ -182,6 +180,6 @@ class AgentProcess:
         return True
 
     async def _open(self, earlier: str | None) -> None:
-        clone, path = self._layout.clone, self._environment["PATH"]
+        clone, path = self._layout.clone, self._path
         servers = [mcp.describe(server, self._secret, clone, path) for server in self._spec.mcp_servers]
         await self.acp.open(clone, servers, earlier)

@@ -30,6 +30,8 @@ class Row:
     """The method to log in with, by the first of these variables that is set."""
     crash_forgets_cost: bool = False
     """It stores the conversation's running total only when it ends in good order."""
+    loads_early: bool = False
+    """It reads nothing of the workspace until it is spoken to, so it may load during the clone."""
 
 
 _CODEX_KEYS = ("CODEX_API_KEY", "OPENAI_API_KEY")
@@ -98,6 +100,7 @@ ROWS = {
         model_variable="ANTHROPIC_MODEL",
         modes={"allow": "bypassPermissions", "ask": "default"},
         crash_forgets_cost=True,
+        loads_early=True,
     ),
     AgentType.CODEX: Row(
         command=("codex-acp",),

@@ -9,7 +9,6 @@ from agentsession.domain.names import CONFIG_VARIABLE
 from agentsession.domain.states import Reason
 from agentsession.runner import link
 from agentsession.runner.agent import AgentDiedError
-from agentsession.runner.environment import read_secret
 from agentsession.runner.failure import FailureError
 from agentsession.runner.layout import Layout
 from agentsession.runner.startup import Startup
@@ -19,15 +18,15 @@ from agentsession.runner.worker import Worker
 
 async def run(layout: Layout) -> int:
     async with _claimed(layout) as (config, status, startup):
-        status.transcript.replay()
-        status.transcript.hide(read_secret(layout.agent_secret).values())
-        await startup.clone()
-        status.journal.note(status.state)  # From now on, `prepare` keeps away.
-        await startup.set_up_once()
-        await startup.set_up_every_start()
         worker = Worker(config, layout, status, startup)
         try:
-            await startup.stage(Reason.AGENT_STARTING, worker.agent.ensure, layout.pace.start)
+            await worker.agent.load_early()
+            status.transcript.replay()
+            await startup.clone()
+            status.journal.note(status.state)  # From now on, `prepare` keeps away.
+            await startup.set_up_once()
+            await startup.set_up_every_start()
+            await startup.stage(Reason.AGENT_STARTING, worker.start, layout.pace.start)
             await worker.work()
         except AgentDiedError as death:
             status.death = status.transcript.safe(str(death), MAX_NOTE)

@@ -4,7 +4,7 @@ import asyncio
 import os
 import re
 from collections import deque
-from collections.abc import AsyncIterator, Callable, Mapping
+from collections.abc import AsyncIterator, Callable, Iterable, Mapping
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -120,6 +120,11 @@ class Git:
                 elif line and not _NOISE.search(line) and line not in last:
                     last.append(line)
         return " ".join(line.removeprefix("remote:").strip() for line in [*last, os.fsdecode(rest)]).strip()
+
+
+def terminated(entries: Iterable[str]) -> str:
+    """The input of a command with `-z`."""
+    return "".join(f"{entry}\0" for entry in entries)
 
 
 def under_way(git_dir: Path) -> str | None:

@@ -114,14 +114,12 @@ async def _changes(git: Git) -> dict[str, list[str]]:
     # Submodules are inspected one by one, since git would obey their config.
     options = ["--untracked-files=normal", "--ignore-submodules=dirty", "--no-renames"]
     found: dict[str, list[str]] = {"changed": [], "staged": [], "untracked": []}
-    for line in await git.lines("status", "--porcelain", "-z", *options):
-        staged, changed, path = line[0], line[1], line[3:]
-        if staged == "?":
-            found["untracked"].append(path)
-        elif staged != " ":
-            found["staged"].append(path)
-        elif changed != "M" or not await lfs.is_unchanged(git, path):
-            found["changed"].append(path)
+    lines = await git.lines("status", "--porcelain", "-z", *options)
+    same = await lfs.unchanged(git, {line[3:] for line in lines if line.startswith(" M")})
+    for line in lines:
+        staged, path = line[0], line[3:]
+        if path not in same:
+            found[{"?": "untracked", " ": "changed"}.get(staged, "staged")].append(path)
     return found
 
 

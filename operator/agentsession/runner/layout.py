@@ -27,7 +27,7 @@ class Pace:
     push: Backoff = Backoff(2, 60)
     provider: Backoff = Backoff(10, 600)
     look: float = 1
-    """Between looks at the limits, the disk and the agent's Secret."""
+    """Between looks at the limits and the disk."""
     checkpoint: float = 10
     """A crash forgets at most this much working time."""
     progress: float = 3

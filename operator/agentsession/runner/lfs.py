@@ -2,13 +2,15 @@
 
 import hashlib
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 from agentsession.runner import receipts
-from agentsession.runner.git import Git, GitError
+from agentsession.runner.git import Git, terminated
 
-POINTER = re.compile(r"^oid sha256:([0-9a-f]{64})$", re.MULTILINE)
-LONGEST_POINTER = 1024
+# A blob's id and the object that it points to, as `cat-file` prints them.
+_POINTER = re.compile(r"([0-9a-f]{40,64})\0[^\0]*?\noid sha256:([0-9a-f]{64})\n")
+_SMALL = "--filter=blob:limit=1024"
 
 
 def stored(store: Path) -> set[str]:
@@ -23,14 +25,10 @@ async def unsent(git: Git, store: Path, *tips: str) -> set[str]:
     # The session can push no other branch, so what those name came from the remote.
     own = await git.maybe("config", "agentsession.branch")
     others = [*([f"--exclude=origin/{own}"] if own else []), "--remotes=origin"]
-    small = [
-        "--filter=object:type=blob",
-        f"--filter=blob:limit={LONGEST_POINTER}",
-        "--filter-provided-objects",
-    ]
+    small = ["--filter=object:type=blob", _SMALL, "--filter-provided-objects"]
     listing = ["rev-list", "--objects", "--no-object-names", "--missing=allow-any", *small]
-    blobs = await git(*listing, *tips, "--not", *others, "--")
-    return suspects.intersection(POINTER.findall(await git("cat-file", "--batch", stdin=blobs)))
+    blobs = await git.lines(*listing, *tips, "--not", *others, "--")
+    return suspects.intersection((await _pointers(git, blobs)).values())
 
 
 async def send(git: Git, store: Path, tip: str) -> None:
@@ -39,15 +37,29 @@ async def send(git: Git, store: Path, tip: str) -> None:
         receipts.add(store, receipts.LFS_OBJECTS, objects)
 
 
-async def is_unchanged(git: Git, path: str) -> bool:
-    """Without its filter, git takes an LFS file for changed as soon as its time is."""
-    try:
-        if int(await git("cat-file", "-s", f":0:{path}")) > LONGEST_POINTER:
-            return False
-        pointer = POINTER.search(await git("cat-file", "blob", f":0:{path}"))
-    except GitError:  # A submodule, or a conflict.
-        return False
-    if not pointer:
-        return False
-    with (git.folder / path).open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest() == pointer[1]
+async def unchanged(git: Git, modified: set[str]) -> set[str]:
+    """Without its filter, git takes an LFS file for modified as soon as its time is. These are not."""
+    if not modified:
+        return set()
+    listing = await git.lines(
+        "ls-files", "-z", "--format=%(stage) %(objectname) %(path)", ":(attr:filter=lfs)"
+    )
+    entries = (line.split(" ", 2) for line in listing)
+    blobs = {path: blob for stage, blob, path in entries if stage == "0" and path in modified}
+    pointers = await _pointers(git, blobs.values())
+    return {
+        path
+        for path, blob in blobs.items()
+        if blob in pointers and _sha256(git.folder / path) == pointers[blob]
+    }
+
+
+async def _pointers(git: Git, blobs: Iterable[str]) -> dict[str, str]:
+    """The LFS object of each blob that is a pointer."""
+    contents = await git("cat-file", "-Z", "--batch=%(objectname)", _SMALL, stdin=terminated(blobs))
+    return dict(_POINTER.findall(contents))
+
+
+def _sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -54,8 +54,7 @@ class Listener:
         if update.get("messageId", "") != self._message:
             self._message, self.last_words = update.get("messageId", ""), ""
             self._transcript.flush()
-        if len(self.last_words) < _KEPT:
-            self.last_words += text
+        self.last_words += text[: _KEPT - len(self.last_words)]
         self._transcript.stream("agent", text)
 
     def _tool(self, update: Json) -> None:

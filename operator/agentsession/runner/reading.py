@@ -1,11 +1,10 @@
 """The reader pod's two subcommands. The volume is read-only, and an agent may be working on it."""
 
 import asyncio
-from pathlib import Path
 
 from agentsession.runner import history, lfs
 from agentsession.runner.failure import FailureError
-from agentsession.runner.git import Git
+from agentsession.runner.git import Git, terminated
 from agentsession.runner.layout import Layout
 from agentsession.runner.transcript import plain, show, show_tail
 from agentsession.runner.untrusted import open_repository, with_own_index
@@ -29,6 +28,8 @@ async def diff(layout: Layout) -> int:
     try:
         git = await open_repository(layout, layout.clone / ".git", layout.clone)
         async with with_own_index(git, layout) as git:
+            await _overlook_lfs_files(git)
+            await _add_untracked(git)
             await _show_diff(git)
     except (FailureError, OSError) as error:
         show(f"The diff cannot be made: {plain(str(error))}\n")
@@ -36,28 +37,25 @@ async def diff(layout: Layout) -> int:
     return 0
 
 
-async def _show_diff(git: Git) -> None:
-    # Marking a file as new stores the empty blob, so that too must go elsewhere.
-    objects = Path(git.env["GIT_INDEX_FILE"]).with_name("objects")
-    objects.mkdir()
-    git = git.using(
-        GIT_ALTERNATE_OBJECT_DIRECTORIES=str(await git.store() / "objects"),
-        GIT_OBJECT_DIRECTORY=str(objects),
-        GIT_LITERAL_PATHSPECS="1",
-    )
+async def _overlook_lfs_files(git: Git) -> None:
     if lfs.stored(await git.store()):
         modified = await git.lines(
             "diff-files", "--name-only", "--diff-filter=M", "--ignore-submodules", "-z"
         )
-        same = [path for path in modified if await lfs.is_unchanged(git, path)]
-        await git(
-            "update-index", "--assume-unchanged", "-z", "--stdin", stdin="".join(f"{p}\0" for p in same)
-        )
+        same = await lfs.unchanged(git, set(modified))
+        await git("update-index", "--assume-unchanged", "-z", "--stdin", stdin=terminated(same))
+
+
+async def _add_untracked(git: Git) -> None:
+    """As empty files that have changed since. `git add` would store an object, and take quadratic time."""
     untracked = await git.lines("ls-files", "--others", "--exclude-standard", "-z")
     if files := [path for path in untracked if not path.endswith("/")]:  # The others are repositories.
-        await git(
-            "add", "--intent-to-add", "--pathspec-from-file=-", "--pathspec-file-nul", stdin="\0".join(files)
-        )
+        empty = await git("hash-object", "--stdin")
+        entries = (f"100644 {empty}\t{path}" for path in files)
+        await git("update-index", "-z", "--index-info", stdin=terminated(entries))
+
+
+async def _show_diff(git: Git) -> None:
     start = await git("merge-base", "HEAD", await history.base(git))
     options = ["--patch", "--find-renames", "--no-ext-diff", "--no-textconv", "--ignore-submodules=dirty"]
     async with git.started("diff-index", *options, start, "--") as child:

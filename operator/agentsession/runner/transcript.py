@@ -11,9 +11,10 @@ from pathlib import Path
 from agentsession.domain.text import Redactor, clip
 
 # Terminal escape sequences, control characters but tab and newline, bidi overrides and lone surrogates.
+# One class comes first, since `re` searches for that several times as fast as for alternatives.
 _CONTROL = re.compile(
-    r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)"
-    r"|[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
+    r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
+    r"(?:(?<=\x1b)(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)))?"
 )
 _LONGEST_LINE = 64 * 1024
 _REPLAYED_BYTES = 4 * 10**6
@@ -76,7 +77,11 @@ class Transcript:
             self.flush()
             self._speaker = speaker
             self._write(f"\n[{datetime.now(UTC):%Y-%m-%d %H:%M:%S}] {speaker}\n")
-        lines, newline, rest = (self._unfinished_line + chunk).rpartition("\n")
+        for start in range(0, len(chunk), _LONGEST_LINE):  # So that a huge one is never copied whole.
+            self._append(chunk[start : start + _LONGEST_LINE])
+
+    def _append(self, piece: str) -> None:
+        lines, newline, rest = (self._unfinished_line + piece).rpartition("\n")
         if newline:
             self._write_lines(lines)
         if len(rest) > 2 * _LONGEST_LINE:

@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from agentsession.runner.git import Git
+from agentsession.runner.git import Git, terminated
 from agentsession.runner.layout import Layout
 
 _CONFIG = {
@@ -64,7 +64,7 @@ async def with_own_index(git: Git, layout: Layout) -> AsyncIterator[Git]:
         marked = _overlooked(git.folder, await git.lines("ls-files", "-v", "-z"))
         for option, paths in marked.items():
             if paths:
-                await git("update-index", option, "-z", "--stdin", stdin="\0".join(paths) + "\0")
+                await git("update-index", option, "-z", "--stdin", stdin=terminated(paths))
         yield git
 
 

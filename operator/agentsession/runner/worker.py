@@ -1,5 +1,6 @@
 """The runner's main loop: from the journal and the guidance, it works out what to do next."""
 
+import asyncio
 import time
 
 from agentsession.domain.launch import RunnerConfig
@@ -7,6 +8,7 @@ from agentsession.domain.states import Reason
 from agentsession.runner import volume
 from agentsession.runner.agent import AgentDiedError, AgentProcess
 from agentsession.runner.branch import Branch
+from agentsession.runner.environment import read_secret
 from agentsession.runner.journal import Assignment, Block
 from agentsession.runner.layout import Layout
 from agentsession.runner.permissions import Permissions
@@ -26,7 +28,12 @@ class Worker:
         self._journal = status.journal
         self._disk = volume.Disk(layout)
         permissions = Permissions(status, ask=config.agent.permissions == "ask")
-        self.agent = AgentProcess(config.agent, layout, status, startup.environment, permissions.decide)
+        # Read once: when the Secret changes, the operator replaces the pod.
+        secret = read_secret(layout.agent_secret)
+        status.transcript.hide(secret.values())
+        self.agent = AgentProcess(
+            config.agent, layout, status, startup.environment, secret, permissions.decide
+        )
         self._branch = Branch(
             startup.git, config.remote.branch, status.transcript.safe, status.state.merged_head
         )
@@ -34,12 +41,19 @@ class Worker:
         self._push_failures = 0
         self._push_at = 0.0
 
+    async def start(self) -> None:
+        """Starts the agent, and meanwhile looks at the work: in a large repository, that takes as long."""
+        measuring = asyncio.create_task(self._branch.measure())
+        try:
+            await self.agent.ensure()
+            self._status.work = await measuring
+        finally:
+            measuring.cancel()
+
     async def work(self) -> None:
         """Ends only by raising AgentDiedError."""
-        status = self._status
         self._reconsider()
-        status.work = await self._branch.measure()
-        status.enter(None)
+        self._status.enter(None)
         while True:
             try:
                 await self._step()
@@ -73,7 +87,7 @@ class Worker:
             status.work = await self._branch.measure()
             self._push_at = 0
             status.rest(False)
-        elif block and self._is_mended(block):
+        elif block and self._has_room_again(block):
             self._disk.reserve()
             status.progressed()
             self._journal.note(state.but(block=None))
@@ -90,10 +104,8 @@ class Worker:
         before = status.state, status.guidance
         await self.agent.while_alive(status.until(lambda: (status.state, status.guidance) != before, within))
 
-    def _is_mended(self, block: Block) -> bool:
-        if block.reason == Reason.DISK_FULL:
-            return self._disk.has_room() and time.time() >= block.retry_at
-        return block.reason == Reason.AUTH_REJECTED and self.agent.secret_changed()
+    def _has_room_again(self, block: Block) -> bool:
+        return block.reason == Reason.DISK_FULL and self._disk.has_room() and time.time() >= block.retry_at
 
     def _merge_is_news(self) -> bool:
         return self._status.guidance.merged_head[:64] not in ("", self._branch.merged_head)
@@ -139,9 +151,8 @@ class Worker:
         if work.merged_head != status.state.merged_head:
             self._journal.note(status.state.but(merged_head=work.merged_head))
         self._push_failures = self._push_failures + 1 if work.push == "retrying" else 0
-        self._push_at = time.monotonic() + self._pace.push.after(self._push_failures) * bool(
-            self._push_failures
-        )
+        pause = self._pace.push.after(self._push_failures) if self._push_failures else 0
+        self._push_at = time.monotonic() + pause
         if work.push_error and work.push_error != earlier.push_error:
             status.transcript.note(f"The push failed. {work.push_error}")
         elif work.push == "ok" and work.commits and (work.head, work.push) != (earlier.head, earlier.push):

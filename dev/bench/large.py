@@ -1,0 +1,175 @@
+"""The runner as a local process with a huge repository or conversation, beside git doing the same.
+
+The gate, the git host and the agent are the unit tests' own, so only the runner's share is timed.
+"""
+
+import asyncio
+import os
+import shutil
+import subprocess
+import time
+from collections import defaultdict
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from agentsession.runner.layout import Pace
+from dev.bench.report import ROUNDS, in_turns, ratios, show
+from dev.layout import TOOLS
+from dev.process import DevError, say
+from tests.gate.forge import BRANCH, REVIEWER, TOKEN, Forge, attempt, serve
+from tests.runner.pods import Session, as_process, session_on
+
+_FILES, _SAID_BYTES = 100_000, 50 * 10**6
+_GROW = """{
+  printf 'commit refs/heads/main\\ncommitter bench <bench@example.com> 0 +0000\\ndata 0\\nfrom main^0\\n'
+  seq %d | awk '{printf "M 644 inline src/%%d/%%d.txt\\ndata <<END\\nFile %%d\\nEND\\n", $1 / 100, $1, $1}'
+} | git fast-import --quiet"""
+_COMMIT = "date +%N >README && git commit -qm Work README"
+_LOOK = "git status --porcelain && git rev-list --all --not --remotes"
+_CHANGE_ALL = "find src -type f -exec truncate --size=+1 {} +"
+
+Work = Callable[[], Awaitable[object]]
+
+
+def run(scale: float) -> None:
+    asyncio.run(_repository(round(_FILES * scale)))
+    asyncio.run(_conversation(round(_SAID_BYTES * scale)))
+
+
+class _Pod:
+    def __init__(self, session: Session) -> None:
+        self.session = session
+        self._runner: asyncio.subprocess.Process | None = None
+
+    async def start(self) -> None:
+        """Until a first turn, in which the agent does nothing, has ended."""
+        self._runner = await as_process("run", self.session.pod_layout(), stdout=subprocess.DEVNULL)
+        await self.session.connect()
+        await self.session.until(lambda report: not report.starting)
+        await self.session.turn("Hello.")
+
+    async def stop(self) -> None:
+        await self.session.stop()
+        if runner := self._runner:
+            self._runner = None
+            runner.terminate()
+            await runner.wait()
+
+    async def read(self, subcommand: str) -> None:
+        reader = await as_process(subcommand, self.session.layout, stdout=subprocess.DEVNULL)
+        if await reader.wait():
+            raise DevError(f"The runner's `{subcommand}` failed.")
+
+    def memory(self, field: str) -> float:
+        assert self._runner
+        return int(Path(f"/proc/{self._runner.pid}/status").read_text().split(field)[1].split()[0]) / 1024
+
+
+async def _repository(files: int) -> None:
+    say(f"  A repository of {files:,} files")
+    async with _pod() as (pod, forge):
+        session, bare = pod.session, forge.root / "bare"
+        await _shell(_GROW % files, forge.bare())
+        url = forge.url().replace("//", f"//bench:{TOKEN}@")
+
+        def git(script: str, folder: Path = bare) -> Work:
+            return lambda: _shell(script, folder)
+
+        async def empty(ours: bool) -> None:
+            await pod.stop()
+            for folder in session.layout.volume.iterdir() if ours else [bare]:
+                shutil.rmtree(folder, ignore_errors=True)
+            os.sync()
+
+        clone = git(f"git clone -q -c http.proactiveAuth=basic {url} bare", forge.root)
+        await _compare("a start and an empty turn", pod.start, "git clone", clone, before=empty)
+        look = git(f"git fetch -q && {_LOOK}")
+        await _compare("waking and an empty turn", pod.start, "git fetch, status", look, lambda _: pod.stop())
+        await pod.stop()
+        await pod.start()
+        push = git(f"git fetch -q && {_COMMIT} && git push -q origin HEAD:bare-{BRANCH} && {_LOOK}")
+        await _compare(
+            "a turn that commits", lambda: session.turn(f"$ {_COMMIT} # {time.time()}"), "and git push", push
+        )
+        await pod.stop()
+        # From here on git works in the runner's own clone, which it must not refresh.
+        look = git(f"export GIT_OPTIONAL_LOCKS=0; {_LOOK}", session.layout.clone)
+        await _compare("the inspection", lambda: pod.read("inspect"), "git status", look)
+        await _shell(_CHANGE_ALL, session.layout.clone)
+        await _compare(
+            "the inspection, with all files changed", lambda: pod.read("inspect"), "git status", look
+        )
+
+
+async def _conversation(size: int) -> None:
+    say(f"  An agent that says {size / 1e6:g} MB")
+    async with _pod() as (pod, _), _pod() as (fresh, _):
+        await pod.start()
+        line = "A line of the agent's words, about as long as such lines are.\n"
+        (pod.session.layout.home / "words").write_text(line * (size // len(line)))
+        show("the runner's memory before", [pod.memory("VmRSS:")], "MiB")
+        for how, chunk in {"in chunks of 1 kB": 1000, "in one message": size}.items():
+            show(how, [await _time(lambda: pod.session.turn(f"recite: words {chunk}"))], "s")  # noqa: B023
+            show("  memory after", [pod.memory("VmRSS:")], "MiB")
+            show("  memory at its peak", [pod.memory("VmHWM:")], "MiB")
+        await fresh.start()
+        await _compare(
+            "waking with that transcript",
+            pod.start,
+            "with none",
+            fresh.start,
+            before=lambda _: asyncio.gather(pod.stop(), fresh.stop()),
+        )
+        await _compare(
+            "reading it back", lambda: pod.read("transcript"), "with none", lambda: fresh.read("transcript")
+        )
+
+
+async def _compare(
+    what: str,
+    ours: Work,
+    beside: str,
+    baseline: Work,
+    before: Callable[[bool], Awaitable[object]] | None = None,
+) -> None:
+    seconds = defaultdict(list)
+    for work in in_turns([ours, baseline], ROUNDS):
+        if before:
+            await before(work is ours)
+        seconds[work].append(await _time(work))
+    show(what, seconds[ours], "s")
+    show(f"  {beside}", seconds[baseline], "s")
+    show("  the one / the other", ratios(seconds[ours], seconds[baseline]), "x")
+
+
+async def _time(work: Work) -> float:
+    began = time.monotonic()
+    await work()
+    return time.monotonic() - began
+
+
+async def _shell(script: str, folder: Path) -> None:
+    code, output = await attempt(script, folder, REVIEWER | {"PATH": f"{TOOLS}:{os.defpath}"})
+    if code:
+        raise DevError(f"`{script}` failed: {output[-1000:]}")
+
+
+@asynccontextmanager
+async def _pod() -> AsyncIterator[tuple[_Pod, Forge]]:
+    with TemporaryDirectory() as name:
+        root = Path(name)
+        (root / "token").write_text(TOKEN)
+        forge = Forge(root)
+        forge.create()
+        async with serve(forge.app) as port:
+            forge.origin = f"http://127.0.0.1:{port}"
+            async with session_on(forge, root, git_secret=root) as session:
+                session.layout = replace(session.layout, tools=TOOLS.parent, pace=Pace())
+                pod = _Pod(session)
+                try:
+                    yield pod, forge
+                finally:
+                    await pod.stop()
