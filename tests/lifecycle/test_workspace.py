@@ -1,5 +1,6 @@
 import pytest
 
+from agentsession.lifecycle import inspections
 from tests.fakes.world import key
 
 
@@ -72,3 +73,27 @@ def test_a_claim_learns_the_projects_new_placement_when_its_agent_next_starts(wo
     working.run(6)
 
     assert working.claim().placement.pod_spec == {"nodeSelector": {"pool": "new"}}
+
+
+@pytest.mark.parametrize("end", ["kill", "delete"])
+def test_sessions_that_end_together_are_inspected_a_few_at_a_time_and_none_is_left_out(
+    world, monkeypatch, end
+):
+    monkeypatch.setattr(inspections, "AT_ONCE", 3)
+    world.apply_project(workspace={"retainFor": "0s"})
+    names, most = [f"task-{number}" for number in range(10)], 0
+    for name in names:
+        world.apply(name)
+    world.run(5)
+    for name in names:
+        world.end_turn(name, dirty=name == "task-7")
+        world.edit(name, state="Killed") if end == "kill" else world.delete(name)
+
+    for _ in range(20):
+        world.run(1)
+        most = max(most, sum(pod.role == "inspection" for pod in world.cluster.pods.values()))
+
+    assert most == 3
+    assert [(at.name, claim.custody.state) for (at, _), claim in world.cluster.claims.items()] == [
+        ("task-7", "kept")
+    ]

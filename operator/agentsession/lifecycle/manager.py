@@ -8,6 +8,7 @@ from agentsession.domain.names import Key
 from agentsession.domain.project import AgentProject
 from agentsession.lifecycle.census import Census
 from agentsession.lifecycle.errands import Errands
+from agentsession.lifecycle.inspections import Inspections
 from agentsession.lifecycle.memory import Memory
 from agentsession.lifecycle.project import Project
 from agentsession.lifecycle.queue import KeyQueue
@@ -27,7 +28,8 @@ class Lifecycle:
         self._started = False
         self.projects: dict[Key, Project] = {}
         self.census = Census(memory, Roster(self._wake), Vigil(ports), Errands(self._wake))
-        self.queue = KeyQueue(Reducer(ports, self.census, self.projects, self._wake))
+        inspections = Inspections(self._wake, ports.now)
+        self.queue = KeyQueue(Reducer(ports, self.census, self.projects, inspections, self._wake))
         memory.on_news = self._wake
 
     def start(self) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import partial
+from typing import TypeVar
 
 from agentsession.decide.compose import decide
 from agentsession.decide.workspace import Release, rule
@@ -23,6 +24,7 @@ from agentsession.domain.facts import Claim, Role
 from agentsession.domain.names import Key, reader_pod_name
 from agentsession.domain.session import AgentSession
 from agentsession.lifecycle.census import Census
+from agentsession.lifecycle.inspections import Inspections
 from agentsession.lifecycle.memory import Entry
 from agentsession.lifecycle.project import Project
 from agentsession.ports import ConflictError, PortError, Ports, Subject
@@ -33,19 +35,28 @@ log = logging.getLogger(__name__)
 
 _RECHECK_PROJECT_AFTER = 5.0
 
+S = TypeVar("S")
+
 
 @dataclass(frozen=True, slots=True)
 class Reducer:
     ports: Ports
     census: Census
     projects: Mapping[Key, Project]
+    inspections: Inspections
     wake: Callable[[Key, float], None]
     """Queues a key after so many seconds."""
 
     async def __call__(self, key: Key) -> None:
         entry = self.census.memory.entries[key]
-        if entry.unreadable:
-            return
+        try:
+            if not entry.unreadable:
+                await self._pass(key, entry)
+        finally:
+            inspecting = any(pod.role == Role.INSPECTION for pod in entry.pods.values())
+            self.inspections.settle(key, has_pod=inspecting)
+
+    async def _pass(self, key: Key, entry: Entry) -> None:
         session = entry.session
         current = (session.metadata.uid, session.project_key) if session else None
         if session is None or entry.decided not in (None, current):
@@ -82,7 +93,7 @@ class Reducer:
             events = ()
         self._act(session, project, decision)
         steps = Steps(self.ports, census.memory, key)
-        for step in decision.steps:
+        for step in self._admitted(key, decision.steps):
             await steps.for_session(step, session, policy, facts.claim)
         self._record(subject, events)
 
@@ -142,10 +153,13 @@ class Reducer:
         self._look_again(key, ruling.look_again_at)
         if (reader := entry.pods.get(reader_pod_name(claim.name))) and not reader.stopping:
             await steps.for_volume(StopPod(reader))
-        for step in ruling.steps:
+        for step in self._admitted(key, ruling.steps):
             await steps.for_volume(step)
         subject = Subject("PersistentVolumeClaim", Key(key.namespace, claim.name), claim.uid, claim.version)
         self._record(subject, ruling.events)
+
+    def _admitted(self, key: Key, steps: Iterable[S]) -> list[S]:
+        return [step for step in steps if not isinstance(step, Inspect) or self.inspections.admits(key)]
 
     async def _read_again(self, stale: AgentSession) -> None:
         current = await self.ports.store.read(stale.key)
