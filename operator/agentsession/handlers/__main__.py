@@ -22,7 +22,7 @@ def main() -> None:
     logs.configure(settings.log_level)
     # A burst of watch events would otherwise have the collector walk every session again and again.
     gc.freeze()
-    gc.set_threshold(50_000, 20, 100)
+    gc.set_threshold(10_000)
     with NamedTemporaryFile("w", suffix=".pem") as bundle:
         if settings.ca_bundle:
             # Through the environment, because notifications are sent by a library with its own HTTP client.

@@ -9,6 +9,7 @@ from contextlib import AsyncExitStack
 from datetime import UTC, datetime
 from functools import partial
 from typing import Any
+from urllib.request import getproxies
 
 import aiohttp
 import kopf
@@ -70,8 +71,8 @@ async def _lead(settings: Settings, endpoints: Endpoints, stop: asyncio.Event) -
         client = await stack.enter_async_context(await _kubernetes_client())
         api, memory, metrics = Api(client, endpoints.lease.is_held), Memory(), endpoints.metrics
         link_key = await LinkKey.load(api, Key(settings.namespace, f"{settings.name}-link"))
-        # It trusts what the install's CA bundle adds, and goes through its proxy.
-        outside = await stack.enter_async_context(_http(trust_env=True))
+        # It trusts what the install's CA bundle adds. Looking for a proxy slows each request.
+        outside = await stack.enter_async_context(_http(trust_env=bool(getproxies())))
         links = Links(link_key, memory, _now)
         events = KubernetesEvents(api, settings.pod_name, _now)
         fences = Fences(api, settings.network_policy)
