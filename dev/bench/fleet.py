@@ -45,10 +45,10 @@ async def measure(world: World, scale: float) -> None:
         show("writes in all restarts", [counted["writes"] + counted["projects"]], at_most=0)
         show(f"memory with {small}", memory[small], "MiB")
     assert replica is not None
-    await _rest(world, replica, large)
+    await rest(world, replica, f"{large} sessions and {world.runners.links} links", secrets=4)
 
 
-async def _rest(world: World, replica: Replica, size: int) -> None:
+async def rest(world: World, replica: Replica, load: str, secrets: int) -> None:
     shares, stretch = [], _REST_SECONDS / ROUNDS
     with counting(world.kubectl) as count:
         for _ in range(ROUNDS):
@@ -56,11 +56,12 @@ async def _rest(world: World, replica: Replica, size: int) -> None:
             await asyncio.sleep(stretch)
             shares.append(100 * (replica.cpu_seconds - cpu) / stretch)
         counted = count()
-    show(f"CPU at rest with {size} sessions and {world.runners.links} links", shares, "%", at_most=3)
+    show(f"CPU at rest with {load}", shares, "%", at_most=3)
     show("memory", [replica.mebibytes()], "MiB", at_most=400)
     show("memory at its peak", [replica.mebibytes("VmHWM")], "MiB")
-    for kind in ("lease", "watches", "secrets"):
+    for kind in ("lease", "watches"):
         show(f"requests in a minute: {kind}", [counted.pop(kind)])
+    show(f"requests in a minute: reads of {secrets} Secrets", [counted.pop("secrets")], at_most=secrets)
     show("requests in a minute: all others", [counted.total()], at_most=0)
 
 

@@ -14,6 +14,8 @@ from dev.simulation.requests import counting
 from dev.simulation.stage import new_namespace
 from dev.simulation.world import World
 
+# Each goes first twice, since a rate varies by a third from round to round.
+_ROUNDS = 6
 _SPEC = {"project": "app", "prompt": "Fix the rounding of totals, and cover refunds with a test."}
 
 
@@ -81,7 +83,7 @@ async def measure(world: World, scale: float) -> None:
         "the StatefulSet controller": race.stateful_sets,
     }
     rates = defaultdict(list)
-    for who in in_turns(list(contenders)):
+    for who in in_turns(list(contenders), _ROUNDS):
         rates[who].append(await contenders[who](new_namespace(world.kubectl, "launch").namespace))
     for who, values in rates.items():
         show(f"{len(race.names)} launched by {who}", values, "/s")

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import uvloop
 
-from dev.bench import budget, fleet, launch, reaction
+from dev.bench import budget, fleet, launch, night, projects, reaction
 from dev.kubectl import Kubectl, restricted_namespace
 from dev.layout import API_PORT, MACHINE, OPERATOR, ROOT
 from dev.native.node import control_plane
@@ -18,14 +18,18 @@ ROWS = {
     "budget": budget.measure,
     "reaction": reaction.measure,
     "fleet": fleet.measure,
+    "projects": projects.measure,
+    "night": night.measure,
 }
 # The others would spend the machine's time on claims that are never bound.
-_CONTROLLERS = ("--controllers=statefulset,serviceaccount", "--kube-api-qps=10000", "--kube-api-burst=10000")
+_CONTROLLERS = "--controllers=statefulset,serviceaccount"
+_UNLIMITED = ("--kube-api-qps=10000", "--kube-api-burst=10000")
 
 
 def run(row: str, scale: float) -> None:
+    controllers = _CONTROLLERS + (",pvc-protection" if row == "night" else "")  # It lets claims go.
     # On the local cluster's port, so that the two can never run at once.
-    with control_plane(MACHINE / "bench", API_PORT, _CONTROLLERS) as node:
+    with control_plane(MACHINE / "bench", API_PORT, (controllers, *_UNLIMITED)) as node:
         kubectl = Kubectl(OPERATOR, node.kubeconfig)
         kubectl.apply(restricted_namespace(OPERATOR))
         kubectl.helm("install", OPERATOR, ROOT / "Chart", "--set=replicas=0")

@@ -24,7 +24,7 @@ from dev.simulation.world import SESSIONS, WITH_FORGE, World, axis, simulate
 _HASTY = {
     "timing": {"probeEvery": "1s", "pollEvery": "2s", "hibernateAfter": "2s", "checksGrace": "1s"},
     "workspace": {"retainFor": "2s"},
-    "notify": {"secretName": "simulated"},
+    "notify": {"secretName": PROJECT},
     "reactions": {name: {"attempts": ATTEMPTS} for name in ("ci-failed", "agent-idle")},
 }
 

@@ -23,7 +23,7 @@ from dev.simulation.replicas import Replica
 from dev.simulation.runners import Runners
 from dev.simulation.serving import serving
 
-SESSIONS = "agentsessions"
+SESSIONS, PROJECTS = "agentsessions", "agentprojects"
 WITH_FORGE = {"forge": {"type": "gitea"}}
 
 
@@ -70,13 +70,21 @@ class World:
 
     async def add_project(self, namespace: str, name: str, *changes: Json) -> None:
         """Returns once an operator has found it ready."""
+        await self.create_project(namespace, name, *changes)
+        async with self.mirrors(namespace, PROJECTS) as (projects,):
+            await until(
+                lambda: holds(projects.objects.get(name), "Ready"), f"project {name} (see {replicas.LOGS})"
+            )
+
+    async def create_project(self, namespace: str, name: str, *changes: Json) -> None:
+        """With a Secret of the same name."""
         values = {
             "token": "simulated-token",
             "webhookSecret": WEBHOOK_SECRET,
             "urls": self.receiver.apprise_url,
         }
         spec = {
-            "repository": {"url": f"{self.forge.url}/{REPOSITORY}", "secretName": "simulated"},
+            "repository": {"url": f"{self.forge.url}/{REPOSITORY}", "secretName": name},
             "agent": {"type": "claude-code"},
             "workspace": {"storageClassName": "simulated"},
             "podTemplate": POD_TEMPLATE,
@@ -90,12 +98,8 @@ class World:
             "metadata": {"name": name},
             "spec": spec,
         }
-        await self.client.insist("POST", path_of("secrets", namespace), secret("simulated", values))
-        await self.client.call("POST", path_of("agentprojects", namespace), project)
-        async with self.mirrors(namespace, "agentprojects") as (projects,):
-            await until(
-                lambda: holds(projects.objects.get(name), "Ready"), f"project {name} (see {replicas.LOGS})"
-            )
+        await self.client.insist("POST", path_of("secrets", namespace), secret(name, values))
+        await self.client.call("POST", path_of(PROJECTS, namespace), project)
 
     async def add_session(self, namespace: str, name: str, spec: Json) -> None:
         await self.client.insist("POST", path_of(SESSIONS, namespace), manifests.session(name, spec))
