@@ -92,3 +92,10 @@ def test_a_log_of_many_blocks_keeps_every_line_and_character(api, agent):
     assert agent("logs", "task").out == text.replace("\r", "")
     assert agent("logs", "task", "--tail", "1").out == "unfinished"
     assert agent("logs", "task", "--tail", "0") == (0, "", "")
+
+
+def test_a_diff_that_was_cut_says_so_where_a_pipe_does_not_take_it(api, agent):
+    serve_readers(api, diff="+one\n+tw\n[Cut: only the first 8 MB of the diff are shown.]\n")
+    assert "not whole" in agent("diff", "task").err
+    serve_readers(api, diff="+[Cut: is part of this file]\n")
+    assert agent("diff", "task").err == ""

@@ -34,7 +34,7 @@ def test_ls_puts_those_that_need_a_person_first_and_leaves_out_the_ended(fleet, 
 
 def test_ls_follows_kubectls_habits(fleet, agent):
     assert agent("ls", "-l", "team=payments", "-o", "name").out == "agentsession.agentsession.dev/d-asks\n"
-    assert [row[:2] for row in agent("ls", "-A", "-p", "docs", "--no-headers").rows] == [["demo", "d-asks"]]
+    assert [row[:2] for row in agent("ls", "-A", "-p", "Docs", "--no-headers").rows] == [["demo", "d-asks"]]
     assert "Asks to: Run `npm publish`" in agent("ls", "-o", "wide").out
     listed = json.loads(agent("ls", "-o", "json").out)
     assert len(listed["items"]) == 4

@@ -6,7 +6,7 @@ from agentsession.cli import reading
 from agentsession.cli.cluster import Cluster
 from agentsession.cli.options import Parser
 from agentsession.cli.sessions import fetch
-from agentsession.cli.terminal import BOLD, CYAN, GREEN, RED, is_coloured, note, paint, safe
+from agentsession.cli.terminal import BOLD, CYAN, GREEN, RED, is_coloured, note, paint, safe, warn
 
 _COLOURS = {"diff ": BOLD, "--- ": BOLD, "+++ ": BOLD, "@@": CYAN, "+": GREEN, "-": RED}
 
@@ -23,6 +23,8 @@ def run(cluster: Cluster, options: Namespace) -> None:
     for block in blocks:
         # `git apply` needs a CRLF to stay one.
         print("\r\n".join(map(draw, block.split("\r\n"))), end="", flush=True)
+    if blocks and blocks[-1].rstrip().rpartition("\n")[2].startswith("[Cut:"):  # A pipe would hide that line.
+        warn(f"The diff is not whole. For all of it, run git in `kubectl agent shell {options.name}`.")
 
 
 def _in_colour(text: str) -> str:
