@@ -5,6 +5,7 @@ Clients have a thread to themselves, so its CPU time is theirs alone.
 """
 
 import asyncio
+import gc
 import time
 from base64 import b64encode
 from collections import defaultdict
@@ -184,11 +185,13 @@ async def _poll_both(size: int) -> None:
         on_github = [Lookup(pull["headRefName"], pull["number"]) for pull in repo.fill(size)]
         on_gitea = [Lookup(pull.branch, pull.number) for pull in gitea.pulls]
         await asyncio.sleep(_SETTLING)
+        gc.freeze()  # Or the clients' thread pays for collections of the stand-in's schema and data.
         for site in (
             _Site("gitea", f"{gitea.url}/{simulated.REPOSITORY}", TOKEN, on_gitea),
             _Site("github", repo.url, TOKEN, on_github),
         ):
             await asyncio.to_thread(asyncio.run, _poll(site))
+        gc.unfreeze()
 
 
 async def _poll(site: _Site) -> None:
