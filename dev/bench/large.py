@@ -12,21 +12,20 @@ from collections import defaultdict
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from agentsession.runner.layout import Pace
+from dev.bench.real import many_files
 from dev.bench.report import ROUNDS, in_turns, ratios, show
 from dev.layout import TOOLS
 from dev.process import DevError, say
+from dev.process import run as execute
 from tests.gate.forge import BRANCH, REVIEWER, TOKEN, Forge, attempt, serve
 from tests.runner.pods import Session, as_process, session_on
 
 _FILES, _SAID_BYTES = 100_000, 50 * 10**6
-_GROW = """{
-  printf 'commit refs/heads/main\\ncommitter bench <bench@example.com> 0 +0000\\ndata 0\\nfrom main^0\\n'
-  seq %d | awk '{printf "M 644 inline src/%%d/%%d.txt\\ndata <<END\\nFile %%d\\nEND\\n", $1 / 100, $1, $1}'
-} | git fast-import --quiet"""
 _COMMIT = "date +%N >README && git commit -qm Work README"
 _LOOK = "git status --porcelain && git rev-list --all --not --remotes"
 _CHANGE_ALL = "find src -type f -exec truncate --size=+1 {} +"
@@ -72,7 +71,7 @@ async def _repository(files: int) -> None:
     say(f"  A repository of {files:,} files")
     async with _pod() as (pod, forge):
         session, bare = pod.session, forge.root / "bare"
-        await _shell(_GROW % files, forge.bare())
+        execute(TOOLS / "git", "fast-import", cwd=forge.bare(), stdin=many_files(files))
         url = forge.url().replace("//", f"//bench:{TOKEN}@")
 
         def git(script: str, folder: Path = bare) -> Work:
@@ -112,7 +111,7 @@ async def _conversation(size: int) -> None:
         (pod.session.layout.home / "words").write_text(line * (size // len(line)))
         show("the runner's memory before", [pod.memory("VmRSS:")], "MiB")
         for how, chunk in {"in chunks of 1 kB": 1000, "in one message": size}.items():
-            show(how, [await _time(lambda: pod.session.turn(f"recite: words {chunk}"))], "s")  # noqa: B023
+            show(how, [await _time(partial(pod.session.turn, f"recite: words {chunk}"))], "s")
             show("  memory after", [pod.memory("VmRSS:")], "MiB")
             show("  memory at its peak", [pod.memory("VmHWM:")], "MiB")
         await fresh.start()

@@ -36,6 +36,16 @@ class Site:
         wait_until(lambda: not self.kubectl.items("pods"), "the pods to go", every=0.5)
 
 
+def many_files(count: int) -> str:
+    """For `git fast-import`: a commit on main that adds them, a hundred to a folder."""
+    commit = (
+        "commit refs/heads/main\ncommitter bench <bench@example.com> 0 +0000\ndata 4\nGrow\nfrom main^0\n"
+    )
+    return commit + "".join(
+        f"M 644 inline src/{n // 100}/{n}.txt\ndata <<END\nFile {n}\nEND\n" for n in range(count)
+    )
+
+
 @contextmanager
 def site(**timing: str) -> Iterator[Site]:
     users, kubectl = accounts.load(), Kubectl(f"bench-{secrets.token_hex(3)}")

@@ -9,11 +9,13 @@ from agentsession.adapters.kubernetes import pod_parts as parts
 from agentsession.domain.names import TOOLS, VOLUME
 from dev import project, services
 from dev.bench.real import Site, site
-from dev.bench.report import ROUNDS, await_quiet, in_turns, ratios, show
+from dev.bench.report import await_quiet, in_turns, ratios, show
 from dev.gitea import LOOPBACK
 from dev.kubectl import Manifest
 from dev.process import wait_until
 
+# The kubelet looks at its containers once a second, so single starts differ by that much.
+_ROUNDS = 5
 _BARE = f"""git clone --quiet "$1" repo && cd repo &&
 exec {TOOLS}/agents/claude-code/node_modules/@anthropic-ai/claude-agent-sdk-linux-*/claude --print "$2" """
 
@@ -85,7 +87,7 @@ def run(scale: float) -> None:
         race, seconds = _Race(place), defaultdict(list)
         ours = {"a new session": race.new_session, "waking": race.wake}
         baselines = {"a bare pod": race.bare_pod, "a bare pod with a claim": race.bare_pod_with_claim}
-        for who, begin in in_turns(list((ours | baselines).items()), max(1, round(ROUNDS * scale))):
+        for who, begin in in_turns(list((ours | baselines).items()), max(1, round(_ROUNDS * scale))):
             seconds[who].append(race.time(begin))
     for who, values in seconds.items():
         show(who, values, "s")

@@ -1,6 +1,7 @@
 """What a row does to an agent's start. tests/cluster/test_agents.py tries the rows on the real programs."""
 
 import json
+import shutil
 import tomllib
 from unittest.mock import Mock
 
@@ -104,6 +105,21 @@ async def test_an_agent_that_could_not_load_early_is_started_again_without_a_fai
     script = "until test -s ~/pid && ! kill -0 $(cat ~/pid); do sleep 0.01; done"
     await session.start(agent=agent.but(command=command), setup_every_start=script)
     assert "did not start" not in session.transcript
+
+
+async def test_a_node_agent_uses_the_images_compiled_code_and_its_children_do_not(session, row):
+    row(command=("agent",))
+    tools = session.layout.tools
+    for folder in ("bin", "agents/custom/compiled", "agents/custom/node_modules/.bin"):
+        (tools / folder).mkdir(parents=True)
+    (tools / "bin/node").symlink_to(shutil.which("node"))
+    (tools / "agents/custom/node_modules/.bin/agent").write_text(
+        "#!/usr/bin/env node\n"
+        "console.error(module.constructor.getCompileCacheDir(), process.env.NODE_COMPILE_CACHE)"
+    )
+    await session.launch(agent=Agent(type="custom"))
+    *_, cache, inherited = (await session.until(lambda report: report.message)).message.split()
+    assert ("agents/custom/compiled" in cache, inherited) == (True, "undefined")
 
 
 def test_a_tool_call_is_shown_by_its_input_and_not_by_its_first_title():

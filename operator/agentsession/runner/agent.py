@@ -141,12 +141,20 @@ class AgentProcess:
     def _command(self) -> list[str]:
         if self._spec.command:
             return list(self._spec.command)
+        folder = self._layout.tools / "agents" / self._spec.type
         name, *arguments = self._row.command
-        program = self._layout.tools / "agents" / self._spec.type / "node_modules/.bin" / name
+        program = folder / "node_modules/.bin" / name
         with program.open("rb") as file:
             is_script = file.readline(100).rstrip().endswith(b"node")
-        # The image's own Node comes first in PATH, and may be too old.
-        return [*([f"{self._layout.tools}/bin/node"] if is_script else []), str(program), *arguments]
+        return [*(self._node(folder / "compiled") if is_script else []), str(program), *arguments]
+
+    def _node(self, cache: Path) -> list[str]:
+        """Ours: the image's own Node comes first in PATH, and may be too old."""
+        # NODE_COMPILE_CACHE would do the same, but also to every program that the agent runs.
+        use_cache = (
+            f"--import=data:text/javascript,(await import('node:module')).enableCompileCache('{cache}')"
+        )
+        return [f"{self._layout.tools}/bin/node", *([use_cache] if cache.is_dir() else [])]
 
     async def _converse(self) -> None:
         await self.acp.initialize()
