@@ -3,7 +3,7 @@ import asyncio
 import pytest
 
 from agentsession.domain.names import Key
-from agentsession.lifecycle.queue import KeyQueue
+from agentsession.lifecycle.queue import GIVES_WAY_FOR, KeyQueue
 from agentsession.ports import PortError
 
 pytestmark = pytest.mark.looptime
@@ -49,6 +49,20 @@ async def test_a_key_comes_back_at_the_earliest_deadline_of_its_latest_pass():
     await asyncio.sleep(100)
 
     assert passes == [("a", 0), ("a", 1), ("a", 21)]
+
+
+async def test_a_deadline_gives_way_to_a_backlog_but_not_for_ever():
+    queue, passes = started(lambda key: asyncio.sleep(2), parallel=1)
+    queue.add(A, 0.5)
+    for name in "xyz":
+        queue.add(Key("one", name))
+    for second in range(1, 20):
+        await asyncio.sleep(1)
+        queue.add(Key("one", str(second)))
+    await asyncio.sleep(100)
+
+    order = [name for name, _ in passes]
+    assert order[order.index("a") - 1] == str(GIVES_WAY_FOR)
 
 
 async def test_failures_back_off():

@@ -50,7 +50,7 @@ def kopf_registry(streams: Streams, server: str, http: aiohttp.ClientSession) ->
     async def login(**_: Any) -> kopf.AiohttpSession:
         return kopf.AiohttpSession(server=server, aiohttp_session=http)
 
-    async def deliver(event: Any, param: Any, **_: Any) -> None:
+    async def deliver(event: Any, param: Any = None, **_: Any) -> None:
         streams.deliver(param, event["object"], deleted=event["type"] == "DELETED")
 
     for plural, group in GROUPS.items():

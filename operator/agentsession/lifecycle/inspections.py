@@ -30,7 +30,8 @@ class Inspections:
         """After each pass. A key that did not ask in that pass gives up its place."""
         if has_pod:
             self._lines.stand(key.namespace, self._ticket(key), Want.HOLDS, AT_ONCE)
-        elif key not in self._turned_away and self._tickets.pop(key, None):
+        elif key not in self._turned_away:
+            self._tickets.pop(key, None)
             self._lines.leave(key)
         self._turned_away.discard(key)
 

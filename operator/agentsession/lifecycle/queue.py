@@ -11,6 +11,7 @@ from agentsession.ports import PortError
 log = logging.getLogger(__name__)
 
 _LONGEST_BACKOFF = 30.0
+GIVES_WAY_FOR = 10
 
 
 def backoff(failures: int, longest: float) -> float:
@@ -70,7 +71,14 @@ class KeyQueue:
             if known.when() <= loop.time() + after:
                 return
             known.cancel()
-        self._timers[key] = loop.call_later(after, self.add, key)
+        self._timers[key] = loop.call_later(after, self._ring, key, GIVES_WAY_FOR)
+
+    def _ring(self, key: Key, patience: int) -> None:
+        """A deadline gives way to a backlog: starting a pod matters more than saying that one is slow."""
+        if patience and len(self._waiting.get(key.namespace, ())) > self._parallel:
+            self._timers[key] = asyncio.get_running_loop().call_later(1, self._ring, key, patience - 1)
+        else:
+            self.add(key)
 
     def _dispatch(self) -> None:
         while self._open and len(self._running) < self._parallel:
