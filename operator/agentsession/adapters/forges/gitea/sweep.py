@@ -35,7 +35,6 @@ class Sweep:
         self._checks = checks
         self._reviews: Memory[object, Reviews] = Memory(_DETAIL_SECONDS, lambda reviews: reviews.size)
         self._claims: LRUCache[int, tuple[object, float]] = LRUCache(_REMEMBERED)
-        self._merged: LRUCache[int, PullRequest] = LRUCache(_REMEMBERED)
 
     async def read(self, lookups: Sequence[Lookup], *, fresh: bool) -> Mapping[Lookup, PullRequest | None]:
         if fresh:
@@ -53,17 +52,15 @@ class Sweep:
     async def _read(
         self, number: int, listed: Json | None, rules: "_Rules", fresh: bool
     ) -> PullRequest | None:
-        if number in self._merged:
-            return self._merged[number]
         # The list lags behind a push, and only a single read makes Gitea check a dormant one for conflicts.
         is_known = listed and self._reviews.recall(number, _fingerprint(listed))
         pull = listed if listed and is_known and (listed["mergeable"] or listed["draft"]) else None
         if not (pull := pull or await self._get(number)):
             return None
         outline = _outline(pull)
-        if outline.state is PrState.MERGED:
-            self._merged[number] = outline
         if outline.state is not PrState.OPEN:
+            self._claims.pop(number, None)
+            self._reviews.forget(number)
             return outline
 
         conflicts = self._conflicts(pull)
