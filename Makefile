@@ -4,6 +4,7 @@ PYTHON ?= python3
 WORKERS ?= 4
 VENV := .venv/.installed
 TOOLS := .dev/tools/.installed
+SHIPPED := .dev/python/.installed
 BIN := .venv/bin
 DEV := $(BIN)/python -m dev
 COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --generate-hashes --no-header
@@ -51,7 +52,7 @@ up: $(TOOLS) ## Start the local cluster, or bring it up to date
 down: $(VENV) ## Remove the local cluster
 	@$(DEV) down
 
-bench: $(TOOLS) ## Run the benchmarks, or ONLY='launch fleet'. Most replace the local cluster for a while
+bench: $(TOOLS) $(SHIPPED) ## Run the benchmarks, or ONLY='launch fleet'. Most replace the local cluster for a while
 	@$(BIN)/python -m dev.bench $(if $(SCALE),--scale=$(SCALE)) $(ONLY)
 
 chaos: up ## Run 200 sessions while everything around them fails. SEED= repeats a plan
@@ -81,11 +82,21 @@ $(BIN)/uv:
 	@$(PYTHON) -m venv .venv
 	@$(BIN)/pip install --quiet $$(grep -o '^uv==[0-9.]*' requirements/build.txt)
 
+# $(call install,FOLDER): the locked packages and the project, for the Python in that folder.
+define install
+@$(BIN)/uv pip install --quiet --python $(1)/bin/python --require-hashes -r requirements/dev.txt
+@$(BIN)/uv pip install --quiet --python $(1)/bin/python --no-deps --editable .
+@touch $@
+endef
+
 $(VENV): requirements/dev.txt | $(BIN)/uv
 	@echo "Installing the Python packages"
-	@$(BIN)/uv pip install --quiet --python $(BIN)/python --require-hashes -r requirements/dev.txt
-	@$(BIN)/uv pip install --quiet --python $(BIN)/python --no-deps --editable .
-	@touch $@
+	$(call install,.venv)
+
+$(SHIPPED): requirements/conda-python.txt requirements/dev.txt | $(VENV)
+	@echo "Installing the images' Python in .dev/python"
+	@$(BIN)/python images/conda_install.py .dev/python $<
+	$(call install,.dev/python)
 
 $(TOOLS): requirements/conda-tools.txt | $(VENV)
 	@echo "Installing kubectl, helm, git, gitea and node in .dev/tools"

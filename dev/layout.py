@@ -6,6 +6,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 LOCAL = ROOT / ".dev"
 TOOLS = LOCAL / "tools" / "bin"
+SHIPPED_PYTHON = LOCAL / "python" / "bin" / "python"
 KUBECONFIG = LOCAL / "kubeconfig"
 ENV_FILE = LOCAL / "env"
 

@@ -7,7 +7,7 @@ import uvloop
 
 from dev.bench import budget, fleet, launch, night, projects, reaction
 from dev.kubectl import Kubectl, restricted_namespace
-from dev.layout import API_PORT, MACHINE, OPERATOR, ROOT
+from dev.layout import API_PORT, MACHINE, OPERATOR, ROOT, SHIPPED_PYTHON
 from dev.native.node import control_plane
 from dev.process import DevError
 from dev.simulation.stage import kubeconfig_inside, run_inside
@@ -34,7 +34,9 @@ def run(row: str, scale: float) -> None:
         kubectl.apply(restricted_namespace(OPERATOR))
         kubectl.helm("install", OPERATOR, ROOT / "Chart", "--set=replicas=0")
         kubectl("wait", "--for=condition=Established", "crd", "--all")
-        if not run_inside(node, __name__, row, str(kubeconfig_inside(node)), str(scale)):
+        arguments = (row, str(kubeconfig_inside(node)), str(scale))
+        # The operator and its baselines run on the Python of its image, whichever this machine has.
+        if not run_inside(node, __name__, *arguments, python=SHIPPED_PYTHON):
             raise DevError(f"The row `{row}` did not run to its end.")
 
 

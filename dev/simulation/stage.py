@@ -61,7 +61,7 @@ def kubeconfig_inside(node: Node) -> Path:
     return node.folder / "kube" / "super-admin.conf"
 
 
-def run_inside(node: Node, module: str, *arguments: str) -> bool:
+def run_inside(node: Node, module: str, *arguments: str, python: Path = Path(sys.executable)) -> bool:
     """In the node's own network, which has a route to pods, and no forwarder before the API server."""
-    python = ["env", f"PYTHONPATH={ROOT}", sys.executable, "-m", module]
-    return subprocess.run(node.enter(*python, *arguments)).returncode == 0
+    program = ["env", f"PYTHONPATH={ROOT}", str(python), "-m", module]
+    return subprocess.run(node.enter(*program, *arguments)).returncode == 0
