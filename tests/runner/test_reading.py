@@ -39,6 +39,11 @@ async def test_an_untracked_file_keeps_its_kind_in_the_diff(workspace, capfd):
     assert {"-one", "+in", "+file", "+run"} < set(lines)
 
 
+async def test_the_diff_keeps_a_cr_only_at_the_end_of_a_line(workspace, capfdbinary):
+    assert await reading.diff(workspace(r"printf 'a\rb\r\n' >file")) == 0
+    assert capfdbinary.readouterr().out.endswith(b"+ab\r\n")
+
+
 async def test_the_diff_has_only_the_lfs_files_that_have_changed(session, capfd):
     await session.start(lfs=True)
     await session.exec(f"git lfs track '*.bin'; echo same >'a b.bin'; {commit('c.bin')}")

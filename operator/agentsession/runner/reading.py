@@ -65,7 +65,8 @@ async def _show_diff(git: Git) -> None:
             patch, is_cut = (await child.stdout.readexactly(MAX_BYTES + 1))[:MAX_BYTES], True
         except asyncio.IncompleteReadError as whole:
             patch, is_cut = whole.partial, False
-        show(plain(patch.decode(errors="replace")))
+        # Without its CRs, the patch of a CRLF file could not be applied.
+        show("\r\n".join(map(plain, patch.decode(errors="replace").split("\r\n"))))
         if is_cut:
             show(f"\n[Cut: only the first {MAX_BYTES // 10**6} MB of the diff are shown.]\n")
         elif await child.wait():
