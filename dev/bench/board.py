@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from playwright.sync_api import Browser, Page
 
-from dev.bench.report import ROUNDS, ratios, show
+from dev.bench.report import ROUNDS, await_quiet, ratios, show
 from dev.bench.terminal import Terminal, peak_memory
 from dev.browser import chromium
 from dev.process import DevError
@@ -50,6 +50,7 @@ def measure(terminal: Terminal, tour: Callable[[Visit], None], baseline: str, of
         plain.append(1000 * terminal.time(baseline).seconds)
         with chromium() as browser:
             visit = Visit(browser.new_page(viewport={"width": 1440, "height": 860}), figures)
+            await_quiet(2)  # The browser is still starting.
             with _opened(terminal, visit) as server:
                 tour(visit)
                 figures["peak memory of the server", "MiB"].append(peak_memory(server))

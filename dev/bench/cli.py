@@ -160,9 +160,14 @@ def _status(name: str, asks: bool) -> Manifest:
 
 
 def _claim(name: str, released: bool) -> Manifest:
+    """Of no class, so that it gets no volume for an operator to inspect."""
     labels = {names.MANAGED_BY: names.MANAGER, names.SESSION_LABEL: name}
     annotations = {names.CUSTODY: json.dumps({"releasedAt": _NOW})} if released else {}
     return {
         "metadata": {"name": name, "labels": labels, "annotations": annotations},
-        "spec": {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}},
+        "spec": {
+            "accessModes": ["ReadWriteOnce"],
+            "resources": {"requests": {"storage": "1Gi"}},
+            "storageClassName": "",
+        },
     }

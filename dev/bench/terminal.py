@@ -90,7 +90,7 @@ class Terminal:
             ours, plain = ([run.seconds for run in runs[pair, is_ours]] for is_ours in (True, False))
             show(f"{pair.ours[:40]}{where}", [1000 * each for each in ours], "ms")
             show(f"  / {pair.plain[:50]}", ratios(ours, plain), "x", at_most=pair.at_most)
-            if min(ours) > _LONG:
+            if min(ours) > _LONG and pair.ours.startswith("agent"):  # In completion, the process is kubectl.
                 show("  peak memory, without its proxy", [run.mebibytes for run in runs[pair, True]], "MiB")
 
 
