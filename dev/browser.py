@@ -1,17 +1,17 @@
 """The machine's own Chromium, for the board's tests and benchmarks."""
 
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from playwright.sync_api import Browser, sync_playwright
 
+from dev.install import find_browser
 from dev.process import DevError
 
 
 @contextmanager
 def chromium() -> Iterator[Browser]:
-    program = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
+    program = find_browser()
     if not program:
         raise DevError("Chromium is not on PATH. `make unit` installs it.")
     with sync_playwright() as playwright:

@@ -42,7 +42,11 @@ def conda_packages(name: str) -> Path:
     return prefix / "bin"
 
 
+def find_browser() -> str | None:
+    return next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
+
+
 def browser() -> None:
     """The board's tests drive Chromium."""
-    if not any(map(shutil.which, ["chromium-browser", "google-chrome"])):
+    if not find_browser():
         debian_packages({"chromium": "chromium"})
