@@ -11,7 +11,7 @@ from dev.process import DevError
 @pytest.mark.parametrize(
     ("path", "changed"),
     [
-        ("operator/agentsession/cli/board.html", {"operator", "agent"}),
+        ("operator/agentsession/cli/board/static/index.html", {"operator", "agent"}),
         ("requirements/operator.txt", {"operator"}),
         ("images/agents/codex/package-lock.json", {"agent"}),
         ("Dockerfile", {"operator", "agent", "services"}),

@@ -6,7 +6,6 @@ import pytest
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from dev.images import AGENT_TYPES
 from dev.layout import ROOT
 
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())
@@ -18,6 +17,7 @@ WANTED = {
     "runner": SHARED + EXTRAS["runner"],
     "dev": SHARED + [line for lines in (EXTRAS | GROUPS).values() for line in lines if isinstance(line, str)],
 }
+NPM_FOLDERS = [*sorted(ROOT.glob("images/agents/*/")), ROOT / "dev" / "github"]
 
 
 def pins(name):
@@ -45,9 +45,8 @@ def test_a_conda_package_has_one_exact_version_everywhere():
     assert len(dict(packages)) == len(packages)
 
 
-@pytest.mark.parametrize("agent", AGENT_TYPES)
-def test_an_agents_lock_is_current_and_names_no_host(agent):
-    folder = ROOT / "images" / "agents" / agent
+@pytest.mark.parametrize("folder", NPM_FOLDERS, ids=lambda folder: folder.name)
+def test_an_npm_lock_is_current_and_names_no_host(folder):
     packages = json.loads((folder / "package-lock.json").read_text())["packages"]
     assert packages[""]["dependencies"] == json.loads((folder / "package.json").read_text())["dependencies"]
     assert [name for name, package in packages.items() if "resolved" in package] == []
