@@ -26,9 +26,9 @@ for ((n = 0; n < $1 / 500; n++)); do
   printf "  Line %d of entry $((100000 + n)), in which a tool prints its words.\n" 1 2 3 4 5 6 7 8
 done
 echo '  {_LAST_WORDS}'"""
-# Half in one file, and half in files of 5 kB.
+# Half in one file, and half in files of 5 kB. Known to git, or the baseline would leave them out.
 _WRITE = """mkdir added; seq -f 'Line %09g of a generated file' $(($1 / 70)) > generated.txt
-split --lines=150 --suffix-length=4 generated.txt added/"""
+split --lines=150 --suffix-length=4 generated.txt added/; git add --intent-to-add ."""
 
 
 def run(scale: float) -> None:

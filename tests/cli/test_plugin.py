@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import shutil
 import signal
 import socket
 import subprocess
@@ -12,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from agentsession.cli.verbs import VERBS
-from dev.layout import ROOT
+from dev.layout import ROOT, TOOLS
 from dev.process import run, wait_until
 from tests.cli.conftest import PROGRAMS
 from tests.cli.samples import asking, session
@@ -30,6 +31,34 @@ def test_the_namespace_is_the_flags_or_the_contexts_or_default(api, launch):
     }
     for name, process in runs.items():
         assert process.communicate() == (f"agentsession.agentsession.dev/{name}\n", "")
+
+
+def test_the_contexts_namespace_is_asked_for_again_only_when_it_may_have_changed(
+    launch, environment, tmp_path
+):
+    def listed(*flags):
+        return launch("ls", *flags).communicate()[1].split()[-1].rstrip("."), asked.read_text().count(
+            "config view"
+        )
+
+    def settle(path):
+        os.utime(path, (0, 0))
+
+    config, asked, spy = tmp_path / "kubeconfig", tmp_path / "asked", tmp_path / "kubectl"
+    spy.write_text(f'#!/bin/sh\necho "$@" >> {asked}\nexec {TOOLS}/kubectl "$@" $OWN\n')
+    spy.chmod(0o755)
+    environment["PATH"] = f"{tmp_path}:{environment['PATH']}"
+    settle(config)
+    assert [listed(), listed()] == [("demo", 1), ("demo", 1)]
+    config.write_text(config.read_text().replace("demo", "shop"))
+    settle(config)
+    assert [listed(), listed("--context=bare"), listed("--context=bare")] == [
+        ("shop", 2),
+        ("default", 3),
+        ("default", 3),
+    ]
+    environment["OWN"] = f"--kubeconfig={shutil.copy(config, tmp_path / 'own')}"
+    assert [listed(), listed()] == [("shop", 4), ("shop", 5)]
 
 
 def test_an_unknown_context_is_named(launch):

@@ -16,6 +16,7 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from agentsession.cli.errors import CliError
+from agentsession.cli.remembered import RememberedNamespace
 
 # Handed to kubectl as they are.
 CONNECTION_FLAGS = (
@@ -24,7 +25,13 @@ CONNECTION_FLAGS = (
     *("--certificate-authority", "--client-certificate", "--client-key"),
 )
 _SERVICE_ACCOUNT_NAMESPACE = "/var/run/secrets/kubernetes.io/serviceaccount/namespace"
-_CONTEXT_NAMESPACE = ("config", "view", "--minify", "--output=jsonpath={.contexts[0].context.namespace}")
+_CONTEXT_NAMESPACE = (
+    "config",
+    "view",
+    "--minify",
+    "-v=6",
+    "--output=jsonpath={.contexts[0].context.namespace}",
+)
 # With Go's default, kubectl spends a quarter of its start on collecting garbage. This costs it 2 MiB.
 _LAZY_COLLECTOR = {"GOGC": "400"}
 # Its input ends when this process does, however that happens: no proxy is ever left behind.
@@ -49,9 +56,13 @@ class Kubectl:
         farewell, self._lifeline = os.pipe()
         _start(["/bin/sh", "-c", _JANITOR, "janitor", str(pid), folder], stdin=farewell)
         os.close(farewell)
+        self._remembered = RememberedNamespace(self.command[1:])
+        self._recalled = self._remembered.recall()
         # Only a head start: whether the context's namespace is needed is settled when it is asked for.
         likely = not any(word.startswith(("-n", "--namespace", "-A", "--all-namespaces")) for word in own)
-        self._context = _start([*self.command, *_CONTEXT_NAMESPACE]) if likely else None
+        self._context = (
+            _start([*self.command, *_CONTEXT_NAMESPACE]) if likely and self._recalled is None else None
+        )
 
     @cached_property
     def socket(self) -> str:
@@ -64,12 +75,18 @@ class Kubectl:
     @cached_property
     def default_namespace(self) -> str:
         """As kubectl chooses it: the context's, the pod's own, or `default`."""
-        _, output, _ = self._context or _start([*self.command, *_CONTEXT_NAMESPACE])
-        if of_context := _text(output):
+        if of_context := self._ask_for_the_namespace() if self._recalled is None else self._recalled:
             return of_context
         if "KUBERNETES_SERVICE_HOST" in os.environ and os.path.exists(_SERVICE_ACCOUNT_NAMESPACE):
             return os.environ.get("POD_NAMESPACE") or _text(_SERVICE_ACCOUNT_NAMESPACE)
         return "default"
+
+    def _ask_for_the_namespace(self) -> str:
+        pid, output, log = self._context or _start([*self.command, *_CONTEXT_NAMESPACE])
+        namespace = _text(output)
+        if os.waitpid(pid, 0)[1] == 0:
+            self._remembered.remember(namespace, _text(log))
+        return namespace
 
     def close(self) -> None:
         os.close(self._lifeline)
