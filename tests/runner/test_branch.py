@@ -1,3 +1,6 @@
+import asyncio
+import shutil
+
 import pytest
 
 from tests.gate.forge import BRANCH, sh
@@ -179,3 +182,44 @@ async def test_work_that_cannot_move_after_a_merge_is_kept_for_the_agent(pushed,
     remedy = work.push_error.split("`")[1]
     work = (await pushed.turn(f"$ git commit -qam Mine; {remedy} -X theirs")).work
     assert (work.push, work.commits, len(forge.subjects())) == ("ok", 1, 1)
+
+
+async def halfway_off_the_merged_head(session, forge):
+    """The runner's rebase waits in a filter until `release`."""
+    forge.push_file("main", "theirs")
+    head, home = squash_merge(forge), session.layout.home
+    wait = f"touch {home}/waiting; until [ -e {home}/go ]; do sleep 0.01; done; cat"
+    await session.exec(f"git config filter.slow.smudge '{wait}'; mkdir -p .git/info")
+    await session.exec("echo 'theirs filter=slow' >.git/info/attributes")
+    await session.guide(merged_head=head)
+    await session.agent_waits()
+    return head
+
+
+async def test_a_pod_that_stops_finishes_the_runners_own_rebase(pushed, forge):
+    await halfway_off_the_merged_head(pushed, forge)
+    pushed.task.cancel()
+    await asyncio.sleep(0)
+    pushed.release()
+    await asyncio.wait([pushed.task])
+    assert await pushed.unsaved() == ()
+    assert await pushed.exec("git rev-parse HEAD") == forge.tip("main")
+
+
+async def test_the_runners_own_rebase_is_done_again_after_a_crash(pushed, forge, tmp_path):
+    head, clone = await halfway_off_the_merged_head(pushed, forge), pushed.layout.clone
+    at_the_crash = shutil.copytree(clone, tmp_path / "crash", symlinks=True)
+    pushed.release()
+    await pushed.stop()
+    shutil.rmtree(clone)
+    at_the_crash.rename(clone)
+
+    await pushed.start()
+    work = await dealt_with(pushed, head)
+    assert (work.push, work.uncommitted, work.head) == ("ok", "", forge.tip("main"))
+
+
+async def test_a_start_leaves_the_agents_own_rebase_alone(pushed):
+    await pushed.exec("GIT_SEQUENCE_EDITOR='echo break >>' git rebase -qi HEAD~")
+    await pushed.start()
+    assert "a rebase is under way" in str(await pushed.unsaved())

@@ -10,6 +10,7 @@ from agentsession.domain.conversation import MAX_NOTE, Work
 from agentsession.runner import history, lfs, receipts, refusals
 from agentsession.runner.failure import FailureError
 from agentsession.runner.git import Git, GitError, under_way
+from agentsession.runner.rewriting import rewrite
 
 _COMMIT_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 
@@ -132,7 +133,7 @@ class Branch:
 
     async def _fast_forward(self, tip: str) -> None:
         with suppress(GitError):  # Git refuses if that would touch a changed file.
-            await self._git("merge", "--ff-only", "--no-autostash", "--no-overwrite-ignore", tip)
+            await rewrite(self._git, "merge", "--ff-only", "--no-overwrite-ignore", tip)
 
     async def _take_in(self, tip: str) -> None:
         if not (commits := await self._endangered(tip)):
@@ -194,14 +195,12 @@ class Branch:
         )
 
     async def _rewrite(self, git: Git, command: list[str], remedy: str) -> None:
-        """A merge or a rebase, whole or not at all. An abort is only safe if nothing was uncommitted."""
+        """One that fails is aborted, which is only safe if nothing was uncommitted."""
         if under_way(self._store) or await git("status", "--porcelain", "-uno", "--ignore-submodules=all"):
             raise _RejectedError(remedy)
         try:
-            await git(command[0], "--no-autostash", *command[1:])
+            await rewrite(git, *command)
         except GitError:
-            if under_way(self._store):
-                await git(command[0], "--abort")
             raise _RejectedError(remedy) from None
 
     async def _push(self, head: str, tip: str | None) -> None:

@@ -11,6 +11,7 @@ from agentsession.runner import gitconfig, history, lfs, receipts
 from agentsession.runner.failure import FailureError
 from agentsession.runner.git import Git, GitError, remove_stale_locks
 from agentsession.runner.layout import Layout
+from agentsession.runner.rewriting import undo_unfinished
 from agentsession.runner.volume import holds_files
 
 DRAFT = "unfinished-clone"
@@ -34,6 +35,7 @@ class Clone:
         place = self._layout.clone
         if (place / ".git").exists():
             remove_stale_locks(place / ".git")
+            await undo_unfinished(self._git)
             if await self._git.maybe("config", "remote.origin.url") != self._url:
                 await self._git("config", "remote.origin.url", self._url)
         elif holds_files(place):
