@@ -109,7 +109,7 @@ def test_cost_outlasts_its_session_and_goes_with_its_project(working, metrics):
 @pytest.fixture
 def shown(working, metrics):
     """Each metric's labels, once something of every kind has happened."""
-    working.forge.quota = Quota(remaining=40, limit=5000, resets_in=60)
+    working.forge.quota = Quota(remaining=40, limit=5000)
     working.end_turn(dirty=True)
     working.edit(state="Killed")
     working.run(10)

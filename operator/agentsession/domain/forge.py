@@ -147,5 +147,3 @@ class Hint:
 class Quota:
     remaining: int
     limit: int
-    resets_in: float
-    """Seconds."""

@@ -61,10 +61,6 @@ class View(NamedTuple):
     outcome: Outcome
     ended: bool
 
-    @property
-    def needs_person(self) -> bool:
-        return self.need is not None
-
 
 _UNSEEN = {"state": SessionState.NOT_STARTED, "reason": Reason.SPAWN_REQUESTED}
 _DEATHS = {Reason.RUNTIME_LOST, Reason.AGENT_PROCESS_EXITED, Reason.ERROR_IN_PROCESS}

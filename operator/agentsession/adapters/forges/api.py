@@ -88,8 +88,7 @@ class Api:
         if self._quota is None:
             return None
         remaining, limit, resets_at = self._quota
-        left = resets_at - time.monotonic()
-        return Quota(remaining, limit, left) if left > 0 else None
+        return Quota(remaining, limit) if time.monotonic() < resets_at else None
 
     def is_past(self, timestamp: str, *, as_of: datetime | None = None) -> bool:
         """Timestamps count whole seconds, so a recent one may yet stand for a further change."""
