@@ -20,7 +20,7 @@ crds:
   # Turn this off for a second release in one cluster. An uninstall never removes the CRDs.
   install: true
 
-# ClusterRoles to bind to people: <release>-viewer, <release>-session-author, <release>-project-admin.
+# ClusterRoles to bind to people: agentsession-viewer, -session-author and -project-admin.
 userRoles:
   create: true
 
