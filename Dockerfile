@@ -45,7 +45,8 @@ FROM toolchain AS agent
 ARG AGENTS="claude-code codex gemini opencode"
 COPY images/agents /opt/agentsession/agents
 RUN --mount=from=installer,source=/installer,target=/installer /installer/install agents ${AGENTS}
-# Compiled code takes a fifth off the start of Claude Code's adapter. Node keeps it for each user apart.
+# Compiled code takes a fifth off the start of Claude Code's adapter. Node keeps it apart for each user
+# and kind of processor, and without a match it only compiles as usual.
 RUN cd /opt/agentsession/agents && if [ -d claude-code ]; then cd claude-code && install -d -o 1000 compiled \
     && NODE_COMPILE_CACHE=compiled setpriv --reuid=1000 node_modules/.bin/claude-agent-acp --version; fi
 USER 1000:1000

@@ -154,6 +154,7 @@ def test_a_rejected_key_needs_a_new_one_and_a_rate_limit_passes_by_itself(
     assert "a-rejected-key" not in str(status)
 
     project.set_secret(f"shop-{agent_type}", **{program.key: f"{model_key(kubectl)}\n"})
+    project.reread_secrets()
     session.wait_for(session="stuck/provider_limit", message="rate or usage limit")
 
     session.wait_for(session="idle/turn_ended", pr="open", turn=1)

@@ -19,8 +19,9 @@ def test_rotated_secrets_take_effect_and_the_conversation_goes_on(project, accou
     project.set_secret("git", token=f"{accounts.reviewer_token}\n")
     project.set_secret("model", ANTHROPIC_API_KEY=f"{key}\n")
     project.repository.allow("agent", "read")
-    mounted = "cat /var/run/agentsession/agent/ANTHROPIC_API_KEY"
-    wait_until(lambda: key in session.exec(mounted), "the kubelet to bring the new key", every=1)
+    may_write = "git push --dry-run --quiet && echo yes || true"
+    wait_until(lambda: "yes" in session.exec(may_write), "the kubelet to bring the gate its token", every=1)
+    project.reread_secrets()
     session.send(commit("second.txt"))
 
     session.wait_for_push("second.txt")

@@ -72,6 +72,10 @@ class Project(Object):
         else:
             self.kubectl.apply(secret(name, values))
 
+    def reread_secrets(self):
+        """Any change to a project makes the operator do now what it does once a minute. Works once."""
+        self.change(timing={"endAfter": "25h"})
+
     def model_requests(self):
         """What the model saw from this test's agents."""
         return model_requests(model_key(self.kubectl))
