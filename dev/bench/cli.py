@@ -29,6 +29,7 @@ _URL = f"{services.GITEA_URL_IN_CLUSTER}/acme/shop"
 _PATCH = """patch ags s9 --type=merge -p '{"metadata":{"labels":{"%s":"round-%%d"}}}'"""
 _CREATE = "create --dry-run=server -f"
 
+_COMPLETION = Pair("__complete agent show s", "s9", "__complete get ags s")
 _AT_ANY_SIZE = (
     Pair("agent show s0", "Next:", "describe ags s0"),
     Pair("agent wait s0 --timeout 0", "s0   ", "get ags s0"),
@@ -38,7 +39,6 @@ _AT_ANY_SIZE = (
     Pair("agent cleanup --dry-run", "would be inspected", "get pvc"),
     Pair("agent cleanup s0 --dry-run", "would be inspected", "get pvc s0"),
     Pair("agent doctor", "Secret p0-git", "get agp,secrets"),
-    Pair("__complete agent show s", "s9", "__complete get ags s"),
     Pair("__complete agent run -p p", "p0", "__complete get agp p"),
 )
 # In this order each finds the session as it needs it. Each round answers a request of its own.
@@ -72,7 +72,7 @@ def run(measure: Callable[[Kubectl, float], None], scale: float) -> None:
 
 def few(kubectl: Kubectl, _: float) -> None:
     with _filled(kubectl, sessions=10, projects=1) as (terminal, cluster):
-        terminal.compare(_AT_ANY_SIZE, _SHORT_ROUNDS)
+        terminal.compare([*_AT_ANY_SIZE, _COMPLETION], _SHORT_ROUNDS)
         terminal.compare(_AMONG_A_FEW, _SHORT_ROUNDS)
         board.measure(terminal, partial(_tour, cluster), "get ags", of="its link")
 
@@ -80,6 +80,7 @@ def few(kubectl: Kubectl, _: float) -> None:
 def fleet(kubectl: Kubectl, scale: float) -> None:
     with _filled(kubectl, round(10_000 * scale), round(500 * scale)) as (terminal, cluster):
         terminal.compare([*_IN_A_FLEET, *_AT_ANY_SIZE], ROUNDS)
+        terminal.compare([_COMPLETION], rounds=1)  # kubectl's own takes half as long as a whole round.
         board.measure(terminal, partial(_tour, cluster), "get ags", of="its link")
 
 

@@ -32,14 +32,14 @@ def main() -> None:
     for stop in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(stop) != signal.SIG_IGN:
             signal.signal(stop, lambda number, _: sys.exit(128 + number))
-    code = execute(sys.argv[1:])
-    gc.freeze()  # Spares the search for garbage on the way out.
-    sys.exit(code)
+    os._exit(execute(sys.argv[1:]))  # All is flushed, and taking Python apart would only cost time.
 
 
 def execute(arguments: list[str]) -> int:
     try:
-        return _dispatch(arguments)
+        code = _dispatch(arguments)
+        print(end="", flush=True)
+        return code
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
     except BrokenPipeError:
