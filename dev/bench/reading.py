@@ -9,7 +9,7 @@ from agentsession.domain.names import AGENT_CONTAINER
 from agentsession.runner.layout import Layout
 from dev import services
 from dev.bench import board
-from dev.bench.real import Site, site
+from dev.bench.real import Site, many_files, site
 from dev.bench.report import ROUNDS
 from dev.bench.terminal import Pair, Terminal
 from dev.layout import TOOLS
@@ -93,13 +93,8 @@ def _shell(pod: str) -> Pair:
 
 
 def _push_files(place: Site, files: int) -> None:
-    """Straight into a pack, a hundred to a folder."""
-    commit = (
-        "commit refs/heads/main\ncommitter bench <bench@example.com> 0 +0000\ndata 4\nGrow\nfrom main^0\n"
-    )
-    blobs = (f"M 644 inline src/{n // 100}/{n}.txt\ndata <<END\nFile {n}\nEND\n" for n in range(files))
     with TemporaryDirectory() as folder:
         git = partial(execute, TOOLS / "git", cwd=Path(folder), env={"PATH": os.defpath})
         git("clone", "--bare", place.url(services.GITEA_URL), ".")
-        git("fast-import", stdin=commit + "".join(blobs))
+        git("fast-import", stdin=many_files(files))
         git("push", "origin", "main")
