@@ -94,8 +94,15 @@ def test_a_log_of_many_blocks_keeps_every_line_and_character(api, agent):
     assert agent("logs", "task", "--tail", "0") == (0, "", "")
 
 
-def test_a_diff_that_was_cut_says_so_where_a_pipe_does_not_take_it(api, agent):
-    serve_readers(api, diff="+one\n+tw\n[Cut: only the first 8 MB of the diff are shown.]\n")
-    assert "not whole" in agent("diff", "task").err
-    serve_readers(api, diff="+[Cut: is part of this file]\n")
-    assert agent("diff", "task").err == ""
+@pytest.mark.parametrize(
+    ("diff", "is_whole"),
+    [
+        ("diff --git a/x b/x\n+[Cut: is part of this file]\n", True),
+        ("The repository has not been cloned yet.\n", True),
+        ("diff --git a/x b/x\n+tw\n[Cut: only the start of the diff is shown.]\n", False),
+        ("+the log was rotated\n+before these lines\n", False),
+    ],
+)
+def test_a_diff_that_is_not_whole_says_so_where_a_pipe_does_not_take_it(api, agent, diff, is_whole):
+    serve_readers(api, diff=diff)
+    assert ("not whole" not in agent("diff", "task").err) == is_whole

@@ -23,8 +23,14 @@ def run(cluster: Cluster, options: Namespace) -> None:
     for block in blocks:
         # `git apply` needs a CRLF to stay one.
         print("\r\n".join(map(draw, block.split("\r\n"))), end="", flush=True)
-    if blocks and blocks[-1].rstrip().rpartition("\n")[2].startswith("[Cut:"):  # A pipe would hide that line.
+    if not _is_whole("".join(blocks).rstrip()):
         warn(f"The diff is not whole. For all of it, run git in `kubectl agent shell {options.name}`.")
+
+
+def _is_whole(text: str) -> bool:
+    """The reader says where it cut the end. A kubelet that rotates the log drops the start without a word."""
+    is_a_remark = "\n" not in text
+    return is_a_remark or (text.startswith("diff ") and not text.startswith("\n[Cut:", text.rfind("\n")))
 
 
 def _in_colour(text: str) -> str:
