@@ -63,7 +63,8 @@ async def test_long_output_is_cut_and_says_so(workspace, capfd, monkeypatch):
     notice, *lines = capfd.readouterr().out.splitlines()
     assert "[Cut" in notice
     assert lines == [str(number) for number in range(100001 - len(lines), 100001)]
-    assert 100 < len(lines) < 200
+    assert 15 < len(lines) < 1000 / (6 + 40)  # The log puts a time stamp before each.
+    assert len(diff.splitlines()) < 1000 / 40
     assert len(diff) < 1100
 
 

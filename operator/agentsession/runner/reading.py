@@ -6,11 +6,11 @@ from agentsession.runner import history, lfs
 from agentsession.runner.failure import FailureError
 from agentsession.runner.git import Git, terminated
 from agentsession.runner.layout import Layout
-from agentsession.runner.transcript import plain, show, show_tail
+from agentsession.runner.transcript import logged_size, plain, show, show_tail
 from agentsession.runner.untrusted import open_repository, with_own_index
 
 # Below the 10 MiB at which the kubelet rotates a container's log.
-MAX_BYTES = 8 * 10**6
+MAX_BYTES = 9_500_000
 
 
 async def transcript(layout: Layout) -> int:
@@ -65,9 +65,11 @@ async def _show_diff(git: Git) -> None:
             patch, is_cut = (await child.stdout.readexactly(MAX_BYTES + 1))[:MAX_BYTES], True
         except asyncio.IncompleteReadError as whole:
             patch, is_cut = whole.partial, False
+        while logged_size(patch) > MAX_BYTES:
+            patch, is_cut = patch[: len(patch) * 19 // 20], True
         # Without its CRs, the patch of a CRLF file could not be applied.
         show("\r\n".join(map(plain, patch.decode(errors="replace").split("\r\n"))))
         if is_cut:
-            show(f"\n[Cut: only the first {MAX_BYTES // 10**6} MB of the diff are shown.]\n")
+            show("\n[Cut: only the start of the diff is shown.]\n")
         elif await child.wait():
             raise FailureError((await complaint).decode(errors="replace"))

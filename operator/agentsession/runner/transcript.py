@@ -17,6 +17,7 @@ _CONTROL = re.compile(
     r"(?:(?<=\x1b)(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)))?"
 )
 _LONGEST_LINE = 64 * 1024
+_LOGGED_PER_LINE = 45
 _REPLAYED_BYTES = 4 * 10**6
 
 
@@ -30,15 +31,22 @@ def show(text: str) -> None:
         sys.stdout.buffer.flush()
 
 
+def logged_size(text: bytes) -> int:
+    """In a container's log, whose every line also has a time stamp."""
+    return len(text) + _LOGGED_PER_LINE * text.count(b"\n")
+
+
 def show_tail(path: Path, limit: int) -> None:
     with path.open("rb") as file:
         size = os.fstat(file.fileno()).st_size
-        if size > limit:
-            file.seek(size - limit)
-            file.readline(_LONGEST_LINE)
-            show(f"[Cut: only the last {limit // 10**6} MB of the transcript are shown.]\n")
-        while lines := file.readline(_LONGEST_LINE * 8) + file.read(_LONGEST_LINE) + file.readline(4096):
-            show(plain(lines.decode(errors="replace")))
+        file.seek(max(0, size - limit))
+        text = file.read(limit)
+    while logged_size(text) > limit:
+        text = text[len(text) // 20 + 1 :]
+    if len(text) < size:
+        text = text[text.find(b"\n", 0, _LONGEST_LINE) + 1 :]
+        show("[Cut: only the end of the transcript is shown.]\n")
+    show(plain(text.decode(errors="replace")))
 
 
 class Transcript:
