@@ -48,6 +48,7 @@ RUN --mount=from=installer,source=/installer,target=/installer /installer/instal
 # Compiled code takes a fifth off the start of Claude Code's adapter. Node keeps it apart for each user
 # and kind of processor, and without a match it only compiles as usual.
 RUN cd /opt/agentsession/agents && if [ -d claude-code ]; then cd claude-code && install -d -o 1000 compiled \
-    && NODE_COMPILE_CACHE=compiled setpriv --reuid=1000 node_modules/.bin/claude-agent-acp --version; fi
+    && NODE_COMPILE_CACHE=compiled setpriv --reuid=1000 node_modules/.bin/claude-agent-acp --version \
+    && chmod -R a+rX compiled; fi
 USER 1000:1000
 COPY --from=package /package /opt/agentsession

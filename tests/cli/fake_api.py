@@ -163,7 +163,8 @@ class Handler(BaseHTTPRequestHandler):
         start = int(self.query.get("continue", 0))
         end = start + int(self.query["limit"])
         metadata = {"resourceVersion": str(len(self.api.changes)), "continue": str(end) * (end < len(items))}
-        return {"metadata": metadata, "items": items[start:end]}
+        nothing = None if "PartialObjectMetadataList" in self.headers["Accept"] else []
+        return {"metadata": metadata, "items": items[start:end] or nothing}
 
     def on_create(self, plural, namespace, _):
         if plural == "selfsubjectaccessreviews":

@@ -122,6 +122,11 @@ def test_kubectl_completes_through_the_plugin(api, launch):
     assert out.split() == ["fix-rounding", ":4"]
 
 
+def test_completion_offers_nothing_where_there_is_nothing(api, launch):
+    out, err = launch("__complete", "agent", "show", "", program="kubectl").communicate()
+    assert (out.split(), "Traceback" in err) == ([":4"], False)
+
+
 def test_no_verb_imports_the_models_or_an_http_stack():
     script = f"""
 import sys

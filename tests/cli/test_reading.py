@@ -24,9 +24,9 @@ def test_a_running_pods_log_is_the_conversation_even_for_a_viewer(api, agent):
 
 def test_a_resting_session_is_read_without_a_change_to_its_spec(api, agent):
     api.put("pods", pod(role="inspection"))
-    serve_readers(api, transcript="all of it\n", diff="+one\r\n-two\n")
+    serve_readers(api, transcript="all of it\n", diff="+one\r\n-two\r\r\n")
     assert agent("logs", "task").out == "all of it\n"
-    assert agent("diff", "task").out == "+one\r\n-two\n"
+    assert agent("diff", "task").out == "+one\r\n-two\r\n"
     assert api.get("task")["metadata"]["generation"] == 1
 
 

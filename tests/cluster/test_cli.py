@@ -25,7 +25,7 @@ def test_a_session_is_run_read_steered_entered_and_discarded(kubectl, new_projec
     viewer, author, admin = (
         User(kubectl, tmp_path, role) for role in ("viewer", "session-author", "project-admin")
     )
-    author("run", "--name", "task", commit("first.txt"))
+    author("run", "--name", "task", f"$ printf 'dos\\r\\n' >dos.txt && git add .\n{commit('first.txt')}")
     session = handle(project, "task")
     session.wait_for(session="idle", pr="open")
 
@@ -39,7 +39,8 @@ def test_a_session_is_run_read_steered_entered_and_discarded(kubectl, new_projec
 
             author("suspend", "task")
             session.pod.wait_until_gone()
-            assert "+changed" in author("diff", "task").out
+            with author.start("diff", "task") as diff:
+                assert {b"+changed\n", b"+dos\r\n"} < {*diff.stdout.buffer}
             assert "first.txt" in author("logs", "task").out
             assert session.pod.get() is None
 

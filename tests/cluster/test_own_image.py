@@ -7,12 +7,14 @@ from tests.cluster.harness.sidecars import python_sidecar
 
 def test_an_image_without_glibc_is_named_and_a_teams_own_works_unchanged(new_project, cluster):
     project = new_project(
-        agent={"image": provide(cluster, "bare")}, setup={"everyStart": "node --version >~/seen-by-setup"}
+        agent={"image": provide(cluster, "bare")},
+        setup={"everyStart": "node --version >~/seen-by-setup"},
+        podTemplate={"spec": {"securityContext": {"runAsUser": 4321}}},
     )
     team = provide(cluster, "team")
     looks = [
         "node --version; cat ~/seen-by-setup; bash -lc 'node --version'",
-        "echo $TOOLCHAIN $USER; getent passwd 1000 || echo nameless",
+        "echo $TOOLCHAIN $USER; getent passwd 4321 || echo nameless",
         "ls /opt/agentsession/agents",
     ]
     session = project.start("\n".join([*(f"$ {each}" for each in looks), commit()]))

@@ -91,7 +91,8 @@ def test_sessions_that_end_together_are_inspected_a_few_at_a_time_and_none_is_le
 
     for _ in range(20):
         world.run(1)
-        most = max(most, sum(pod.role == "inspection" for pod in world.cluster.pods.values()))
+        pods = world.cluster.pods.values()
+        most = max(most, sum(pod.role == "inspection" and not pod.stopping for pod in pods))
 
     assert most == 3
     assert [(at.name, claim.custody.state) for (at, _), claim in world.cluster.claims.items()] == [

@@ -41,7 +41,7 @@ async def test_an_untracked_file_keeps_its_kind_in_the_diff(workspace, capfd):
 
 async def test_the_diff_keeps_a_cr_only_at_the_end_of_a_line(workspace, capfdbinary):
     assert await reading.diff(workspace(r"printf 'a\rb\r\n' >file")) == 0
-    assert capfdbinary.readouterr().out.endswith(b"+ab\r\n")
+    assert capfdbinary.readouterr().out.endswith(b"+ab\r\r\n")
 
 
 async def test_the_diff_has_only_the_lfs_files_that_have_changed(session, capfd):

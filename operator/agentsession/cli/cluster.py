@@ -77,9 +77,8 @@ class Cluster:
         return (item for page in self.pages(path, _JSON, **query) for item in page["items"])
 
     def names(self, path: str) -> Iterator[str]:
-        return (
-            item["metadata"]["name"] for page in self.pages(path, _ONLY_METADATA) for item in page["items"]
-        )
+        pages = self.pages(path, _ONLY_METADATA)  # In this form, an empty list is null.
+        return (item["metadata"]["name"] for page in pages for item in page["items"] or ())
 
     def create(self, path: str, body: Json, *, dry_run: bool = False) -> Json:
         query = {"fieldManager": FIELD_MANAGER, "fieldValidation": "Strict", "dryRun": dry_run and "All"}

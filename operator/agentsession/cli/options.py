@@ -70,10 +70,18 @@ class Parser(argparse.ArgumentParser):
 
 
 def session_name(text: str) -> str:
+    return _name(text, "session", "ags")
+
+
+def project_name(text: str) -> str:
+    return _name(text, "project", "agp")
+
+
+def _name(text: str, what: str, short: str) -> str:
     """Also takes what `-o name` prints."""
     kind, _, name = text.strip().lower().rpartition("/")
-    if kind and kind.partition(".")[0] not in ("ags", "agentsession", "agentsessions"):
-        raise argparse.ArgumentTypeError(f"{text!r} is not a session. Give its namespace with -n")
+    if kind and kind.partition(".")[0] not in (short, f"agent{what}", f"agent{what}s"):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a {what}. Give its namespace with -n")
     if not re.fullmatch(r"[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?", name):
         raise argparse.ArgumentTypeError(f"{text[:70]!r} is not a name: use letters, digits and '-'")
     return name

@@ -29,7 +29,8 @@ class NoReaderError(CliError):
 
 
 def diff(cluster: Cluster, session: Json) -> Iterator[str]:
-    return _read(cluster, session, names.DIFF_CONTAINER)
+    """The reader doubles each CR, since only some container runtimes drop one."""
+    return (block.replace("\r\r\n", "\r\n") for block in _read(cluster, session, names.DIFF_CONTAINER))
 
 
 def conversation(cluster: Cluster, session: Json, tail: int | None = None) -> Iterator[str]:

@@ -220,7 +220,7 @@ _FOR_A_REASON: dict[str, Advice] = {
         "Cancel the turn and redirect the agent.", ("logs {}", f"{_SEND} --interrupt")
     ),
     Reason.LIMIT_REACHED: Advice("Nothing is lost. A message arms the limits again.", (_SEND,)),
-    Reason.AUTH_REJECTED: Advice("Mend the agent's Secret, then send a message.", ("doctor", _SEND)),
+    Reason.AUTH_REJECTED: Advice("Mend the agent's Secret. The turn then goes on.", ("doctor",)),
     Reason.PUSH_FAILED: _FOR_A_NEED[Need.PUSH_FAILED],
     Reason.PR_STALLED: Advice("Its checks have not finished. Look at them on the forge."),
     Reason.PROBE_FAILURE: Advice("The operator cannot reach the pod. It recovers by itself once it can."),

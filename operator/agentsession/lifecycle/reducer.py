@@ -53,7 +53,8 @@ class Reducer:
             if not entry.unreadable:
                 await self._pass(key, entry)
         finally:
-            inspecting = any(pod.role == Role.INSPECTION for pod in entry.pods.values())
+            # One that is stopping may never go, if its node is lost.
+            inspecting = any(pod.role == Role.INSPECTION and not pod.stopping for pod in entry.pods.values())
             self.inspections.settle(key, has_pod=inspecting)
 
     async def _pass(self, key: Key, entry: Entry) -> None:

@@ -67,8 +67,8 @@ async def _show_diff(git: Git) -> None:
             patch, is_cut = whole.partial, False
         while logged_size(patch) > MAX_BYTES:
             patch, is_cut = patch[: len(patch) * 19 // 20], True
-        # Without its CRs, the patch of a CRLF file could not be applied.
-        show("\r\n".join(map(plain, patch.decode(errors="replace").split("\r\n"))))
+        # Without its CRs, the patch of a CRLF file could not be applied. containerd's log takes one away.
+        show("\r\r\n".join(map(plain, patch.decode(errors="replace").split("\r\n"))))
         if is_cut:
             show("\n[Cut: only the start of the diff is shown.]\n")
         elif await child.wait():

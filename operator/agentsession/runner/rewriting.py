@@ -1,4 +1,4 @@
-"""The runner's own merges and rebases. Each is whole or not at all, so that none is blamed on the agent."""
+"""The runner's own merges and rebases. One that is left under way would be blamed on the agent."""
 
 import asyncio
 from contextlib import suppress

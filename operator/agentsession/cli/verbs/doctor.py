@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from agentsession.cli.cluster import PROJECTS, SECRETS, SESSIONS, Cluster, Kind
 from agentsession.cli.errors import ApiError
-from agentsession.cli.options import Parser, session_name
+from agentsession.cli.options import Parser, project_name
 from agentsession.cli.parallel import at_once
 from agentsession.cli.terminal import DIM, GREEN, RED, YELLOW, one_line, say
 from agentsession.cli.watching import named
@@ -46,7 +46,7 @@ class Finding(NamedTuple):
 
 def configure(parser: Parser) -> None:
     parser.add_argument(
-        "-p", "--project", type=session_name, help="by default, every project in the namespace"
+        "-p", "--project", type=project_name, help="by default, every project in the namespace"
     )
 
 

@@ -6,7 +6,7 @@ from functools import partial
 
 from agentsession.cli.cluster import SESSIONS, Cluster
 from agentsession.cli.detail import COLOURS, cost, key_of, pull_request, summary
-from agentsession.cli.options import Parser, session_name
+from agentsession.cli.options import Parser, project_name
 from agentsession.cli.output import FORMATS, print_list, print_object, printed
 from agentsession.cli.terminal import Cell, Table, age, note
 from agentsession.cli.watching import watch
@@ -18,7 +18,7 @@ _RANK = {lane: rank for rank, lane in enumerate(Lane)}
 def configure(parser: Parser) -> None:
     parser.scope()
     parser.switch("-a", "--all", help="include ended sessions")
-    parser.add_argument("-p", "--project", type=session_name, help="only this project's")
+    parser.add_argument("-p", "--project", type=project_name, help="only this project's")
     parser.switch("-w", "--watch", help="then print each change")
     parser.switch("--no-headers", help="leave out the first line")
     parser.output("wide", *FORMATS)

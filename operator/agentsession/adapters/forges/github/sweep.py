@@ -102,6 +102,8 @@ class Sweep:
         if fingerprint.head != kept.fingerprint.head:
             # For what the push may hide: the next poll's query has the detail in place of the outline.
             self._details.forget(pull["number"])
+        elif self._details.last(pull["number"]) is not kept:
+            pass  # A fresh read has come between, and knows better.
         elif (fingerprint, detail) != (kept.fingerprint, kept.detail):
             self._details.keep(pull["number"], fingerprint, detail, built_on=kept)
         return detail
