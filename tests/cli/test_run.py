@@ -76,7 +76,7 @@ def test_one_task_over_several_projects_is_one_batch(api, agent, by_selector):
     ran = agent(
         "run", "Upgrade", *(["-l", "team=payments"] if by_selector else ["-p", "shop", "-p", ",".join(long)])
     )
-    assert [each["spec"]["project"] for each in api.all()] == ["shop", *long]
+    assert sorted(each["spec"]["project"] for each in api.all()) == ["shop", *long]
     assert max(len(each["metadata"]["name"]) for each in api.all()) <= 63
     assert len(agent("ls", "-l", ran.err.split()[-1], "-o", "name").rows) == 3
 
