@@ -1,11 +1,12 @@
 """Many requests, a few at a time, so that a verb's time is not the sum of their round trips."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 from typing import TypeVar
 
 T = TypeVar("T")
 R = TypeVar("R")
+E = TypeVar("E", bound=Exception)
 
 AT_ONCE = 8
 
@@ -25,3 +26,15 @@ def at_once(request: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
             yield from pool.map(request, others)
         finally:
             pool.shutdown(cancel_futures=True)
+
+
+def outcomes(request: Callable[[T], R], items: Sequence[T], refusal: type[E]) -> Iterator[tuple[T, R | E]]:
+    """Each item with its answer or its refusal, which does not stop the others."""
+
+    def attempt(item: T) -> R | E:
+        try:
+            return request(item)
+        except refusal as error:
+            return error
+
+    return zip(items, at_once(attempt, items), strict=True)

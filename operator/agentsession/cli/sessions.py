@@ -7,8 +7,8 @@ from functools import partial
 from agentsession.cli.cluster import SESSIONS, Cluster
 from agentsession.cli.errors import ApiError, CliError
 from agentsession.cli.output import reference
-from agentsession.cli.parallel import at_once
-from agentsession.cli.steering import Edit, Steered, steer
+from agentsession.cli.parallel import at_once, outcomes
+from agentsession.cli.steering import Edit, steer
 from agentsession.cli.terminal import note, say, warn
 from agentsession.domain.view import Json
 
@@ -43,15 +43,8 @@ def chosen(cluster: Cluster, options: Namespace) -> list[Json]:
 
 def steer_each(cluster: Cluster, sessions: list[Json], decide: Callable[[Json], Edit]) -> int:
     """One session's refusal does not stop the others. Returns the exit code."""
-
-    def attempt(session: Json) -> Steered | CliError:
-        try:
-            return steer(cluster, session, decide)
-        except CliError as error:
-            return error
-
     code = 0
-    for session, steered in zip(sessions, at_once(attempt, sessions), strict=True):
+    for session, steered in outcomes(lambda each: steer(cluster, each, decide), sessions, CliError):
         if isinstance(steered, CliError):
             note(f"error: {steered}")
             code = 1

@@ -13,13 +13,14 @@ import threading
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 
 from agentsession.cli import manifest, reading
 from agentsession.cli.cluster import SESSIONS, Cluster
 from agentsession.cli.errors import ApiError, CancelledError, CliError
 from agentsession.cli.options import Parser, read_text, seconds, session_name
 from agentsession.cli.output import FORMATS, print_list, print_object, reference
-from agentsession.cli.parallel import at_once
+from agentsession.cli.parallel import at_once, outcomes
 from agentsession.cli.terminal import note, say, warn
 from agentsession.cli.waiting import exit_code, in_words, settle
 from agentsession.domain.limits import MAX_PROMPT
@@ -95,15 +96,8 @@ def run(cluster: Cluster, options: Namespace) -> int:
 
 
 def _create(cluster: Cluster, wanted: list[Json], options: Namespace) -> Iterator[Json]:
-    """One session's refusal does not stop the others."""
-
-    def attempt(session: Json) -> Json | ApiError:
-        try:
-            return cluster.create(SESSIONS.path(cluster.namespace), session, dry_run=options.dry_run)
-        except ApiError as error:
-            return error
-
-    for session, made in zip(wanted, at_once(attempt, wanted), strict=True):
+    create = partial(cluster.create, SESSIONS.path(cluster.namespace), dry_run=options.dry_run)
+    for session, made in outcomes(create, wanted, ApiError):
         if isinstance(made, ApiError):
             name = session["metadata"]["name"]
             taken = f"Session {name} exists already. Choose another --name, or leave it out."
