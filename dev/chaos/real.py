@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from urllib.parse import urlencode
 
-from agentsession.runner.prompts import CONTINUE
+from agentsession.runner.agent.prompts import CONTINUE
 from dev import accounts, project, services
 from dev.chaos.plan import MESSAGES, marker
 from dev.chaos.referee import Breach, Rule

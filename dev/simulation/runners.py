@@ -20,8 +20,8 @@ from agentsession.domain.conversation import Work
 from agentsession.domain.launch import RunnerConfig
 from agentsession.domain.link import PATH, Command, Delivery, Report, Turn, token_hash
 from agentsession.domain.states import ActivityState
-from agentsession.runner.inbox import take
-from agentsession.runner.journal import State
+from agentsession.runner.state.inbox import take
+from agentsession.runner.state.journal import State
 from dev.simulation.forge import Forge, commit_id
 
 _COMMAND: TypeAdapter[Command] = TypeAdapter(Command)

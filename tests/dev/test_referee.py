@@ -5,7 +5,7 @@ import pytest
 from agentsession.domain.agent import Agent
 from agentsession.domain.launch import Remote, RunnerConfig
 from agentsession.domain.names import ROLE_LABEL, SESSION_LABEL
-from agentsession.runner.journal import Assignment
+from agentsession.runner.state.journal import Assignment
 from dev.chaos.plan import FULL, Fault, Part, Story, draw, marker
 from dev.chaos.referee import Referee, Rule
 from dev.simulation.forge import Forge, Pull

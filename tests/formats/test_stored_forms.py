@@ -17,8 +17,8 @@ from agentsession.domain.names import CUSTODY, OUTCOME, PLACEMENT, Key
 from agentsession.domain.project import AgentProject
 from agentsession.domain.session import AgentSession
 from agentsession.domain.status import Outcome
-from agentsession.runner.journal import Journal, State
 from agentsession.runner.layout import Layout
+from agentsession.runner.state.journal import Journal, State
 
 HERE = Path(__file__).parent
 

@@ -16,7 +16,8 @@ from agentsession.domain.conversation import Ledger
 from agentsession.domain.launch import Inspection, Remote, RunnerConfig
 from agentsession.domain.link import Delivery, Guidance, Report, token_hash
 from agentsession.domain.names import CONFIG_VARIABLE
-from agentsession.runner import commands, inspection
+from agentsession.runner import commands
+from agentsession.runner.inspect import inspection
 from agentsession.runner.layout import Backoff, Layout, Pace
 from tests.gate.forge import BRANCH, PATH, attempt, serve_gate
 

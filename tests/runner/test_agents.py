@@ -8,8 +8,8 @@ from unittest.mock import Mock
 import pytest
 
 from agentsession.domain.agent import Agent, AgentType
-from agentsession.runner.agents import ROWS, Row
-from agentsession.runner.listener import Listener
+from agentsession.runner.agent.catalog import ROWS, Row
+from agentsession.runner.agent.listener import Listener
 from tests.runner.pods import fake_agent
 
 

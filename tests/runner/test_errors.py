@@ -1,8 +1,8 @@
 import pytest
 
-from agentsession.runner.errors import block_for
+from agentsession.runner.agent.errors import block_for
+from agentsession.runner.agent.rpc import RpcError
 from agentsession.runner.layout import Backoff
-from agentsession.runner.rpc import RpcError
 
 NOW = 1_800_000_000  # 2027-01-15 08:00:00 UTC
 

@@ -3,7 +3,7 @@ from unittest.mock import create_autospec
 import pytest
 
 from agentsession.runner import volume
-from agentsession.runner.git import Git
+from agentsession.runner.git.command import Git
 from tests.gate.forge import BRANCH, sh
 from tests.runner.pods import commit, unsaved
 from tests.runner.workspaces import TRAPS

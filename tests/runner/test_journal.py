@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 
 from agentsession.domain.conversation import Ledger
 from agentsession.domain.link import Delivery
-from agentsession.runner import inbox
 from agentsession.runner.failure import FailureError
-from agentsession.runner.journal import Assignment, Journal, State
 from agentsession.runner.layout import Layout
+from agentsession.runner.state import inbox
+from agentsession.runner.state.journal import Assignment, Journal, State
 
 VERSION_1 = Path(__file__).with_name("journal-v1.json")
 

@@ -4,8 +4,8 @@ import os
 import pytest
 
 from agentsession.domain.link import Totals
-from agentsession.runner import journal
 from agentsession.runner.layout import Layout
+from agentsession.runner.state import journal
 from agentsession.runner.volume import Disk
 from tests.runner.pods import commit
 

@@ -1,8 +1,8 @@
 import pytest
 
 from agentsession.domain.agent import McpServer
+from agentsession.runner.agent.mcp import describe
 from agentsession.runner.failure import FailureError
-from agentsession.runner.mcp import describe
 
 
 @pytest.mark.parametrize("command", ["docs", "./docs"])

@@ -1,4 +1,4 @@
-from agentsession.runner import reading
+from agentsession.runner.inspect import reading
 from tests.gate.forge import BRANCH, sh
 from tests.runner.pods import commit
 from tests.runner.workspaces import TRAPS

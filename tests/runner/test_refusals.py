@@ -1,6 +1,6 @@
 import pytest
 
-from agentsession.runner.refusals import is_for_the_agent
+from agentsession.runner.git.refusals import is_for_the_agent
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ import pytest
 from agentsession.domain.agent import Agent
 from agentsession.domain.names import CA_VARIABLE, CONFIG_VARIABLE
 from agentsession.runner import commands, volume
-from agentsession.runner.clone import DRAFT
+from agentsession.runner.git.clone import DRAFT
 from tests.gate.forge import BRANCH, sh
 from tests.runner.pods import QUICK, commit, eventually, fake_agent
 

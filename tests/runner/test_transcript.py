@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from agentsession.domain.conversation import MAX_NOTE, MAX_SUMMARY
-from agentsession.runner.transcript import Transcript
+from agentsession.runner.state.transcript import Transcript
 from tests.runner.pods import commit
 
 SECRET = "sk-a-long-secret"

@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import pytest
 
-from agentsession.runner.prompts import CONTINUE
+from agentsession.runner.agent.prompts import CONTINUE
 from tests.runner.pods import QUICK, commit, fake_agent
 
 both_versions = pytest.mark.parametrize("version", [1, 2])

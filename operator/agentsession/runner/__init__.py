@@ -1,12 +1,10 @@
 """The program in the agent's container, and in the short pods that read its volume.
 
-`run` and `prepare` are wired in `commands`. The rest, from the outside in:
+`commands` wires it up, `link` talks to the operator, and `worker` is the main loop. The folders:
 
-    link, status          what the operator hears and says
-    startup, clone        getting the workspace ready
-    worker, turns         what happens next, and one turn
-    agent, acp, rpc       the agent's process and its protocol
-    branch, history, lfs  fetching and pushing
-    journal, transcript   what lasts on the volume
-    inspection, reading   looking at a volume without changing it
+    setup/    the stages before the first turn
+    agent/    the agent's process, its protocol and its turns
+    git/      the clone and the session's branch, which `sync` drives for the main loop
+    state/    the journal, the transcript and the reported status
+    inspect/  looking at a volume without changing it
 """

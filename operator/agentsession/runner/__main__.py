@@ -11,10 +11,10 @@ from agentsession.runner.layout import Layout
 _MODULES = {
     "run": "commands",
     "prepare": "commands",
-    "inspect": "inspection",
-    "transcript": "reading",
-    "diff": "reading",
-    "guard": "guard",
+    "inspect": "inspect.inspection",
+    "transcript": "inspect.reading",
+    "diff": "inspect.reading",
+    "guard": "git.guard",
 }
 
 

@@ -8,11 +8,11 @@ from agentsession.domain.launch import RunnerConfig
 from agentsession.domain.names import CONFIG_VARIABLE
 from agentsession.domain.states import Reason
 from agentsession.runner import link
-from agentsession.runner.agent import AgentDiedError
+from agentsession.runner.agent.program import AgentDiedError
 from agentsession.runner.failure import FailureError
 from agentsession.runner.layout import Layout
-from agentsession.runner.startup import Startup
-from agentsession.runner.status import Status
+from agentsession.runner.setup.startup import Startup
+from agentsession.runner.state.status import Status
 from agentsession.runner.worker import Worker
 
 

@@ -18,7 +18,7 @@ from websockets.http11 import Request, Response
 
 from agentsession.domain.link import MAX_COMMAND_BYTES, PATH, Command, Report, token_hash
 from agentsession.runner.layout import Layout
-from agentsession.runner.status import Status
+from agentsession.runner.state.status import Status
 
 _COMMAND: TypeAdapter[Command] = TypeAdapter(Command)
 _GOODBYE_SECONDS = 0.3

@@ -6,15 +6,15 @@ import time
 from agentsession.domain.launch import RunnerConfig
 from agentsession.domain.states import Reason
 from agentsession.runner import volume
-from agentsession.runner.agent import AgentDiedError, AgentProcess
-from agentsession.runner.branch import Branch
-from agentsession.runner.environment import read_secret
-from agentsession.runner.journal import Assignment, Block
+from agentsession.runner.agent.permissions import Permissions
+from agentsession.runner.agent.program import AgentDiedError, AgentProcess
+from agentsession.runner.agent.turns import Turns
 from agentsession.runner.layout import Layout
-from agentsession.runner.permissions import Permissions
-from agentsession.runner.startup import Startup
-from agentsession.runner.status import Status
-from agentsession.runner.turns import Turns
+from agentsession.runner.setup.environment import read_secret
+from agentsession.runner.setup.startup import Startup
+from agentsession.runner.state.journal import Assignment, Block
+from agentsession.runner.state.status import Status
+from agentsession.runner.sync import BranchSync
 
 # A new pod may have a new key, more room or a mended agent.
 _MENDED_BY_A_NEW_POD = (Reason.AUTH_REJECTED, Reason.DISK_FULL, Reason.AGENT_ERROR)
@@ -34,19 +34,15 @@ class Worker:
         self.agent = AgentProcess(
             config.agent, layout, status, startup.environment, secret, permissions.decide
         )
-        self._branch = Branch(
-            startup.git, config.remote.branch, status.transcript.safe, status.state.merged_head
-        )
-        self._turns = Turns(config, layout, status, self.agent, self._branch, permissions)
-        self._push_failures = 0
-        self._push_at = 0.0
+        self._sync = BranchSync(config, layout, status, startup.git)
+        self._turns = Turns(config, layout, status, self.agent, self._sync, permissions)
 
     async def start(self) -> None:
         """Starts the agent, and meanwhile looks at the work: in a large repository, that takes as long."""
-        measuring = asyncio.create_task(self._branch.measure())
+        measuring = asyncio.create_task(self._sync.measure())
         try:
             await self.agent.ensure()
-            self._status.work = await measuring
+            await measuring
         finally:
             measuring.cancel()
 
@@ -84,8 +80,7 @@ class Worker:
             status.rest(True)
             await self._wait(None)
         elif status.resting:  # A person may have worked in the clone.
-            status.work = await self._branch.measure()
-            self._push_at = 0
+            await self._sync.measure()
             status.rest(False)
         elif block and self._has_room_again(block):
             self._disk.reserve()
@@ -93,8 +88,8 @@ class Worker:
             self._journal.note(state.but(block=None))
         elif turn and not state.request and (not block or _is_due(block)):
             await self._work_on(turn)
-        elif self._owes_a_push() and time.monotonic() >= self._push_at:
-            await self._settle()
+        elif self._owes_a_push() and self._sync.is_due:
+            await self._sync.push()
             status.changed()
         else:
             await self._wait(self._pace.look if block or self._owes_a_push() else None)
@@ -107,19 +102,12 @@ class Worker:
     def _has_room_again(self, block: Block) -> bool:
         return block.reason == Reason.DISK_FULL and self._disk.has_room() and time.time() >= block.retry_at
 
-    def _merge_is_news(self) -> bool:
-        return self._status.guidance.merged_head[:64] not in ("", self._branch.merged_head)
-
     def _owes_a_push(self) -> bool:
         # An agent that waits for permission is in the middle of its work.
-        return not self._status.state.request and (
-            self._status.work.push == "retrying" or self._merge_is_news()
-        )
+        return not self._status.state.request and self._sync.is_owed
 
     async def _work_on(self, turn: Assignment) -> None:
         status, block = self._status, None
-        if turn.stage == "taken" and self._merge_is_news():
-            await self._settle()
         if turn.stage != "answered" or turn.postscript:
             block = await self._turns.attempt(turn.number)
         latest = status.state.turn
@@ -127,7 +115,7 @@ class Worker:
         is_answered = latest.stage == "answered" and not latest.postscript
         if latest.number != turn.number or not (block or is_answered):
             return
-        await self._settle()
+        await self._sync.push()
         if status.state.turn and status.state.turn.number != turn.number:
             return
         if is_answered:
@@ -144,19 +132,6 @@ class Worker:
         if block and (not earlier or earlier.message != block.message):
             self._status.transcript.note(block.message)
         self._journal.note(self._status.state.but(block=block))
-
-    async def _settle(self) -> None:
-        status, earlier = self._status, self._status.work
-        status.work = work = await self._branch.settle(status.guidance.merged_head[:64])
-        if work.merged_head != status.state.merged_head:
-            self._journal.note(status.state.but(merged_head=work.merged_head))
-        self._push_failures = self._push_failures + 1 if work.push == "retrying" else 0
-        pause = self._pace.push.after(self._push_failures) if self._push_failures else 0
-        self._push_at = time.monotonic() + pause
-        if work.push_error and work.push_error != earlier.push_error:
-            status.transcript.note(f"The push failed. {work.push_error}")
-        elif work.push == "ok" and work.commits and (work.head, work.push) != (earlier.head, earlier.push):
-            status.transcript.note(f"{self._config.remote.branch} is pushed, at {work.head[:10]}.")
 
 
 def _is_due(block: Block) -> bool:

@@ -7,7 +7,7 @@ from datetime import timedelta
 from agentsession.domain.base import Json, spell
 from agentsession.domain.launch import RunnerConfig
 from agentsession.domain.states import Reason
-from agentsession.runner.journal import Block, Journal
+from agentsession.runner.state.journal import Block, Journal
 
 _MOST = 1e9
 

@@ -1,7 +1,7 @@
 """What a delivery does to the journal. Pure: the caller writes the result, and that acknowledges it."""
 
 from agentsession.domain.link import Delivery
-from agentsession.runner.journal import Assignment, State
+from agentsession.runner.state.journal import Assignment, State
 
 
 def take(state: State, delivery: Delivery) -> State | None:

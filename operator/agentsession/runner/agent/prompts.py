@@ -1,9 +1,8 @@
 """The runner's own words to the agent."""
 
 from agentsession.domain.text import quote
-from agentsession.runner.branch import News
-from agentsession.runner.inbox import paragraphs
-from agentsession.runner.journal import State
+from agentsession.runner.state.inbox import paragraphs
+from agentsession.runner.state.journal import State
 
 CONTINUE = "Your turn was cut off. Carry on where you stopped, and do not repeat what is already done."
 ALLOWED = "A person has allowed what you asked permission for. It has not been done yet, so do it now:"
@@ -15,7 +14,7 @@ _NEW_CONVERSATION = (
 )
 
 
-def compose(state: State, news: News, branch: str) -> str:
+def compose(state: State, news: str) -> str:
     """The next prompt of the open turn."""
     turn = state.turn
     assert turn and state.thread
@@ -30,15 +29,6 @@ def compose(state: State, news: News, branch: str) -> str:
         # The agent may have died before it stored the message, so that is given again.
         message = paragraphs(CONTINUE, verdict, _REMINDER, quote(message))
     had_a_past = not state.thread.prompted and (turn.stage != "taken" or state.totals.turns > 1)
-    text = paragraphs(message, turn.postscript, _NEW_CONVERSATION if had_a_past else "", _tell(news, branch))
+    text = paragraphs(message, turn.postscript, _NEW_CONVERSATION if had_a_past else "", news)
     # Agents take a leading slash for one of their own commands.
     return f"The message:\n{text}" if text.lstrip().startswith("/") else text
-
-
-def _tell(news: News, branch: str) -> str:
-    if not news.commits:
-        return ""
-    commits = quote("\n".join(news.commits))
-    if news.taken_in:
-        return f"Others pushed these commits to {branch}. Your checkout has them:\n{commits}"
-    return f"Others pushed these commits to {branch}. Keep them: run `git merge origin/{branch}`.\n{commits}"

@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from agentsession.runner.git import Git, terminated
+from agentsession.runner.git.command import Git, terminated
 from agentsession.runner.layout import Layout
 
 _CONFIG = {

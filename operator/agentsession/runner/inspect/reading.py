@@ -2,12 +2,12 @@
 
 import asyncio
 
-from agentsession.runner import history, lfs
 from agentsession.runner.failure import FailureError
-from agentsession.runner.git import Git, terminated
+from agentsession.runner.git import history, lfs
+from agentsession.runner.git.command import Git, terminated
+from agentsession.runner.inspect.untrusted import open_repository, with_own_index
 from agentsession.runner.layout import Layout
-from agentsession.runner.transcript import logged_size, plain, show, show_tail
-from agentsession.runner.untrusted import open_repository, with_own_index
+from agentsession.runner.state.transcript import logged_size, plain, show, show_tail
 
 # Below the 10 MiB at which the kubelet rotates a container's log.
 MAX_BYTES = 9_500_000

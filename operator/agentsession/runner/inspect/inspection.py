@@ -5,12 +5,13 @@ from pathlib import Path
 
 from agentsession.domain.launch import Inspection
 from agentsession.domain.text import clip
-from agentsession.runner import lfs, receipts, volume
+from agentsession.runner import volume
 from agentsession.runner.failure import FailureError
-from agentsession.runner.git import Git, under_way
+from agentsession.runner.git import lfs, receipts
+from agentsession.runner.git.command import Git, under_way
+from agentsession.runner.inspect.untrusted import open_repository, with_own_index
 from agentsession.runner.layout import Layout
-from agentsession.runner.transcript import plain, show
-from agentsession.runner.untrusted import open_repository, with_own_index
+from agentsession.runner.state.transcript import plain, show
 
 _MOST_ENTRIES = 15
 _TERMINATION_LOG_BYTES = 4096

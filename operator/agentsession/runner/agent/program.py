@@ -10,14 +10,15 @@ from typing import TypeVar
 
 from agentsession.domain.agent import Agent
 from agentsession.domain.base import Json
-from agentsession.runner import mcp, process
-from agentsession.runner.acp import AUTH_REQUIRED, Acp
-from agentsession.runner.agents import ROWS
+from agentsession.runner import process
+from agentsession.runner.agent import mcp
+from agentsession.runner.agent.acp import AUTH_REQUIRED, Acp
+from agentsession.runner.agent.catalog import ROWS
+from agentsession.runner.agent.rpc import MAX_LINE, RpcError
 from agentsession.runner.failure import FailureError
-from agentsession.runner.journal import Thread
 from agentsession.runner.layout import Layout
-from agentsession.runner.rpc import MAX_LINE, RpcError
-from agentsession.runner.status import Status
+from agentsession.runner.state.journal import Thread
+from agentsession.runner.state.status import Status
 from agentsession.runner.volume import write_atomically
 
 T = TypeVar("T")

@@ -7,10 +7,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from agentsession.domain.conversation import MAX_NOTE, Work
-from agentsession.runner import history, lfs, receipts, refusals
 from agentsession.runner.failure import FailureError
-from agentsession.runner.git import Git, GitError, under_way
-from agentsession.runner.rewriting import rewrite
+from agentsession.runner.git import history, lfs, receipts, refusals
+from agentsession.runner.git.command import Git, GitError, under_way
+from agentsession.runner.git.rewriting import rewrite
 
 _COMMIT_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 

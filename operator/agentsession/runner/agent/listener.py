@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from agentsession.domain.base import Json
-from agentsession.runner.transcript import Transcript
+from agentsession.runner.state.transcript import Transcript
 
 _LONGEST_OUTPUT = 2000
 _KEPT = 256 * 1024

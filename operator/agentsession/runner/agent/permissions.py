@@ -6,8 +6,8 @@ import secrets
 from agentsession.domain.base import Json
 from agentsession.domain.conversation import MAX_NOTE, PermissionRequest
 from agentsession.domain.text import digest
-from agentsession.runner.journal import Question
-from agentsession.runner.status import Status
+from agentsession.runner.state.journal import Question
+from agentsession.runner.state.status import Status
 
 _KINDS = {"allow": ("allow_once", "allow_always"), "deny": ("reject_once", "reject_always")}
 

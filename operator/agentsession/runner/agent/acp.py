@@ -6,8 +6,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from agentsession.domain.base import Json
+from agentsession.runner.agent.rpc import Peer, RpcError
 from agentsession.runner.failure import FailureError
-from agentsession.runner.rpc import Peer, RpcError
 
 AUTH_REQUIRED = -32000
 _CLIENT = {"name": "agentsession", "version": "1"}

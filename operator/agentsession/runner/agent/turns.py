@@ -7,18 +7,19 @@ from agentsession.domain.base import Json
 from agentsession.domain.conversation import MAX_SUMMARY
 from agentsession.domain.launch import RunnerConfig
 from agentsession.domain.states import Reason
-from agentsession.runner import errors, prompts, volume
-from agentsession.runner.agent import AgentProcess
-from agentsession.runner.branch import Branch, News
+from agentsession.runner import volume
+from agentsession.runner.agent import errors, prompts
+from agentsession.runner.agent.limits import Meter
+from agentsession.runner.agent.listener import Listener
+from agentsession.runner.agent.permissions import Permissions
+from agentsession.runner.agent.program import AgentProcess
+from agentsession.runner.agent.rpc import RpcError
 from agentsession.runner.failure import FailureError
-from agentsession.runner.inbox import paragraphs
-from agentsession.runner.journal import Block
 from agentsession.runner.layout import Layout
-from agentsession.runner.limits import Meter
-from agentsession.runner.listener import Listener
-from agentsession.runner.permissions import Permissions
-from agentsession.runner.rpc import RpcError
-from agentsession.runner.status import Status
+from agentsession.runner.state.inbox import paragraphs
+from agentsession.runner.state.journal import Block
+from agentsession.runner.state.status import Status
+from agentsession.runner.sync import BranchSync
 
 _CONTINUATIONS = 2
 
@@ -30,16 +31,15 @@ class Turns:
         layout: Layout,
         status: Status,
         agent: AgentProcess,
-        branch: Branch,
+        sync: BranchSync,
         permissions: Permissions,
     ) -> None:
         self.meter = Meter(config, status.journal, layout.pace.checkpoint)
-        self._branch_name = config.remote.branch
         self._pace = layout.pace
         self._disk = volume.Disk(layout)
         self._status = status
         self._agent = agent
-        self._branch = branch
+        self._sync = sync
         self._permissions = permissions
 
     async def attempt(self, number: int) -> Block | None:
@@ -51,7 +51,7 @@ class Turns:
             await self._agent.ensure()
         except FailureError as failure:
             return Block(reason=Reason.AGENT_ERROR, message=status.transcript.safe(str(failure)))
-        news = await self._news()
+        news = await self._sync.news()
         shortfalls = 0
         while not self._must_yield(number):
             if obstacle := self._obstacle():
@@ -61,7 +61,7 @@ class Turns:
                 shortfall = await self._prompt(number, self._compose(news), listener)
             except RpcError as error:
                 return self._obstacle() or self._block_for(error)
-            news = News()
+            news = ""
             if not self._is_current(number):
                 break
             if not shortfall:
@@ -88,25 +88,19 @@ class Turns:
             return Block(reason=Reason.DISK_FULL, message=volume.FULL)
         return self.meter.reached()
 
-    async def _news(self) -> News:
-        try:
-            return await self._branch.catch_up(self._status.state.told_tip)
-        except (FailureError, OSError) as error:
-            self._status.transcript.note(f"The turn starts without a fetch: {error}")
-            return News()
-
-    def _compose(self, news: News) -> str:
+    def _compose(self, news: str) -> str:
         """The prompt. From here on, the journal counts it as sent."""
         state = self._status.state.with_brief()
         assert state.turn and state.thread
-        text = prompts.compose(state, news, self._branch_name)
+        text = prompts.compose(state, news)
         turn = state.turn
         # Once it is sent, the postscript is part of the message that a continuation gives again.
         if turn.stage == "answered":
             turn = turn.but(text="", briefs=False)
         turn = turn.but(stage="prompted", text=paragraphs(turn.text, turn.postscript), postscript="")
         thread = state.thread.but(prompted=True)
-        self._status.journal.note(state.but(turn=turn, thread=thread, told_tip=news.tip or state.told_tip))
+        self._status.journal.note(state.but(turn=turn, thread=thread))
+        self._sync.told()
         self._status.transcript.say("message", text)
         return text
 

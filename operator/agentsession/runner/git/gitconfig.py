@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 from agentsession.domain.launch import RunnerConfig
 from agentsession.domain.repository import Repository
-from agentsession.runner.git import Git
+from agentsession.runner.git.command import Git
 from agentsession.runner.layout import Layout
 from agentsession.runner.volume import write_atomically
 

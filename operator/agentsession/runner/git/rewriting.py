@@ -3,7 +3,7 @@
 import asyncio
 from contextlib import suppress
 
-from agentsession.runner.git import Git, GitError, under_way
+from agentsession.runner.git.command import Git, GitError, under_way
 
 _MARKER = ".git/agentsession-rewriting"
 

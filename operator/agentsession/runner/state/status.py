@@ -9,10 +9,10 @@ from agentsession.domain.conversation import MAX_NOTE, Work
 from agentsession.domain.launch import RunnerConfig
 from agentsession.domain.link import Delivery, Guidance, Report, StartStage, Turn
 from agentsession.domain.states import ActivityState, Reason
-from agentsession.runner import inbox
-from agentsession.runner.journal import Journal, State
 from agentsession.runner.layout import Layout
-from agentsession.runner.transcript import Transcript
+from agentsession.runner.state import inbox
+from agentsession.runner.state.journal import Journal, State
+from agentsession.runner.state.transcript import Transcript
 
 
 class Status:

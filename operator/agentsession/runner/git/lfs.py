@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from agentsession.runner import receipts
-from agentsession.runner.git import Git, terminated
+from agentsession.runner.git import receipts
+from agentsession.runner.git.command import Git, terminated
 
 # A blob's id and the object that it points to, as `cat-file` prints them.
 _POINTER = re.compile(r"([0-9a-f]{40,64})\0[^\0]*?\noid sha256:([0-9a-f]{64})\n")

@@ -6,9 +6,9 @@ It guards against a mistake, not against ill will: the gate is what holds the se
 import sys
 from pathlib import Path
 
-from agentsession.runner import history, lfs
 from agentsession.runner.failure import FailureError
-from agentsession.runner.git import Git
+from agentsession.runner.git import history, lfs
+from agentsession.runner.git.command import Git
 from agentsession.runner.layout import Layout
 
 

@@ -7,11 +7,11 @@ from pathlib import Path
 
 from agentsession.domain.launch import RunnerConfig
 from agentsession.domain.repository import Repository
-from agentsession.runner import gitconfig, history, lfs, receipts
 from agentsession.runner.failure import FailureError
-from agentsession.runner.git import Git, GitError, remove_stale_locks
+from agentsession.runner.git import gitconfig, history, lfs, receipts
+from agentsession.runner.git.command import Git, GitError, remove_stale_locks
+from agentsession.runner.git.rewriting import undo_unfinished
 from agentsession.runner.layout import Layout
-from agentsession.runner.rewriting import undo_unfinished
 from agentsession.runner.volume import holds_files
 
 DRAFT = "unfinished-clone"

@@ -6,10 +6,10 @@ from datetime import UTC, datetime
 
 from agentsession.domain.states import Reason
 from agentsession.runner import volume
-from agentsession.runner.acp import AUTH_REQUIRED
-from agentsession.runner.journal import Block
+from agentsession.runner.agent.acp import AUTH_REQUIRED
+from agentsession.runner.agent.rpc import RpcError
 from agentsession.runner.layout import Backoff
-from agentsession.runner.rpc import RpcError
+from agentsession.runner.state.journal import Block
 
 _QUOTA_EXCEEDED = -32003
 _AUTH = re.compile(

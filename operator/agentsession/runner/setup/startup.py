@@ -12,17 +12,17 @@ from agentsession.domain.launch import RunnerConfig
 from agentsession.domain.link import StartStage
 from agentsession.domain.states import Reason
 from agentsession.runner import process, volume
-from agentsession.runner.clone import Clone
-from agentsession.runner.environment import (
+from agentsession.runner.failure import FailureError
+from agentsession.runner.git.clone import Clone
+from agentsession.runner.git.command import Git
+from agentsession.runner.layout import Backoff, Layout
+from agentsession.runner.setup.environment import (
     keep_path_in_login_shells,
     proxy_passwords,
     read_secret,
     workspace_environment,
 )
-from agentsession.runner.failure import FailureError
-from agentsession.runner.git import Git
-from agentsession.runner.layout import Backoff, Layout
-from agentsession.runner.status import Status
+from agentsession.runner.state.status import Status
 
 _FAILED: dict[StartStage, StartStage] = {
     Reason.CLONING: Reason.CLONE_FAILED,

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from agentsession.runner.git import Git
+from agentsession.runner.git.command import Git
 
 # The base branch as last seen, for when the remote has deleted it.
 LAST_BASE = "refs/agentsession/base"

@@ -1,0 +1,1 @@
+"""Looking at a volume without changing it: for unsaved work, the diff and the transcript."""

@@ -1,0 +1,1 @@
+"""The stages before the first turn, and the environment that programs get."""
