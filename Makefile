@@ -14,7 +14,7 @@ PYTEST := PATH="$(CURDIR)/$(BIN):$(CURDIR)/.dev/tools/bin:$$PATH" $(BIN)/pytest
 
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
-.PHONY: help demo test lint unit cluster-test test-agents up down bench chaos lock generate images
+.PHONY: help demo test lint unit cluster-test test-agents up down bench chaos lock generate formats images
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "make %-13s %s\n", $$1, $$2}' Makefile
@@ -61,6 +61,9 @@ chaos: up ## Run 200 sessions while everything around them fails. SEED= repeats 
 generate: $(TOOLS) ## Write the CRDs, their copies in the chart and the plain install
 	$(BIN)/python -m dev.crds
 	$(DEV) generate
+
+formats: up ## Save what this version stores in tests/formats/, as RELEASE=1.2.3
+	@$(BIN)/python -m dev.capture $(or $(RELEASE),$(error Name the release: make formats RELEASE=1.2.3))
 
 images: $(VENV) ## Build both images and push them to REGISTRY=registry.example.com/team
 	@$(DEV) publish $(or $(REGISTRY),$(error Name the registry: make images REGISTRY=registry.example.com/team)) $(TAG)

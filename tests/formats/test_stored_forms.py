@@ -1,6 +1,6 @@
 """Each folder here holds what one release stored on a real cluster. Every later release must open it whole.
 
-Never edit these files. A release that stores something new adds a folder.
+Never edit these files. A release that stores something new adds a folder, with `make formats`.
 """
 
 import json
@@ -71,8 +71,9 @@ def test_an_outcome_opens_whole_and_keeps_a_session_without_its_status_from_runn
 @each("claim*")
 def test_a_claims_annotations_open_whole(stored):
     claim, annotations = claim_fact(stored), stored["metadata"]["annotations"]
-    for name, opened in ((PLACEMENT, claim.placement), (CUSTODY, claim.custody)):
-        assert lost(json.loads(annotations[name]), opened.to_json()) == []
+    assert lost(json.loads(annotations[PLACEMENT]), claim.placement.to_json()) == []
+    if CUSTODY in annotations:  # A claim gets it when its session ends.
+        assert lost(json.loads(annotations[CUSTODY]), claim.custody.to_json()) == []
 
 
 @each("journal*")
