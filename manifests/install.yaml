@@ -15,7 +15,7 @@ metadata:
   labels:
     app.kubernetes.io/name: agentsession
     app.kubernetes.io/instance: "agentsession"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.3.0"
 spec:
   maxUnavailable: 1
   # A replica that is broken must not hold up a drain.
@@ -35,7 +35,7 @@ metadata:
   labels:
     app.kubernetes.io/name: agentsession
     app.kubernetes.io/instance: "agentsession"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.3.0"
 ---
 # Source: agentsession/templates/crds/agentprojects.yaml
 # Written by `make generate`. Do not edit.
@@ -1482,7 +1482,7 @@ metadata:
   labels:
     app.kubernetes.io/name: agentsession
     app.kubernetes.io/instance: "agentsession"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.3.0"
 rules:
   - {apiGroups: [agentsession.dev], resources: [agentsessions], verbs: [get, list, watch, create, patch, delete]}
   - {apiGroups: [agentsession.dev], resources: [agentprojects], verbs: [get, list, watch]}
@@ -1501,7 +1501,7 @@ metadata:
   labels:
     app.kubernetes.io/name: agentsession
     app.kubernetes.io/instance: "agentsession"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.3.0"
 rules:
   - {apiGroups: [agentsession.dev], resources: [agentsessions, agentprojects], verbs: [get, list, watch]}
   - {apiGroups: ["", events.k8s.io], resources: [events], verbs: [get, list, watch]}
@@ -1516,7 +1516,7 @@ metadata:
   labels:
     app.kubernetes.io/name: agentsession
     app.kubernetes.io/instance: "agentsession"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.3.0"
 rules:
   - {apiGroups: [agentsession.dev], resources: [agentsessions, agentprojects], verbs: [get, list, watch]}
   - {apiGroups: ["", events.k8s.io], resources: [events], verbs: [get, list, watch]}
@@ -1532,7 +1532,7 @@ metadata:
   labels:
     app.kubernetes.io/name: agentsession
     app.kubernetes.io/instance: "agentsession"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.3.0"
 rules:
   - {apiGroups: [agentsession.dev], resources: [agentsessions, agentprojects], verbs: [get, list, watch]}
   - {apiGroups: ["", events.k8s.io], resources: [events], verbs: [get, list, watch]}
@@ -1552,7 +1552,7 @@ metadata:
   labels:
     app.kubernetes.io/name: agentsession
     app.kubernetes.io/instance: "agentsession"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.3.0"
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: agentsession}
 subjects:
   - kind: ServiceAccount
@@ -1569,7 +1569,7 @@ metadata:
   labels:
     app.kubernetes.io/name: agentsession
     app.kubernetes.io/instance: "agentsession"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.3.0"
 rules:
   - {apiGroups: [""], resources: [secrets], verbs: [create]}
   - {apiGroups: [""], resources: [secrets], resourceNames: [agentsession-link], verbs: [get]}
@@ -1585,7 +1585,7 @@ metadata:
   labels:
     app.kubernetes.io/name: agentsession
     app.kubernetes.io/instance: "agentsession"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.3.0"
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: agentsession-own}
 subjects:
   - kind: ServiceAccount
@@ -1602,7 +1602,7 @@ metadata:
   labels:
     app.kubernetes.io/name: agentsession
     app.kubernetes.io/instance: "agentsession"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.3.0"
 spec:
   selector:
     app.kubernetes.io/name: agentsession
@@ -1620,7 +1620,7 @@ metadata:
   labels:
     app.kubernetes.io/name: agentsession
     app.kubernetes.io/instance: "agentsession"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.3.0"
 spec:
   replicas: 2
   revisionHistoryLimit: 3
@@ -1633,7 +1633,7 @@ spec:
       labels:
         app.kubernetes.io/name: agentsession
         app.kubernetes.io/instance: "agentsession"
-        app.kubernetes.io/version: "0.1.0"
+        app.kubernetes.io/version: "0.3.0"
     spec:
       serviceAccountName: agentsession
       # Kubernetes would add variables such as AGENTSESSION_PORT, named after the Service.
@@ -1643,7 +1643,7 @@ spec:
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: operator
-          image: "localhost/agentsession-operator:0.1.0"
+          image: "localhost/agentsession-operator:0.3.0"
           imagePullPolicy: IfNotPresent
           env:
             - name: AGENTSESSION_NAMESPACE
@@ -1655,7 +1655,7 @@ spec:
             - name: AGENTSESSION_NAME
               value: agentsession
             - name: AGENTSESSION_AGENT_IMAGE
-              value: "localhost/agentsession-agent:0.1.0"
+              value: "localhost/agentsession-agent:0.3.0"
             - name: AGENTSESSION_IMAGE_PULL_POLICY
               value: IfNotPresent
             - name: AGENTSESSION_IMAGE_PULL_SECRETS
