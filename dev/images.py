@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from dev.layout import LOCAL, ROOT
@@ -32,6 +32,8 @@ class Image:
     repository: str
     tag: str
     agents: tuple[str, ...] = ()
+    source: Path = field(default=ROOT, compare=False)
+    """The folder that it is built from."""
 
     def __str__(self) -> str:
         return f"{self.repository}:{self.tag}"
@@ -59,7 +61,12 @@ def local_image(target: str, agents: tuple[str, ...] = (), root: Path = ROOT) ->
     for path in sorted(path for pattern in INPUTS[target] for path in root.glob(pattern)):
         if path.is_file() and "__pycache__" not in path.parts:
             digest.update(f"\0{path.relative_to(root)}\0".encode() + path.read_bytes())
-    return Image(target, f"localhost/agentsession-{target}", digest.hexdigest()[:12], agents)
+    return Image(target, f"localhost/agentsession-{target}", digest.hexdigest()[:12], agents, root)
+
+
+def product_images(root: Path = ROOT) -> tuple[Image, Image]:
+    """The operator's and the agent's, as the local cluster runs them."""
+    return local_image("operator", root=root), local_image("agent", chosen_agents(["claude-code"]), root)
 
 
 def local_dockerfile() -> Path:

@@ -9,7 +9,7 @@ from pathlib import Path
 from urllib.request import urlopen
 
 from dev.images import Image
-from dev.layout import API_PORT, CLUSTER, GITEA_PORT, MACHINE, MODEL_PORT, ROOT
+from dev.layout import API_PORT, CLUSTER, GITEA_PORT, MACHINE, MODEL_PORT
 from dev.process import DevError, run, step
 
 VERSION = "v0.30.0"
@@ -61,7 +61,7 @@ class Kind:
             shutil.rmtree(CLUSTER)
 
     def build(self, image: Image, dockerfile: Path) -> None:
-        run("docker", "build", *image.build_flags(dockerfile), ROOT)
+        run("docker", "build", *image.build_flags(dockerfile), image.source)
 
     def load(self, image: Image) -> None:
         run(PROGRAM, "load", "docker-image", f"--name={NAME}", str(image))

@@ -10,9 +10,9 @@ from pathlib import Path
 from dev import accounts, project, services
 from dev.cluster import Cluster, choose
 from dev.gitea import Repository
-from dev.images import Image, chosen_agents, local_dockerfile, local_image
+from dev.images import Image, local_dockerfile, local_image, product_images
 from dev.kind import Kind
-from dev.kubectl import Kubectl, restricted_namespace
+from dev.kubectl import Kubectl, Manifest, restricted_namespace
 from dev.layout import CLUSTER, ENV_FILE, KUBECONFIG, MACHINE, OPERATOR, ROOT, TOOLS
 from dev.process import DevError, locked, say, step
 
@@ -20,7 +20,8 @@ LOCK = MACHINE / "cluster.lock"
 REAL_KEY = "AGENTSESSION_DEMO_ANTHROPIC_KEY"
 
 
-def up() -> None:
+def up(source: Path = ROOT) -> None:
+    """The chart and the product's images come from `source`. Gitea and the model are the checkout's."""
     with locked(LOCK), ThreadPoolExecutor(max_workers=8) as pool:
         cluster = choose()
         if os.environ.get(REAL_KEY) and not isinstance(cluster, Kind):
@@ -29,9 +30,8 @@ def up() -> None:
             )
         cluster.prepare()
         started = pool.submit(_start, cluster) if not cluster.is_running() else None
-        dockerfile = local_dockerfile()
 
-        def provide(image: Image) -> Future[None]:
+        def provide(image: Image, dockerfile: Path) -> Future[None]:
             # One build at a time, so that each finds the layers of the last. Loading overlaps the next.
             if started or not _receipt(image).exists():
                 with step(f"Building the {image.target} image"):
@@ -39,14 +39,14 @@ def up() -> None:
             return pool.submit(_load, cluster, image, started)
 
         forge_image = local_image("services")
-        forge = pool.submit(_deploy_services, forge_image, provide(forge_image))
-        operator, agent = local_image("operator"), local_image("agent", chosen_agents(["claude-code"]))
-        for loaded in [provide(operator), provide(agent)]:
+        forge = pool.submit(_deploy_services, forge_image, provide(forge_image, local_dockerfile()))
+        operator, agent = product_images(source)
+        for loaded in [provide(image, source / "Dockerfile") for image in (operator, agent)]:
             loaded.result()
         users = forge.result()
         _write_env(users)
         with step("Installing the operator"):
-            _install_operator(operator, agent)
+            _install_operator(source / "Chart", chart_values(operator, agent))
             _create_demo(users)
             _await_operator()
     say("The cluster is up. Use it with: . .dev/env")
@@ -101,19 +101,22 @@ def _write_env(users: accounts.Accounts) -> None:
     ENV_FILE.write_text("".join(lines) + f'export PATH={programs}:"$PATH"\n')
 
 
-def _install_operator(operator: Image, agent: Image) -> None:
-    kubectl = Kubectl(OPERATOR)
-    values = {
+def chart_values(operator: Image, agent: Image) -> Manifest:
+    return {
         "replicas": 1,
         "image": {"repository": operator.repository, "tag": operator.tag},
         "agentImage": {"repository": agent.repository, "tag": agent.tag},
     }
+
+
+def _install_operator(chart: Path, values: Manifest) -> None:
+    kubectl = Kubectl(OPERATOR)
     kubectl.apply(restricted_namespace(OPERATOR))
     # An interrupted run leaves its release pending, and Helm would refuse to touch it.
     kubectl("delete", "secrets", "--selector=owner=helm,status in (pending-install,pending-upgrade)")
     # Forced, to take back the fields that `kubectl scale` and the like have changed.
     flags = ["--install", "--force-conflicts", "--take-ownership", "--history-max=3", "--values=-"]
-    kubectl.helm("upgrade", OPERATOR, ROOT / "Chart", *flags, stdin=json.dumps(values))
+    kubectl.helm("upgrade", OPERATOR, chart, *flags, stdin=json.dumps(values))
     kubectl(
         "wait",
         "--for=condition=Established",

@@ -10,7 +10,7 @@ from functools import cache
 from pathlib import Path
 
 from dev.images import Image
-from dev.layout import MACHINE, ROOT
+from dev.layout import MACHINE
 from dev.process import locked, run, step
 
 STORE = MACHINE / "images"
@@ -41,7 +41,7 @@ def build(image: Image, dockerfile: Path) -> None:
     trust = f"--volume={os.path.realpath(authorities)}:/etc/ssl/certs/ca-certificates.crt:ro"
     with locked(MACHINE / "builds.lock"):
         flags = ["--layers", "--pull-never", "--network=host", f"--build-arg=BASE={_base()}", trust]
-        buildah("build", *flags, *image.build_flags(dockerfile), ROOT)
+        buildah("build", *flags, *image.build_flags(dockerfile), image.source)
         buildah("rm", "--all")  # It keeps a working container for each mounted stage.
 
 
