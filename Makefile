@@ -14,7 +14,7 @@ PYTEST := PATH="$(CURDIR)/$(BIN):$(CURDIR)/.dev/tools/bin:$$PATH" $(BIN)/pytest
 
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
-.PHONY: help demo test lint unit cluster-test test-agents up down bench chaos lock generate formats images
+.PHONY: help demo test lint unit cluster-test test-agents test-upgrade up down bench chaos lock generate formats images
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "make %-13s %s\n", $$1, $$2}' Makefile
@@ -36,7 +36,7 @@ unit: $(TOOLS) ## Run the tests that need no cluster
 	@$(DEV) browser
 	$(PYTEST) tests/decide --cov operator/agentsession/decide --cov-branch \
 		--cov-report term-missing:skip-covered --cov-fail-under 100
-	$(PYTEST) --ignore tests/cluster --ignore tests/decide -n 2 --dist worksteal --durations 5
+	$(PYTEST) --ignore tests/cluster --ignore tests/upgrade --ignore tests/decide -n 2 --dist worksteal --durations 5
 
 cluster-test: up ## Run the tests on the local cluster
 	$(PYTEST) tests/cluster -m 'not exclusive' -n $(WORKERS) --dist worksteal --durations 10
@@ -45,6 +45,9 @@ cluster-test: up ## Run the tests on the local cluster
 test-agents: export AGENTS = all
 test-agents: up ## Run every agent's real program against the scripted model
 	$(PYTEST) tests/cluster/test_agents.py -n 2 --durations 10
+
+test-upgrade: $(TOOLS) ## Upgrade the local cluster from the latest release, with sessions under way
+	$(PYTEST) tests/upgrade --capture=no
 
 up: $(TOOLS) ## Start the local cluster, or bring it up to date
 	@$(DEV) up
