@@ -14,7 +14,7 @@ PYTEST := PATH="$(CURDIR)/$(BIN):$(CURDIR)/.dev/tools/bin:$$PATH" $(BIN)/pytest
 
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
-.PHONY: help demo test lint unit cluster-test test-agents up down bench chaos lock generate images
+.PHONY: help demo test lint unit cluster-test test-agents test-upgrade up down bench chaos lock generate formats images
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "make %-13s %s\n", $$1, $$2}' Makefile
@@ -36,7 +36,7 @@ unit: $(TOOLS) ## Run the tests that need no cluster
 	@$(DEV) browser
 	$(PYTEST) tests/decide --cov operator/agentsession/decide --cov-branch \
 		--cov-report term-missing:skip-covered --cov-fail-under 100
-	$(PYTEST) --ignore tests/cluster --ignore tests/decide -n 2 --dist worksteal --durations 5
+	$(PYTEST) --ignore tests/cluster --ignore tests/upgrade --ignore tests/decide -n 2 --dist worksteal --durations 5
 
 cluster-test: up ## Run the tests on the local cluster
 	$(PYTEST) tests/cluster -m 'not exclusive' -n $(WORKERS) --dist worksteal --durations 10
@@ -45,6 +45,9 @@ cluster-test: up ## Run the tests on the local cluster
 test-agents: export AGENTS = all
 test-agents: up ## Run every agent's real program against the scripted model
 	$(PYTEST) tests/cluster/test_agents.py -n 2 --durations 10
+
+test-upgrade: $(TOOLS) ## Upgrade the local cluster from the latest release, with sessions under way
+	$(PYTEST) tests/upgrade --capture=no
 
 up: $(TOOLS) ## Start the local cluster, or bring it up to date
 	@$(DEV) up
@@ -61,6 +64,9 @@ chaos: up ## Run 200 sessions while everything around them fails. SEED= repeats 
 generate: $(TOOLS) ## Write the CRDs, their copies in the chart and the plain install
 	$(BIN)/python -m dev.crds
 	$(DEV) generate
+
+formats: up ## Save what this version stores in tests/formats/, as RELEASE=1.2.3
+	@$(BIN)/python -m dev.capture $(or $(RELEASE),$(error Name the release: make formats RELEASE=1.2.3))
 
 images: $(VENV) ## Build both images and push them to REGISTRY=registry.example.com/team
 	@$(DEV) publish $(or $(REGISTRY),$(error Name the registry: make images REGISTRY=registry.example.com/team)) $(TAG)
