@@ -71,11 +71,11 @@ spec:
                     type: string
                   baseBranch:
                     maxLength: 200
-                    pattern: ^[A-Za-z0-9_][-A-Za-z0-9_./+@#=,]*$
+                    pattern: ^[^\x00-\x20\x7f~^:?*\[\\]+$
                     type: string
                     x-kubernetes-validations:
                     - message: must be a valid git branch name
-                      rule: '!self.matches(''\\.\\.|//|/\\.|\\.lock(/|$)|[./]$|^refs/|^HEAD$'')'
+                      rule: '!self.matches(''^[-./]|\\.\\.|//|/\\.|\\.lock(/|$)|[./]$|@[{]|^@$|^refs/|^HEAD$'')'
                     description: Where work starts and pull requests go. By default, the repository's default branch.
                   allowedBranches:
                     default:

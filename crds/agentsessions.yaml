@@ -90,19 +90,19 @@ spec:
                   Immutable.
               branch:
                 maxLength: 200
-                pattern: ^[A-Za-z0-9_][-A-Za-z0-9_./+@#=,]*$
+                pattern: ^[^\x00-\x20\x7f~^:?*\[\\]+$
                 type: string
                 x-kubernetes-validations:
                 - message: must be a valid git branch name
-                  rule: '!self.matches(''\\.\\.|//|/\\.|\\.lock(/|$)|[./]$|^refs/|^HEAD$'')'
+                  rule: '!self.matches(''^[-./]|\\.\\.|//|/\\.|\\.lock(/|$)|[./]$|@[{]|^@$|^refs/|^HEAD$'')'
                 description: The branch to push. By default `agent/<name>-<task hash>`. Immutable.
               baseBranch:
                 maxLength: 200
-                pattern: ^[A-Za-z0-9_][-A-Za-z0-9_./+@#=,]*$
+                pattern: ^[^\x00-\x20\x7f~^:?*\[\\]+$
                 type: string
                 x-kubernetes-validations:
                 - message: must be a valid git branch name
-                  rule: '!self.matches(''\\.\\.|//|/\\.|\\.lock(/|$)|[./]$|^refs/|^HEAD$'')'
+                  rule: '!self.matches(''^[-./]|\\.\\.|//|/\\.|\\.lock(/|$)|[./]$|@[{]|^@$|^refs/|^HEAD$'')'
                 description: Where work starts and the pull request goes. By default, the project's. Immutable.
               doneWhen:
                 enum:
@@ -251,6 +251,7 @@ spec:
                     - pod_starting
                     - cloning
                     - clone_failed
+                    - repository_changed
                     - setup
                     - setup_failed
                     - agent_starting
@@ -320,6 +321,7 @@ spec:
                     enum:
                     - not_created
                     - cleared_on_restore
+                    - no_changes
                     - ci_failing
                     - changes_requested
                     - merge_conflicts
@@ -340,6 +342,9 @@ spec:
                   headSha:
                     type: string
                     description: Its head commit.
+                  base:
+                    type: string
+                    description: Its base branch. A later pull request of the session is opened on it too.
                   since:
                     format: date-time
                     type: string
@@ -473,6 +478,7 @@ spec:
                     - pod_starting
                     - cloning
                     - clone_failed
+                    - repository_changed
                     - setup
                     - setup_failed
                     - agent_starting
@@ -592,11 +598,11 @@ spec:
                 description: The clone after the latest turn.
                 properties:
                   head:
-                    description: The commit that is checked out.
+                    description: The head of the session's branch.
                     maxLength: 64
                     type: string
                   commits:
-                    description: How many commits it is ahead of the base branch.
+                    description: How many commits it is ahead of the base branch. Zero if together they change nothing.
                     exclusiveMaximum: true
                     maximum: 2147483648
                     minimum: 0
@@ -606,7 +612,7 @@ spec:
                     maxLength: 1000
                     type: string
                   uncommitted:
-                    description: What is changed but not committed. Empty if nothing is.
+                    description: 'The work that is not on that branch: changed files, stashes and commits elsewhere.'
                     maxLength: 1000
                     type: string
                   push:

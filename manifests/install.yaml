@@ -113,11 +113,11 @@ spec:
                     type: string
                   baseBranch:
                     maxLength: 200
-                    pattern: ^[A-Za-z0-9_][-A-Za-z0-9_./+@#=,]*$
+                    pattern: ^[^\x00-\x20\x7f~^:?*\[\\]+$
                     type: string
                     x-kubernetes-validations:
                     - message: must be a valid git branch name
-                      rule: '!self.matches(''\\.\\.|//|/\\.|\\.lock(/|$)|[./]$|^refs/|^HEAD$'')'
+                      rule: '!self.matches(''^[-./]|\\.\\.|//|/\\.|\\.lock(/|$)|[./]$|@[{]|^@$|^refs/|^HEAD$'')'
                     description: Where work starts and pull requests go. By default, the repository's default branch.
                   allowedBranches:
                     default:
@@ -717,19 +717,19 @@ spec:
                   Immutable.
               branch:
                 maxLength: 200
-                pattern: ^[A-Za-z0-9_][-A-Za-z0-9_./+@#=,]*$
+                pattern: ^[^\x00-\x20\x7f~^:?*\[\\]+$
                 type: string
                 x-kubernetes-validations:
                 - message: must be a valid git branch name
-                  rule: '!self.matches(''\\.\\.|//|/\\.|\\.lock(/|$)|[./]$|^refs/|^HEAD$'')'
+                  rule: '!self.matches(''^[-./]|\\.\\.|//|/\\.|\\.lock(/|$)|[./]$|@[{]|^@$|^refs/|^HEAD$'')'
                 description: The branch to push. By default `agent/<name>-<task hash>`. Immutable.
               baseBranch:
                 maxLength: 200
-                pattern: ^[A-Za-z0-9_][-A-Za-z0-9_./+@#=,]*$
+                pattern: ^[^\x00-\x20\x7f~^:?*\[\\]+$
                 type: string
                 x-kubernetes-validations:
                 - message: must be a valid git branch name
-                  rule: '!self.matches(''\\.\\.|//|/\\.|\\.lock(/|$)|[./]$|^refs/|^HEAD$'')'
+                  rule: '!self.matches(''^[-./]|\\.\\.|//|/\\.|\\.lock(/|$)|[./]$|@[{]|^@$|^refs/|^HEAD$'')'
                 description: Where work starts and the pull request goes. By default, the project's. Immutable.
               doneWhen:
                 enum:
@@ -878,6 +878,7 @@ spec:
                     - pod_starting
                     - cloning
                     - clone_failed
+                    - repository_changed
                     - setup
                     - setup_failed
                     - agent_starting
@@ -947,6 +948,7 @@ spec:
                     enum:
                     - not_created
                     - cleared_on_restore
+                    - no_changes
                     - ci_failing
                     - changes_requested
                     - merge_conflicts
@@ -967,6 +969,9 @@ spec:
                   headSha:
                     type: string
                     description: Its head commit.
+                  base:
+                    type: string
+                    description: Its base branch. A later pull request of the session is opened on it too.
                   since:
                     format: date-time
                     type: string
@@ -1100,6 +1105,7 @@ spec:
                     - pod_starting
                     - cloning
                     - clone_failed
+                    - repository_changed
                     - setup
                     - setup_failed
                     - agent_starting
@@ -1219,11 +1225,11 @@ spec:
                 description: The clone after the latest turn.
                 properties:
                   head:
-                    description: The commit that is checked out.
+                    description: The head of the session's branch.
                     maxLength: 64
                     type: string
                   commits:
-                    description: How many commits it is ahead of the base branch.
+                    description: How many commits it is ahead of the base branch. Zero if together they change nothing.
                     exclusiveMaximum: true
                     maximum: 2147483648
                     minimum: 0
@@ -1233,7 +1239,7 @@ spec:
                     maxLength: 1000
                     type: string
                   uncommitted:
-                    description: What is changed but not committed. Empty if nothing is.
+                    description: 'The work that is not on that branch: changed files, stashes and commits elsewhere.'
                     maxLength: 1000
                     type: string
                   push:

@@ -20,6 +20,7 @@ jobs:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
+          fetch-depth: 0 # One test uses this repository's history.
       - uses: actions/setup-python@v6
         with:
           python-version: "3.11"

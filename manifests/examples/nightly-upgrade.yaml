@@ -41,7 +41,7 @@ spec:
             seccompProfile: {type: RuntimeDefault}
           containers:
             - name: run
-              image: registry.example.com/team/agentsession-operator:0.1.0
+              image: registry.example.com/team/agentsession-operator:0.3.0
               command: [kubectl, agent, run]
               args:
                 - --project=shop-nightly

@@ -8,6 +8,7 @@ import signal
 import socket
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -94,7 +95,8 @@ def test_no_proxy_is_left_behind(api, launch, environment, stop):
         process.send_signal(stop)
         assert process.communicate() == ("", "")
         link.settimeout(60)
-        assert link.recv(1) == b""
+        with suppress(ConnectionResetError):  # If the proxy had yet to accept the connection.
+            assert link.recv(1) == b""
     wait_until(lambda: not folder.exists(), "the proxy's folder to go", every=0.01)
 
 

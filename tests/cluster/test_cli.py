@@ -129,3 +129,26 @@ def test_a_job_starts_a_batch_once_and_a_selector_steers_it(kubectl, new_project
     author("restore", "nightly-api")
     assert handle(projects[0], "nightly-api").wait_for(session="not_started")["handled"]["restores"] == 1
     assert "valid git branch" in author("run", "Task", "-p", "api", "--branch", "agent/a..b", code=1).err
+
+
+def test_a_shell_gets_in_to_mend_a_clone_that_lost_its_repository(kubectl, project, tmp_path):
+    admin, session = User(kubectl, tmp_path, "project-admin"), project.start(commit())
+    session.wait_for(session="idle", pr="open")
+    session.exec("rm -rf .git")
+    admin("suspend", "task")
+    session.pod.wait_until_gone()
+
+    admin(
+        "shell",
+        "task",
+        "--silent",
+        "--",
+        "sh",
+        "-c",
+        "mkdir ~/saved && find . -mindepth 1 -maxdepth 1 -exec mv {} ~/saved \\;",
+    )
+
+    admin("resume", "task")
+    session.send(commit("later.txt"))
+    session.wait_for_push("later.txt")
+    assert session.read("change.txt") == "changed\n"

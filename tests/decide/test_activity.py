@@ -33,7 +33,7 @@ STICKY = {
         "work left uncommitted": (
             lambda s: s.ends_turn(uncommitted="a.py"),
             "idle/unsaved_work",
-            "Not committed: a.py",
+            "Not on the branch: a.py",
         ),
         "a push that was rejected": (
             lambda s: s.ends_turn("c1", push="rejected", push_error="Too large"),

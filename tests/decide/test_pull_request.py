@@ -247,3 +247,32 @@ def test_the_same_manifest_without_its_volume_repeats_no_message_and_says_so():
     story = new(messages=[message("m1")]).reads(pull())
     assert (story.status.delivered.messages, story.steps) == (("m1",), [])
     assert "MessagesSkipped" in story.reasons
+
+
+def emptied(**spec):
+    """The pull request was ready to merge. Then the agent reverted its commit."""
+    story = proposed(**spec).reads(pull(checks=(PASSED,))).is_told().takes_delivery()
+    return story.ends_turn("c2", commits=0)
+
+
+def test_a_pull_request_that_the_agent_has_emptied_is_never_ready_to_merge():
+    story = emptied()
+    told = story.told
+    story.reads(pull(head="c2", checks=(PASSED,)))
+    assert (story.state, story.pr) == ("idle/no_changes", "open/no_changes")
+    assert story.told == [*told, "The agent stopped with nothing to show"]
+
+
+def test_an_emptied_pull_request_is_not_done_on_what_the_forge_said_of_its_earlier_head():
+    story = proposed(doneWhen="Mergeable").is_told().takes_delivery().ends_turn("c2", commits=0)
+    assert story.reads(pull(checks=(PASSED,))).state == "idle/turn_ended"
+
+
+def test_an_emptied_pull_request_is_done_if_that_is_allowed():
+    assert emptied(allowEmpty=True).reads(pull(head="c2")).state == "done/nothing_to_change"
+
+
+def test_a_merge_that_the_runner_saw_first_is_not_taken_for_an_empty_pull_request():
+    story = proposed().is_told().takes_delivery().ends_turn(commits=0)
+    assert (story.state, story.told) == ("idle/turn_ended", [])
+    assert story.reads(pull("merged")).pr == "merged/merged"

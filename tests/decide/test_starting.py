@@ -250,3 +250,8 @@ def test_a_volume_that_is_full_at_the_start_is_stuck_at_once_with_the_storages_r
     story = spawning().gets_pod().reports(starting=Reason.DISK_FULL, message="Raise the size.")
     story.sees(failures={"grow": "It can't be resized"})
     assert (story.state, story.words) == ("stuck/disk_full", "Raise the size. It can't be resized")
+
+
+def test_a_changed_repository_is_stuck_at_once():
+    story = spawning().gets_pod().reports(starting=Reason.REPOSITORY_CHANGED, message="Set it back.")
+    assert (story.state, story.words) == ("stuck/repository_changed", "Set it back.")

@@ -13,6 +13,7 @@ OPEN = {
     "merge_conflicts": "merge_conflicts",
     "merge_ready": "mergeable",
     "approved": "approved",
+    "no_changes": "no_changes",
     "review_pending": "review_pending",
     "in_progress": "pr_open",
 }

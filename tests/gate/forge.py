@@ -4,7 +4,7 @@ import asyncio
 import base64
 import os
 import subprocess
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, closing
 from pathlib import Path
 
 from aiohttp import web
@@ -64,9 +64,23 @@ async def serve(app, ssl_context=None, **options):
         await runner.cleanup()
 
 
-def serve_gate(url, secret, *, branch=BRANCH, also_reads=(), authorities=""):
-    gate = application(url, branch, also_reads, secret=secret, authorities=authorities)
-    return serve(gate, **SERVER_OPTIONS)
+async def _allow(reader, writer):
+    await reader.readline()
+    writer.write(b"\n")
+    await reader.read()
+    writer.close()
+
+
+@asynccontextmanager
+async def serve_gate(url, secret, *, branch=BRANCH, also_reads=(), authorities="", guard_port=None):
+    """Without a `guard_port`, a stand-in for the runner allows every push."""
+    with closing(await asyncio.start_server(_allow, "127.0.0.1", 0)) as lenient:
+        guard_port = guard_port or lenient.sockets[0].getsockname()[1]
+        gate = application(
+            url, branch, also_reads, secret=secret, guard_port=guard_port, authorities=authorities
+        )
+        async with serve(gate, **SERVER_OPTIONS) as port:
+            yield port
 
 
 class Forge:
@@ -98,10 +112,11 @@ class Forge:
             f"rm -rf other; git clone -q --template= {self.bare(name)} other; cd other; {script}", self.root
         )
 
-    def push_file(self, branch, file, content="theirs"):
+    def push_file(self, branch, file, content="theirs", name="app"):
         return self.work(
             f"git checkout -q {branch} || git checkout -qb {branch}; echo {content} >{file}; git add .; "
-            f"git commit -qm 'Add {file}'; git push -q origin {branch}; git rev-parse HEAD"
+            f"git commit -qm 'Add {file}'; git push -q origin {branch}; git rev-parse HEAD",
+            name,
         )
 
     def tip(self, branch=BRANCH):

@@ -38,7 +38,7 @@ def encode(commands):
 def test_every_command_is_found_and_the_pack_is_left_unread(commands, pack):
     stream = BytesIO(encode(commands) + pack)
     push = parse(stream)
-    assert push.updates == tuple(Update(ref, deletes=set(new) == set(b"0")) for _, new, ref in commands)
+    assert push.updates == tuple(Update(ref, old, new) for old, new, ref in commands)
     assert push.capabilities == {b"report-status", b"side-band-64k"}
     assert (push.raw, stream.read()) == (encode(commands), pack)
 

@@ -5,7 +5,7 @@ import json
 import pickle
 import socket
 import sys
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -59,46 +59,52 @@ async def eventually(condition):
 
 
 @asynccontextmanager
-async def session_on(forge, root, git_secret):
+async def session_on(forge, root, git_secret, repository="app", branch=BRANCH):
     """Behind a gate that also lets it read the repository `lib`."""
-    also_reads = (forge.url("lib"),)
-    async with (
-        serve_gate(forge.url(), git_secret, also_reads=also_reads) as gate_port,
-        aiohttp.ClientSession() as http,
-    ):
-        session = Session(root, forge.url(), gate_port, http)
-        session.configure(remote=session.config.remote.but(also_reads=also_reads))
-        with session.port_holder:
+    remote = Remote(url=forge.url(repository), branch=branch, also_reads=(forge.url("lib"),))
+    with held_port() as link_port, held_port() as guard_port:
+        options = {"branch": branch, "also_reads": remote.also_reads, "guard_port": guard_port}
+        async with (
+            serve_gate(remote.url, git_secret, **options) as gate_port,
+            aiohttp.ClientSession() as http,
+        ):
+            session = Session(
+                root, remote, http, link_port=link_port, gate_port=gate_port, guard_port=guard_port
+            )
             yield session
             await session.stop()
+
+
+@contextmanager
+def held_port():
+    """Bound and not listening, so the port stays ours between pods."""
+    with socket.socket() as holder:
+        holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        holder.bind(("127.0.0.1", 0))
+        yield holder.getsockname()[1]
 
 
 class Session:
     """One volume, and one pod on it at a time."""
 
-    def __init__(self, root, url, gate_port, http):
-        # Bound and not listening: the port stays ours between pods.
-        self.port_holder = socket.socket()
-        self.port_holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-        self.port_holder.bind(("127.0.0.1", 0))
+    def __init__(self, root, remote, http, **ports):
         folders = {
             name: root / name for name in ("volume", "tools", "agent_secret", "setup_secret", "scratch")
         }
         for folder in (*folders.values(), root / "volume/repo"):
-            folder.mkdir()
+            folder.mkdir(exist_ok=True)
         self.layout = Layout(
             **folders,
             termination_log=root / "termination-log",
             link_host="127.0.0.1",
-            link_port=self.port_holder.getsockname()[1],
-            gate_port=gate_port,
+            **ports,
             environment={"PATH": PATH, "HOME": str(root / "volume/home"), "GIT_CONFIG_NOSYSTEM": "1"},
             pace=QUICK,
         )
         self.config = RunnerConfig(
             session="demo/work",
             token_hash=token_hash(LINK_TOKEN),
-            remote=Remote(url=url, branch=BRANCH),
+            remote=remote,
             agent=fake_agent(),
             working_seconds_limit=3600,
             cost_usd_limit=25,

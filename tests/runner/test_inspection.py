@@ -28,6 +28,7 @@ UNSAVED = {
     "tag": (f"{COMMIT}; git tag -am Tag v1; git reset -q --hard main", "on v1"),
     "detached": (f"git checkout -q --detach; {COMMIT}", "on a detached HEAD"),
     "other remote": (f"{COMMIT}; git update-ref refs/remotes/backup/work HEAD", "commits never pushed"),
+    "other origin": (f"{COMMIT}; git update-ref refs/remotes/origin/{BRANCH} HEAD", "commits never pushed"),
     "replaced": (f"{COMMIT}; git replace --graft origin/main HEAD", "commits never pushed"),
     "assume-unchanged": (f"git update-index --assume-unchanged file; {EDIT}", "changed files (1): file"),
     "skip-worktree": (f"git update-index --skip-worktree file; {EDIT}", "changed files (1): file"),
@@ -71,7 +72,7 @@ UNSAVED = {
 SAVED = {
     "untouched": "true",
     "ignored": "touch build.log lib/build.log",
-    "pushed": f"{COMMIT}; git update-ref refs/remotes/origin/{BRANCH} HEAD",
+    "pushed": f"{COMMIT}; git rev-parse HEAD >.git/agentsession-saved-commits",
     "tag on a pushed commit": "git tag v1",
     "clean worktree": "git worktree add -q ../extra",
     "sparse": "git sparse-checkout set --no-cone /.gitignore /.gitmodules /lib",

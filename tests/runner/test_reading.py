@@ -79,3 +79,9 @@ async def test_the_diff_of_a_partial_clone_needs_no_network(session, forge, capf
     await session.start(filter="blob:none")
     assert await reading.diff(session.layout) == 0
     assert capfd.readouterr().out.endswith("-one\n+two\n")
+
+
+async def test_the_diff_is_the_branchs_when_the_agent_has_left_it(workspace, capfd):
+    assert await reading.diff(workspace(f"{commit('committed')}; git checkout -q main")) == 0
+    lines = capfd.readouterr().out.splitlines()
+    assert ("not checked out" in lines[0], lines[-1]) == (True, "+ours")

@@ -38,9 +38,19 @@ async def test_a_missing_base_branch_is_named_until_it_exists(session, forge):
     assert "cloning" not in [report.starting for report in session.reports[since:]]
 
 
-async def test_an_empty_repository_is_named(session, forge):
+@pytest.mark.parametrize("base", [None, "main"])
+async def test_an_empty_repository_is_named(session, forge, base):
     sh("git update-ref -d refs/heads/main", forge.bare())
-    assert "is empty" in await fails(session, "clone_failed")
+    assert "is empty. Push a first commit" in await fails(session, "clone_failed", base_branch=base)
+
+
+async def test_a_persons_edits_during_a_failing_setup_are_not_taken_for_the_scripts(session):
+    await fails(session, "setup_failed", setup_once="touch ~/waiting; sleep 0.1; test -e mended")
+    await session.guide(rest=True)
+    (session.layout.home / "waiting").unlink()
+    await session.agent_waits()
+    await session.exec("touch mended")
+    assert (await comes_up(session)).work.uncommitted == "?? mended"
 
 
 async def test_the_default_branch_is_refused(session, forge):
@@ -98,8 +108,8 @@ async def test_lfs_objects_are_pushed_and_come_back_in_a_new_clone(session, forg
     assert sorted(forge.lfs.values()) == [b"large\n", b"larger\n"]
     await session.exec("touch -d yesterday a.bin")
     assert await session.unsaved() == ()
-    await session.exec(f"{commit('c.bin', 'largest')}; git push --no-verify")
-    assert (await session.unsaved())[0].startswith("LFS objects not pushed (1)")
+    await session.exec(commit("c.bin", "largest"))
+    assert (await session.unsaved())[1].startswith("LFS objects not pushed (1)")
     await session.start()
     await session.turn("Anything.")
     assert await session.unsaved() == ()

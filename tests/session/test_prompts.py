@@ -89,5 +89,5 @@ def test_a_conflict_names_what_to_merge():
 
 
 def test_unsaved_work_names_only_what_is_wrong():
-    assert "pushed" not in prompts.unsaved(Work(uncommitted="a.py"))
+    assert "could not be pushed" not in prompts.unsaved(Work(uncommitted="a.py"))
     assert "not committed" not in prompts.unsaved(Work(push="rejected", push_error="Too large"))

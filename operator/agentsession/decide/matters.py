@@ -117,7 +117,7 @@ def _idle_agent(s: Situation) -> Finding:
     if work.push == "rejected" and (wanted or s.status.pr.state == PrState.MERGED):
         return Matter(occasion, f"The agent's commits can't be pushed\n{work.push_error}")
     if work.uncommitted and wanted:
-        return Matter(occasion, f"The agent left work uncommitted\n{work.uncommitted}")
+        return Matter(occasion, f"The agent left work that is not on its branch\n{work.uncommitted}")
     if has_nothing_to_show(s) and not s.spec.allow_empty:
         last_words = s.status.result.summary if s.status.result else ""
         return Matter(occasion, f"The agent stopped with nothing to show\n{last_words}", for_people=True)
@@ -126,7 +126,7 @@ def _idle_agent(s: Situation) -> Finding:
 
 def has_nothing_to_show(s: Situation) -> bool:
     never_shown = s.status.pr.state == PrState.NONE and s.status.pr.carries is None
-    return s.status.turn is not None and s.work.commits == 0 and never_shown
+    return s.status.turn is not None and s.work.commits == 0 and (never_shown or pull_request.is_empty(s))
 
 
 MATTERS: dict[Reaction, Callable[[Situation], Finding]] = {

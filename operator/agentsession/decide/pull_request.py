@@ -51,12 +51,21 @@ def has_unseen_commits(s: Situation) -> bool:
 
 def lags(s: Situation) -> bool:
     """The forge still speaks of a commit that the agent has since moved on from."""
-    if not has_unseen_commits(s):
+    pr = s.status.pr
+    is_emptied = pr.state == PrState.OPEN and pr.carries not in (None, s.work.head) and bool(s.work.head)
+    if not (has_unseen_commits(s) or is_emptied):
         return False
     ended_at = s.turn_ended_at
     return s.work.push == "retrying" or (
         ended_at is not None and not s.passed(ended_at, s.timing.checks_grace)
     )
+
+
+def is_empty(s: Situation) -> bool:
+    """The open pull request changes nothing. A merged one looks the same, so this needs a recent read."""
+    read, ended_at = current_read(s), s.turn_ended_at
+    is_stale = read is not None and ended_at is not None and read.began_at < ended_at
+    return s.status.pr.reason == PrReason.NO_CHANGES and not is_stale
 
 
 def has_ended(s: Situation) -> bool:
@@ -102,6 +111,7 @@ def follow_pull_request(s: Situation) -> Situation:
         number=pr.number,
         url=pr.url,
         head_sha=pr.head_sha,
+        base=pr.base_branch or None,
         head_since=known.head_since if same_head else s.now,
         inherited=_is_inherited(s, pr) or None,
         carries=pr.head_sha if pr.head_sha == s.work.head else known.carries,
@@ -184,6 +194,8 @@ def _open(s: Situation, pr: PullRequest, axis: PrAxis, last: PrReason | None) ->
     grace = s.timing.checks_grace
     had_checks = bool(axis.had_checks or pr.checks)
     reason = rung(pr, checks_expected=had_checks or not s.passed(axis.head_since, grace), last=last)
+    if (s.work.head, s.work.commits, s.work.push) == (pr.head_sha, 0, "ok"):
+        reason = PrReason.NO_CHANGES
     checks = sorted(pr.checks, key=lambda check: (list(CheckState).index(check.state), check.name))
     lines = tuple(
         CheckLine(name=clip(check.name, 100), state=check.state, url=check.url[:300] or None)

@@ -53,7 +53,9 @@ def _begin(s: Situation) -> Situation:
 def _restore(s: Situation) -> Situation:
     status = s.status
     return rearm(s.enter(SessionState.NOT_STARTED, Cause(Reason.RESTORED))).with_status(
-        pr=PrAxis(reason=PrReason.CLEARED_ON_RESTORE, since=s.now, carries=status.pr.carries),
+        pr=PrAxis(
+            reason=PrReason.CLEARED_ON_RESTORE, since=s.now, carries=status.pr.carries, base=status.pr.base
+        ),
         runtime=status.runtime.but(crashes=0),
         activity=None,
         delivered=status.delivered.but(automatic=0),

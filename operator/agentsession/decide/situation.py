@@ -56,7 +56,10 @@ class Situation:
     @property
     def base_branch(self) -> str | None:
         return (
-            self.spec.base_branch or self.project.repository.base_branch or self.known_policy.default_branch
+            self.status.pr.base
+            or self.spec.base_branch
+            or self.project.repository.base_branch
+            or self.known_policy.default_branch
         )
 
     @property

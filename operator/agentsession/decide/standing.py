@@ -105,7 +105,7 @@ def _idle_cause(s: Situation) -> Cause:
     if work.push == "rejected":
         return Cause(Reason.PUSH_FAILED, work.push_error)
     if work.uncommitted:
-        return Cause(Reason.UNSAVED_WORK, f"Not committed: {work.uncommitted}")
+        return Cause(Reason.UNSAVED_WORK, f"Not on the branch: {work.uncommitted}")
     if has_nothing_to_show(s) and not s.spec.allow_empty:
         return Cause(
             Reason.NO_CHANGES, "The agent changed nothing. Read its last words, and send it a message"

@@ -13,6 +13,8 @@ from agentsession.domain.facts import Cause, Claim, Death, Pod
 from agentsession.domain.states import Reason, SessionState
 
 _LONGEST_RETRY = timedelta(minutes=2)
+# No amount of waiting fixes these.
+_NEED_A_PERSON = (Reason.DISK_FULL, Reason.REPOSITORY_CHANGED)
 
 
 def is_outdated(s: Situation, pod: Pod) -> bool:
@@ -48,7 +50,7 @@ def still_starting(s: Situation, cause: Cause | None) -> Situation:
     began, timing = s.status.runtime.since, s.timing
     if keeps_failing(s):  # What one more try gets through before it fails too is no progress.
         return s.enter(SessionState.STUCK, cause) if cause and cause.reason == Reason.START_FAILED else s
-    if cause and cause.reason == Reason.DISK_FULL:  # No amount of waiting mends it.
+    if cause and cause.reason in _NEED_A_PERSON:
         return s.enter(SessionState.STUCK, cause)
     if cause is None or not s.passed(began, timing.probe_every):
         cause = Cause(s.axis.reason, s.axis.message)

@@ -46,13 +46,13 @@ class Work(Model):
     """The state of the clone after the latest turn."""
 
     head: Short = ""
-    """The commit that is checked out."""
+    """The head of the session's branch."""
     commits: Annotated[int, Field(ge=0, lt=2**31)] = 0
-    """How many commits it is ahead of the base branch."""
+    """How many commits it is ahead of the base branch. Zero if together they change nothing."""
     subject: Note = ""
     """The subject of the first of them."""
     uncommitted: Note = ""
-    """What is changed but not committed. Empty if nothing is."""
+    """The work that is not on that branch: changed files, stashes and commits elsewhere."""
     push: Literal["ok", "retrying", "rejected"] = "ok"
     """`ok`: the remote has it all. `retrying`: the runner tries again. `rejected`: the agent must act."""
     push_error: Note = ""

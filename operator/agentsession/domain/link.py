@@ -22,6 +22,7 @@ MAX_COMMAND_BYTES = 4 * 1024 * 1024
 StartStage = Literal[
     Reason.CLONING,
     Reason.CLONE_FAILED,
+    Reason.REPOSITORY_CHANGED,
     Reason.SETUP,
     Reason.SETUP_FAILED,
     Reason.AGENT_STARTING,
@@ -69,6 +70,8 @@ class Guidance(Model):
     merged_head: str = ""
     """A pull request was merged at this commit. Between turns, and before any push, the runner moves the
     commits made after it onto the base branch, and reports it in `Work.merged_head`."""
+    base_branch: str | None = None
+    """The pull request's base as the forge has it now. Until there is one, the runner keeps its base."""
 
 
 class Report(Model):

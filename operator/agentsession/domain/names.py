@@ -43,6 +43,8 @@ CA_VARIABLE = "AGENTSESSION_CA_BUNDLE"
 CONFIG_VARIABLE = "AGENTSESSION_CONFIG"
 LINK_PORT = 7420
 GATE_PORT = 7421
+# Where the gate asks the runner about each push. Like the gate's own, it is on loopback.
+GUARD_PORT = 7422
 
 
 class Key(NamedTuple):

@@ -19,12 +19,13 @@ def keyed_by(key: str) -> Json:
 
 ObjectName = Annotated[str, Field(max_length=253, pattern=r"^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$")]
 
-_NOT_A_BRANCH = r"\\.\\.|//|/\\.|\\.lock(/|$)|[./]$|^refs/|^HEAD$"
+# The rules of `git check-ref-format --branch`, and no name that looks like a full ref.
+_NOT_A_BRANCH = r"^[-./]|\\.\\.|//|/\\.|\\.lock(/|$)|[./]$|@[{]|^@$|^refs/|^HEAD$"
 BranchName = Annotated[
     str,
     Field(
         max_length=200,
-        pattern=r"^[A-Za-z0-9_][-A-Za-z0-9_./+@#=,]*$",
+        pattern=r"^[^\x00-\x20\x7f~^:?*\[\\]+$",
         json_schema_extra=rules((f"!self.matches('{_NOT_A_BRANCH}')", "must be a valid git branch name")),
     ),
 ]

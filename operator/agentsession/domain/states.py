@@ -37,6 +37,7 @@ class Reason(StrEnum):
     POD_STARTING = auto()
     CLONING = auto()
     CLONE_FAILED = auto()
+    REPOSITORY_CHANGED = auto()
     SETUP = auto()
     SETUP_FAILED = auto()
     AGENT_STARTING = auto()
@@ -98,6 +99,7 @@ class PrState(StrEnum):
 class PrReason(StrEnum):
     NOT_CREATED = auto()
     CLEARED_ON_RESTORE = auto()
+    NO_CHANGES = auto()
     CI_FAILING = auto()
     CHANGES_REQUESTED = auto()
     MERGE_CONFLICTS = auto()

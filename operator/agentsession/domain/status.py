@@ -57,6 +57,8 @@ class PrAxis(Model):
     """Its page."""
     head_sha: str | None = None
     """Its head commit."""
+    base: str | None = None
+    """Its base branch. A later pull request of the session is opened on it too."""
     since: datetime | None = None
     """When the head commit or the reason last changed."""
     head_since: datetime | None = None

@@ -19,13 +19,18 @@ ReadExactly = Callable[[int], Awaitable[bytes]]
 _LENGTH = re.compile(rb"[0-9a-f]{4}")
 _ID = rb"(?:[0-9a-f]{40}|[0-9a-f]{64})"
 _SHALLOW = re.compile(rb"shallow %b\n?" % _ID)
-_COMMAND = re.compile(rb"%b (%b) ([^\0- \x7f]{1,1000})(?:\0([ -~]*))?\n?" % (_ID, _ID))
+_COMMAND = re.compile(rb"(%b) (%b) ([^\0- \x7f]{1,1000})(?:\0([ -~]*))?\n?" % (_ID, _ID))
 
 
 @dataclass(frozen=True)
 class Update:
     ref: bytes
-    deletes: bool
+    old: bytes
+    new: bytes
+
+    @property
+    def deletes(self) -> bool:
+        return not self.new.strip(b"0")
 
 
 @dataclass(frozen=True)
@@ -77,8 +82,8 @@ async def read_push(read: ReadExactly) -> Push:
         if _SHALLOW.fullmatch(line):
             continue
         command = _COMMAND.fullmatch(line)
-        if not command or (updates and command[3] is not None):
+        if not command or (updates and command[4] is not None):
             raise RefusalError("This push has a command that the gate does not pass. Use plain `git push`.")
-        capabilities = command[3] or capabilities
-        updates.append(Update(command[2], deletes=not command[1].strip(b"0")))
+        capabilities = command[4] or capabilities
+        updates.append(Update(ref=command[3], old=command[1], new=command[2]))
     return Push(tuple(updates), frozenset(capabilities.split()), bytes(raw + FLUSH))

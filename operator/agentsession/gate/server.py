@@ -22,10 +22,12 @@ SERVER_OPTIONS: dict[str, Any] = {
 
 
 class _Gate:
-    def __init__(self, upstream: Upstream, project: Repository, branch: str, others: Iterable[str]) -> None:
+    def __init__(
+        self, upstream: Upstream, project: Repository, branch: str, others: Iterable[str], guard_port: int
+    ) -> None:
         self._project = project
         self._known = {each.gate_path.lower(): each for each in [*map(Repository.parse, others), project]}
-        self.git = SmartHttp(upstream, branch)
+        self.git = SmartHttp(upstream, branch, guard_port)
         self.lfs = Lfs(upstream, project, branch)
 
     async def advertise(self, request: web.Request) -> web.StreamResponse:
@@ -56,12 +58,12 @@ class _Gate:
 
 
 def application(
-    url: str, branch: str, also_reads: Iterable[str], *, secret: Path, authorities: str = ""
+    url: str, branch: str, also_reads: Iterable[str], *, secret: Path, guard_port: int, authorities: str = ""
 ) -> web.Application:
     async def serve(app: web.Application) -> AsyncIterator[None]:
         project = Repository.parse(url)
         upstream = Upstream(project, secret, authorities)
-        gate = _Gate(upstream, project, branch, also_reads)
+        gate = _Gate(upstream, project, branch, also_reads, guard_port)
         app.router.add_route("*", TICKETS + "/{ticket}", gate.lfs.transfer)
         app.router.add_get("/{repository:.+}/info/refs", gate.advertise, allow_head=False)
         app.router.add_post("/{repository:.+}/" + FETCH, gate.fetch)

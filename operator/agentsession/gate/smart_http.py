@@ -1,12 +1,14 @@
 """Git's smart HTTP protocol through the gate: any fetch, and a push of the session's branch alone."""
 
 import re
+import shlex
 from collections.abc import AsyncIterator
 
 from aiohttp import web
 
 from agentsession.domain.repository import Repository
 from agentsession.gate import pktline
+from agentsession.gate.guard import runners_objection
 from agentsession.gate.refusal import RefusalError
 from agentsession.gate.upstream import Upstream, passed_headers, relay
 
@@ -17,7 +19,8 @@ _DEFAULT_BRANCH = re.compile(rb"[\0 ]symref=HEAD:(\S+)")
 
 
 class SmartHttp:
-    def __init__(self, upstream: Upstream, branch: str) -> None:
+    def __init__(self, upstream: Upstream, branch: str, guard_port: int) -> None:
+        self._guard_port = guard_port
         self._upstream = upstream
         self._branch = branch
         self._ref = f"refs/heads/{branch}".encode()
@@ -55,14 +58,18 @@ class SmartHttp:
         try:
             if objection := self._objection(push) or await self._objection_of_remote(repository):
                 return await _answer(request, PUSH, push.refusal(objection))
-            return await self._post(repository, PUSH, request, body())
+            async with runners_objection(self._guard_port, push.updates[0]) as objection:
+                if objection:
+                    return await _answer(request, PUSH, push.refusal(objection))
+                return await self._post(repository, PUSH, request, body())
         except RefusalError as refusal:
             return await _answer(request, PUSH, pktline.fatal(str(refusal)))
 
     def _objection(self, push: pktline.Push) -> str | None:
-        if any(update.ref != self._ref for update in push.updates):
-            return f"this session may push only its own branch: git push origin HEAD:{self._branch}"
-        if any(update.deletes for update in push.updates):
+        if [update.ref for update in push.updates] != [self._ref]:
+            refspec = shlex.quote(f"HEAD:{self._branch}")
+            return f"this session may push only its own branch: git push origin {refspec}"
+        if push.updates[0].deletes:
             return "this session may not delete its branch"
         if b"push-options" in push.capabilities:  # With them, some forges merge or change settings.
             return "this session may not send push options"
@@ -86,7 +93,7 @@ class SmartHttp:
     ) -> web.StreamResponse:
         url = f"{self._moved.get(repository, repository.url)}/{service}"
         async with self._upstream.ask(repository, "POST", url, passed_headers(request), body) as response:
-            return await relay(response, request)
+            return await relay(response, request, open_ended=service == PUSH)
 
 
 async def _answer(request: web.Request, service: str, body: bytes) -> web.Response:

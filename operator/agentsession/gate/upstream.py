@@ -27,9 +27,13 @@ def passed_headers(request: web.Request) -> dict[str, str]:
     return {name: request.headers[name] for name in _REQUEST_HEADERS if name in request.headers}
 
 
-async def relay(response: aiohttp.ClientResponse, request: web.Request) -> web.StreamResponse:
-    """Streams the remote's answer to the client."""
+async def relay(
+    response: aiohttp.ClientResponse, request: web.Request, *, open_ended: bool = False
+) -> web.StreamResponse:
+    """Streams the remote's answer to the client. An open-ended one lasts until the handler returns."""
     headers = {name: response.headers[name] for name in _BODY_HEADERS if name in response.headers}
+    if open_ended:
+        headers.pop("Content-Length", None)
     answer = web.StreamResponse(status=response.status, headers=headers)
     await answer.prepare(request)
     try:

@@ -14,7 +14,6 @@ _MODULES = {
     "inspect": "inspect.inspection",
     "transcript": "inspect.reading",
     "diff": "inspect.reading",
-    "guard": "git.guard",
 }
 
 

@@ -10,6 +10,7 @@ from agentsession.domain.states import Reason
 from agentsession.runner import link
 from agentsession.runner.agent.program import AgentDiedError
 from agentsession.runner.failure import FailureError
+from agentsession.runner.git import guard
 from agentsession.runner.layout import Layout
 from agentsession.runner.setup.startup import Startup
 from agentsession.runner.state.status import Status
@@ -24,10 +25,11 @@ async def run(layout: Layout) -> int:
             status.transcript.replay()
             await startup.clone()
             status.journal.note(status.state)  # From now on, `prepare` keeps away.
-            await startup.set_up_once()
-            await startup.set_up_every_start()
-            await startup.stage(Reason.AGENT_STARTING, worker.start, layout.pace.start)
-            await worker.work()
+            async with guard.serving(startup.branch, layout.guard_port):
+                await startup.set_up_once()
+                await startup.set_up_every_start()
+                await startup.stage(Reason.AGENT_STARTING, worker.start, layout.pace.start)
+                await worker.work()
         except AgentDiedError as death:
             status.death = status.transcript.safe(str(death), MAX_NOTE)
             status.transcript.note(status.death)

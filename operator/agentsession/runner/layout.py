@@ -50,6 +50,7 @@ class Layout:
     """By default, every address of the pod."""
     link_port: int = names.LINK_PORT
     gate_port: int = names.GATE_PORT
+    guard_port: int = names.GUARD_PORT
     environment: Mapping[str, str] = field(default_factory=lambda: os.environ)
     pace: Pace = Pace()
 

@@ -1,30 +1,36 @@
-"""When the branch is brought in step with the remote, and what the agent and the operator hear of that."""
+"""Decides when the branch is reconciled, and passes the outcome on to the agent and the operator."""
 
 import time
+from contextlib import suppress
 
-from agentsession.domain.launch import RunnerConfig
-from agentsession.domain.text import quote
+from agentsession.domain.conversation import MAX_NOTE, Work
+from agentsession.domain.states import Reaction
 from agentsession.runner.failure import FailureError
-from agentsession.runner.git.branch import Branch, News
-from agentsession.runner.git.command import Git
+from agentsession.runner.git import words
+from agentsession.runner.git.branch import Branch
+from agentsession.runner.git.reconciler import NeedsAgentError
+from agentsession.runner.git.work import measure, settle
 from agentsession.runner.layout import Layout
 from agentsession.runner.state.status import Status
 
 
 class BranchSync:
-    def __init__(self, config: RunnerConfig, layout: Layout, status: Status, git: Git) -> None:
-        self._name = config.remote.branch
-        self._backoff = layout.pace.push
+    def __init__(self, layout: Layout, status: Status, branch: Branch) -> None:
+        self._layout = layout
         self._status = status
-        self._branch = Branch(git, self._name, status.transcript.safe, status.state.merged_head)
+        self._branch = branch
         self._failures = 0
         self._retry_at = 0.0
-        self._news = News()
+        self._notices: tuple[str, ...] = ()
+        self._problem: NeedsAgentError | None = None
 
     @property
     def is_owed(self) -> bool:
         """A push has to be tried again, or the operator has told of a merge or a new base."""
-        return self._status.work.push == "retrying" or self._merge_is_news()
+        work, branch = self._status.work, self._branch
+        return (
+            work.push == "retrying" or branch.has_news or work.merged_head != branch.file.record.merged_head
+        )
 
     @property
     def is_due(self) -> bool:
@@ -32,42 +38,61 @@ class BranchSync:
 
     async def measure(self) -> None:
         """Reports the clone as it is. Needs no network."""
-        self._status.work = await self._branch.measure()
+        async with self._branch.lock:
+            self._report(await measure(self._branch, self._layout))
         self._retry_at = 0
 
     async def push(self) -> None:
         """Reconciles the branch with the remote, and reports the result. For when the agent has stopped."""
         status, earlier = self._status, self._status.work
-        status.work = work = await self._branch.settle(status.guidance.merged_head[:64])
-        if work.merged_head != status.state.merged_head:
-            status.journal.note(status.state.but(merged_head=work.merged_head))
-        self._failures = self._failures + 1 if work.push == "retrying" else 0
-        self._retry_at = time.monotonic() + (self._backoff.after(self._failures) if self._failures else 0)
+        async with self._branch.lock:
+            work = self._report(await settle(self._branch, self._layout))
+        self._failures = self._failures + 1 if self.is_owed else 0
+        wait = self._layout.pace.push.after(self._failures) if self._failures and work.push_error else 0
+        self._retry_at = time.monotonic() + wait
         if work.push_error and work.push_error != earlier.push_error:
             status.transcript.note(f"The push failed. {work.push_error}")
         elif work.push == "ok" and work.commits and (work.head, work.push) != (earlier.head, earlier.push):
-            status.transcript.note(f"{self._name} is pushed, at {work.head[:10]}.")
+            status.transcript.note(f"{self._branch.name} is pushed, at {work.head[:10]}.")
 
     async def news(self) -> str:
         """Takes in what others did, and returns the words for the agent. The same again until `told`."""
-        if self._merge_is_news() and self._status.state.turn and self._status.state.turn.stage == "taken":
-            await self.push()
-        try:
-            self._news = news = await self._branch.catch_up(self._status.state.told_tip)
-        except (FailureError, OSError) as error:
-            self._status.transcript.note(f"The turn starts without a fetch: {error}")
-            return ""
-        if not news.commits:
-            return ""
-        commits, name = quote("\n".join(news.commits)), self._name
-        if news.taken_in:
-            return f"Others pushed these commits to {name}. Your checkout has them:\n{commits}"
-        return f"Others pushed these commits to {name}. Keep them: run `git merge origin/{name}`.\n{commits}"
+        branch, self._problem, advice = self._branch, None, ""
+        async with branch.lock:
+            try:
+                await branch.take_in()
+                if not (await branch.checkout.position()).folder and not branch.checkout.operation():
+                    advice = words.elsewhere(branch.name)
+            except NeedsAgentError as problem:
+                self._problem = problem
+                advice = "" if self._is_the_message(str(problem)) else str(problem)
+            except (FailureError, OSError) as error:
+                self._status.transcript.note(f"The turn starts without a fetch: {error}")
+            self._notices = branch.file.record.notices
+        return "\n\n".join(filter(None, [*self._notices, advice]))
 
     def told(self) -> None:
         """The agent has had the words that `news` last returned."""
-        if self._news.tip:
-            self._status.journal.hold(self._status.state.but(told_tip=self._news.tip))
+        record, problem = self._branch.file.record, self._problem
+        is_told_of_deletion = words.deleted(self._branch.name) in self._notices
+        with suppress(OSError):  # On a full volume, it is told again.
+            self._branch.file.update(
+                notices=tuple(each for each in record.notices if each not in self._notices),
+                may_recreate=record.may_recreate or is_told_of_deletion,
+                asked_on_branch=(problem and problem.on_branch) or record.asked_on_branch,
+                asked_on_base=(problem and problem.on_base) or record.asked_on_base,
+            )
+        self._notices, self._problem = (), None
 
-    def _merge_is_news(self) -> bool:
-        return self._status.guidance.merged_head[:64] not in ("", self._branch.merged_head)
+    def _is_the_message(self, problem: str) -> bool:
+        """Whether the operator has started this turn to tell the agent just that."""
+        status = self._status
+        return Reaction.AGENT_IDLE in status.state.ledger.reactions and status.work.push_error == problem
+
+    def _report(self, work: Work) -> Work:
+        safe = self._status.transcript.safe
+        texts = {
+            name: safe(getattr(work, name), MAX_NOTE) for name in ("subject", "uncommitted", "push_error")
+        }
+        self._status.work = work = work.but(**texts)
+        return work

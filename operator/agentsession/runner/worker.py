@@ -34,7 +34,7 @@ class Worker:
         self.agent = AgentProcess(
             config.agent, layout, status, startup.environment, secret, permissions.decide
         )
-        self._sync = BranchSync(config, layout, status, startup.git)
+        self._sync = BranchSync(layout, status, startup.branch)
         self._turns = Turns(config, layout, status, self.agent, self._sync, permissions)
 
     async def start(self) -> None:

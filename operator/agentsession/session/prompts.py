@@ -80,5 +80,6 @@ def unsaved(work: Work) -> str:
     return paragraphs(
         work.push_error and f"Your commits could not be pushed. Mend this:\n{quote(work.push_error)}",
         work.uncommitted
-        and f"These changes are not committed. Commit or remove them:\n{quote(work.uncommitted)}",
+        and "This work is not committed on your branch, so it is not pushed. Bring it there, or remove it:\n"
+        + quote(work.uncommitted),
     )

@@ -12,7 +12,7 @@ import sys
 from argparse import Namespace
 
 from agentsession.cli import steering
-from agentsession.cli.cluster import SESSIONS, Cluster
+from agentsession.cli.cluster import PODS, SESSIONS, Cluster
 from agentsession.cli.detail import summary
 from agentsession.cli.errors import CliError
 from agentsession.cli.options import Parser, seconds
@@ -22,12 +22,19 @@ from agentsession.cli.terminal import note, warn
 from agentsession.cli.waiting import in_words
 from agentsession.cli.watching import named, watch
 from agentsession.domain.names import AGENT_CONTAINER
-from agentsession.domain.states import ActivityState, RuntimeState
+from agentsession.domain.states import ActivityState, Reason, RuntimeState
 from agentsession.domain.view import Json, is_current, part
 
 _HANDOVER = (
     "A person has just worked in your workspace. "
     "Look at `git status` and `git log` before you go on, and keep what they changed."
+)
+_FAILED_STARTS = (
+    Reason.CLONE_FAILED,
+    Reason.REPOSITORY_CHANGED,
+    Reason.SETUP_FAILED,
+    Reason.START_FAILED,
+    Reason.DISK_FULL,
 )
 _ANY_SHELL = ("sh", "-c", "command -v bash >/dev/null && exec bash || exec sh")
 
@@ -74,11 +81,25 @@ def _resting_pod(cluster: Cluster, options: Namespace) -> str:
             raise CliError(
                 f"Someone, or a GitOps tool, released {options.name} again. See who owns spec.state."
             )
-        alive = part(session, "runtime").get("state") == RuntimeState.ALIVE
-        if is_current(session) and alive and part(session, "activity").get("state") != ActivityState.ACTIVE:
+        if is_current(session) and (_rests(session) or _fails_to_start(cluster, session)):
             return str(part(session, "workspace")["claimName"])
         standing = in_words(summary(session))
     raise CliError(f"The pod of {options.name} was not ready in time: {standing}\nTry a longer --timeout.")
+
+
+def _rests(session: Json) -> bool:
+    alive = part(session, "runtime").get("state") == RuntimeState.ALIVE
+    return alive and part(session, "activity").get("state") != ActivityState.ACTIVE
+
+
+def _fails_to_start(cluster: Cluster, session: Json) -> bool:
+    """The agent's container is up and its start keeps failing. A person may be able to fix that inside."""
+    if part(session, "session").get("reason") not in _FAILED_STARTS:
+        return False
+    pod = cluster.find(PODS.path(cluster.namespace, part(session, "workspace")["claimName"])) or {}
+    containers = pod.get("status", {}).get("containerStatuses", ())
+    is_up = any(each["name"] == AGENT_CONTAINER and "running" in each["state"] for each in containers)
+    return is_up and not pod["metadata"].get("deletionTimestamp")
 
 
 def _exec(cluster: Cluster, pod: str, command: tuple[str, ...]) -> int:

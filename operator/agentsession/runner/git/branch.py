@@ -1,217 +1,257 @@
-"""Keeps the clone and the session's branch on the remote in step, and never loses a commit of either."""
+"""Keeps the session's branch in step with the remote: fetch, reconcile three ways, push.
 
-import re
-import shlex
-from collections.abc import Callable
-from contextlib import suppress
-from dataclasses import dataclass
+Every step is written to the record before it is taken, so the runner may die between any two commands.
+"""
 
-from agentsession.domain.conversation import MAX_NOTE, Work
+import asyncio
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
+
+from agentsession.domain.launch import RunnerConfig
+from agentsession.domain.link import Guidance
 from agentsession.runner.failure import FailureError
-from agentsession.runner.git import history, lfs, receipts, refusals
-from agentsession.runner.git.command import Git, GitError, under_way
-from agentsession.runner.git.rewriting import rewrite
-
-_COMMIT_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
-
-
-class _RejectedError(FailureError):
-    """Trying again will not help. The text tells the agent what will."""
-
-
-@dataclass(frozen=True)
-class News:
-    """What others pushed since the agent last heard."""
-
-    tip: str = ""
-    commits: tuple[str, ...] = ()
-    taken_in: bool = False
+from agentsession.runner.git import content, history, lfs, protection, receipts, reconciler, refusals, words
+from agentsession.runner.git.checkout import KEPT, Checkout
+from agentsession.runner.git.command import Git, GitError
+from agentsession.runner.git.gitconfig import AgentSettings
+from agentsession.runner.git.leftovers import Leftovers
+from agentsession.runner.git.observer import Observer
+from agentsession.runner.git.origin import TRACKING, Origin, RemoteRefusalError
+from agentsession.runner.git.reconciler import NeedsAgentError
+from agentsession.runner.git.record import RecordFile
+from agentsession.runner.git.submodules import dangling_pointer
+from agentsession.runner.layout import Layout
 
 
 class Branch:
-    def __init__(self, git: Git, name: str, safe: Callable[[str, int], str], merged_head: str) -> None:
-        self._git = git
-        self._name = name
-        self._ref = f"refs/heads/{name}"
-        self._tracking = f"refs/remotes/origin/{name}"
-        self._store = git.folder / ".git"
-        self._safe = safe
-        self.merged_head = merged_head
-        """The latest that was dealt with."""
+    def __init__(
+        self, config: RunnerConfig, layout: Layout, git: Git, guidance: Callable[[], Guidance]
+    ) -> None:
+        self.name = config.remote.branch
+        self.file = RecordFile(layout)
+        self.origin = Origin(config, layout, git)
+        self.settings = AgentSettings(config, layout, git)
+        self.leftovers = Leftovers(layout)
+        self.checkout = Checkout(git, self.origin, self.file, self.leftovers, self.name)
+        self.lock = asyncio.Lock()
+        """Held by whoever reads or changes the branch: the main loop, or a push of the agent's own."""
+        self._clone = git
+        self._git = self.origin.git
+        self._store = layout.clone / ".git"
+        self._observer = Observer(self.origin, self.file, self._store, self.name)
+        self._guidance = guidance
+        self._configured_base = config.base_branch
+        self._base_heard: str | None = None
+        self._compared: dict[tuple[str, str], bool] = {}
+        self._own_push: tuple[str | None, str] | None = None
 
-    async def catch_up(self, told_tip: str) -> News:
-        """Before a turn: fetches, and fast-forwards if that is safe."""
-        git = self._git
-        if not (tip := await self._fetch()):
-            return News()
-        if not under_way(self._store) and await self._endangered(tip):
-            await self._fast_forward(tip)
-        own = await history.own_email(git)
-        unheard = {*await history.unmerged(git, tip, told_tip)}
-        missing = {*await self._endangered(tip)}
-        commits = [
-            commit
-            for commit in await history.unmerged(git, tip)
-            if commit in missing or (commit in unheard and commit.email != own)
-        ]
-        return News(tip, tuple(history.listed(commits, 20)), taken_in=not missing)
+    @property
+    def has_news(self) -> bool:
+        """The operator has told of a merge or another base, and the remote has not been looked at since."""
+        guidance, record = self._guidance(), self.file.record
+        new_base = guidance.base_branch not in (None, "", record.base, self._base_heard)
+        return new_base or guidance.merged_head[:64] not in ("", record.merged_head)
 
-    async def settle(self, merged_head: str) -> Work:
-        """Between turns: pushes what the remote lacks."""
-        try:
-            await self._publish(merged_head or self.merged_head)
-        except (FailureError, OSError) as error:
-            push = "rejected" if isinstance(error, _RejectedError) else "retrying"
-            return (await self.measure()).but(push=push, push_error=self._safe(str(error), MAX_NOTE))
-        return (await self.measure()).but(push="ok", push_error="")
+    async def recover(self) -> None:
+        """Completes the record after a crash. Must run before the agent or a script does."""
+        self.origin.prepare(self.file.record.base_tip)
+        await self.checkout.recover()
+        # Git notes a push that succeeded, and nothing else has run since.
+        if (pushing := self.file.record.pushing) and await self._git.commit(TRACKING + self.name) == pushing:
+            self._pushed(pushing)
 
-    async def measure(self) -> Work:
-        """Changes nothing, and needs no network."""
-        git = self._git
-        try:
-            head = await git("rev-parse", "--verify", "HEAD")
-            commits = await history.unmerged(git, head)
-            changes = await git.lines("status", "--porcelain", "--untracked-files=normal")
-            is_pushed = not commits or not await history.unmerged(git, head, self._tracking)
-        except (FailureError, OSError) as error:
-            words = self._safe(f"The clone cannot be read, and must be repaired: {error}", MAX_NOTE)
-            return Work(uncommitted=words, push="rejected", push_error=words, merged_head=self.merged_head)
-        if operation := under_way(self._store):
-            changes.insert(0, f"a {operation} is under way")
-        return Work(
-            head=head,
-            commits=len(commits),
-            subject=self._safe(commits[0].subject, MAX_NOTE) if commits else "",
-            uncommitted=self._safe("\n".join(changes[:MAX_NOTE]), MAX_NOTE),
-            push="ok" if is_pushed else "retrying",
-            merged_head=self.merged_head,
+    async def reconcile(self) -> None:
+        """Takes in what others did, and pushes what the remote lacks. May raise NeedsAgentError."""
+        position = await self.checkout.position()
+        tip = position.tip
+        # A turn that changed nothing needs no network.
+        if not (tip and position.is_head and await self.is_settled(tip)):
+            tip = await self.take_in()
+        await self._publish(tip)
+        await self._release_kept()
+
+    async def take_in(self) -> str:
+        """Fetches, moves the local branch to follow what others did, and returns its tip."""
+        await self._look()
+        tip = await self._collect()
+        await self.checkout.move(
+            move := await reconciler.with_remote(self._git, self.file.record, self.name, tip)
         )
+        self.file.update(asked_on_branch=None)
+        move = await reconciler.with_base(self._git, self.file.record, move.new)
+        if (
+            move.new != move.old
+        ):  # People's commits were carried over too, perhaps squashed beyond recognition.
+            folded = {
+                each.id for each in await protection.dropped(self._git, self.file.record, move.old, move.new)
+            }
+            self.file.update(theirs=tuple(each for each in self.file.record.theirs if each not in folded))
+        await self.checkout.move(move)
+        self.file.update(asked_on_base=None, just_removed=())
+        return move.new
 
-    async def _publish(self, merged_head: str) -> None:
-        git = self._git
-        is_news = merged_head != self.merged_head
-        tip = await git.commit(self._tracking)
-        if is_news or (tip != await git.commit("HEAD") and await history.unmerged(git, "HEAD")):
-            tip = await self._fetch()
-            if is_news:
-                await self._note_merge(merged_head)
-            if operation := under_way(self._store):
-                raise _RejectedError(f"A {operation} is under way. Finish or abort it.")
-            if tip:
-                await self._take_in(tip)
-        if merged_head:
-            await self._leave_merged(is_news=is_news)
-        head = await git("rev-parse", "--verify", "HEAD")
-        await lfs.send(git, self._store, head)
-        if head != tip and await history.unmerged(git, head) and not (tip and await self._endangered(tip)):
-            await self._push(head, tip)
-        elif await history.unmerged(git, head, self._tracking):
-            raise _RejectedError(f"origin/{self._name} has commits that HEAD lacks. Merge them.")
-        await self._keep_receipt()
-
-    async def _fetch(self) -> str | None:
-        git = self._git
-        await self._keep_receipt()
-        await git("update-ref", history.LAST_BASE, await history.base(git))
-        # Patterns, because a plain name is an error if the remote lacks that branch.
-        names = (self._name, await git("config", "agentsession.base"))
-        patterns = [f"+refs/heads/{name}*:refs/remotes/origin/{name}*" for name in names]
-        await git(
-            "fetch", "--progress", "--prune", "--no-tags", "--no-recurse-submodules", "origin", *patterns
+    async def is_settled(self, tip: str) -> bool:
+        """Whether the remote has all of the tip, and the tip all that the remote had at the last look."""
+        record = self.file.record
+        is_halfway = (
+            record.merging or record.pushing or record.moving or record.just_removed or record.carried
         )
-        return await git.commit(self._tracking)
+        if self.has_news or is_halfway or record.agreed != record.remote_tip:
+            return False
+        return tip in receipts.read(self._store, receipts.COMMITS) and not await self.owes_push(tip)
 
-    async def _keep_receipt(self) -> None:
-        if tip := await self._git.commit(self._tracking):
-            receipts.add(self._store, receipts.COMMITS, [tip])
+    async def tip(self) -> str:
+        """Where the branch would be made again, if the agent has deleted or renamed it."""
+        record = self.file.record
+        return (await self.checkout.position()).tip or record.agreed or record.base_tip
 
-    async def _endangered(self, tip: str) -> list[history.Commit]:
-        # Only on the session's own branch does leaving a commit behind mean that it should go.
-        if await self._git.maybe("symbolic-ref", "--quiet", "HEAD") == self._ref:
-            return await history.endangered(self._git, tip, "HEAD", self._ref)
-        return await history.unmerged(self._git, tip, "HEAD")
+    async def has_changes(self, tip: str) -> bool:
+        """Whether merging it would change the base's files. Not so for a deleted branch, until it moves."""
+        record = self.file.record
+        if record.is_deleted and tip == record.agreed:
+            return False
+        if (pair := (record.base_tip, tip)) not in self._compared:
+            with suppress(GitError):  # A partial clone may need the network to tell.
+                self._compared = {pair: not await content.contains(self._git, *pair)}
+        return self._compared.get(pair, True)
 
-    async def _fast_forward(self, tip: str) -> None:
-        with suppress(GitError):  # Git refuses if that would touch a changed file.
-            await rewrite(self._git, "merge", "--ff-only", "--no-overwrite-ignore", tip)
+    async def owes_push(self, tip: str) -> bool:
+        """Whether the remote's branch should move to the tip. None is made, or made again, for no change."""
+        record = self.file.record
+        if tip == (remote := record.remote_tip):
+            return False
+        if await self.has_changes(tip):
+            return True
+        if remote is None or record.is_deleted or remote in record.replaced:
+            return False
+        return not await self._git.is_ancestor(remote, record.base_tip)
 
-    async def _take_in(self, tip: str) -> None:
-        if not (commits := await self._endangered(tip)):
+    async def survey(self) -> None:
+        """Asks the remote about commits that the agent may have fetched from its other branches and tags."""
+        receipts.add(self._store, receipts.COMMITS, await self.origin.known_heads())
+
+    @asynccontextmanager
+    async def allowing(self, old: str | None, new: str) -> AsyncIterator[None]:
+        """Wraps a push on its way through the gate. Raises FailureError with the words to refuse it."""
+        if (old, new) == self._own_push:
+            yield
             return
-        if await self._git.is_ancestor("HEAD", tip):
-            await self._fast_forward(tip)
+        async with self.lock:
+            await self._check_agents_push(old, new)
+            yield
+            with suppress(FailureError, OSError):  # The next look settles it otherwise.
+                await self._look()
+
+    async def _look(self) -> None:
+        record, guidance = self.file.record, self._guidance()
+        self.origin.prepare(record.base_tip)
+        await self.checkout.recover()
+        await self.settings.mend_global()
+        was_repointed = await self.settings.mend_clone(self.checkout.git, record.base)
+        base = guidance.base_branch or (self._configured_base and record.base)
+        await self._observer.look(base, guidance.merged_head[:64], trust_reflog=not was_repointed)
+        self._base_heard = guidance.base_branch
+        await self.settings.mend_clone(self.checkout.git, self.file.record.base)
+
+    async def _collect(self) -> str:
+        """The branch's tip, after moving it up to HEAD if the agent went on under another name."""
+        checkout, record = self.checkout, self.file.record
+        position = await checkout.position()
+        tip = position.tip or record.agreed or record.base_tip
+        if position.tip is None:
+            if not record.agreed and (head := await checkout.git.commit("HEAD")):
+                tip = await history.fork_point(self._git, record.base_tip, head) or tip
+            await checkout.set_ref(None, tip)
+        if position.folder or checkout.operation() or not (head := await checkout.git.commit("HEAD")):
+            return tip
+        if head != tip:
+            if not await self._continues(tip, head):
+                return tip
+            await checkout.set_ref(tip, head)
+            self.file.update(words.adopted(self.name))
+        elif not await self.has_changes(tip):
+            return tip
+        await checkout.attach()
+        return head
+
+    async def _continues(self, tip: str, head: str) -> bool:
+        """Whether HEAD is the branch plus new commits, and not another of the remote's branches."""
+        record = self.file.record
+        if not await self._git.is_ancestor(tip, head):
+            return False
+        added = await history.between(self._git, [head], tip, record.base_tip, record.remote_tip)
+        if not added:
+            return False
+        await self.survey()
+        saved = await history.present(self._git, receipts.read(self._store, receipts.COMMITS))
+        return len(await history.between(self._git, [head], tip, record.base_tip, *saved)) == len(added)
+
+    async def _publish(self, tip: str) -> None:
+        if not await self.owes_push(tip):
+            await lfs.send(self._git, self._store, tip, self.file.record.base_tip)
+            receipts.add(self._store, receipts.COMMITS, [tip])  # It changes nothing that the remote lacks.
             return
-        names = "; ".join(history.listed(commits, 4))
-        await self._rewrite(
-            self._git,
-            ["merge", "--no-edit", "--ff", "--no-overwrite-ignore", "-m", f"Merge origin/{self._name}", tip],
-            f"origin/{self._name} has commits that HEAD lacks: {names}. Commit your changes, run "
-            f"`git merge origin/{self._name}` and resolve any conflict. Do not force a push.",
-        )
-
-    async def _note_merge(self, merged_head: str) -> None:
-        git = self._git
-        known = None
-        if _COMMIT_ID.fullmatch(merged_head):
-            if not await git.commit(merged_head):
-                with suppress(GitError):
-                    await git("fetch", "--no-tags", "--no-recurse-submodules", "origin", merged_head)
-            known = await git.commit(merged_head)
-        # If the remote no longer serves that commit, it held at least what was pushed of HEAD.
-        known = known or await self._last_pushed()
-        if known:
-            await git("update-ref", history.MERGED, known)
-            receipts.add(self._store, receipts.COMMITS, [known])
-        self.merged_head = merged_head[:64]
-
-    async def _last_pushed(self) -> str | None:
-        saved = receipts.read(self._store, receipts.COMMITS)
-        newest_first = reversed(await history.unmerged(self._git, "HEAD"))
-        return next((commit.id for commit in newest_first if commit.id in saved), None)
-
-    async def _leave_merged(self, *, is_news: bool) -> None:
-        """Moves the commits made after the merged head onto the base, unless that has been done."""
-        git = self._git
-        if not (merged := await git.commit(history.MERGED)):
-            return
-        base = await history.base(git)
-        shared = await git.maybe("merge-base", "HEAD", merged)
-        fork = await git.maybe("merge-base", "HEAD", base)
-        holds_merged_commits = shared and not await git.is_ancestor(shared, base)
-        is_on_old_base = is_news and fork and fork != base and await git.is_ancestor(fork, merged)
-        if not (holds_merged_commits or is_on_old_base):
-            return
-        # Git's own list would also have the base's commits, if the base was merged into the branch.
-        later = [commit for commit in await history.unmerged(git, "HEAD") if " " not in commit.parents]
-        plan = self._store / "agentsession-rebase-plan"
-        plan.write_text("".join(f"pick {commit.id}\n" for commit in later) or "noop\n")
-        base_name = await git("config", "agentsession.base")
-        await self._rewrite(
-            git.using(GIT_SEQUENCE_EDITOR=f"mv {shlex.quote(str(plan))}"),
-            ["rebase", "--interactive", "--empty=drop", "--no-autosquash", "--onto", base, merged],
-            f"The pull request was merged at {merged[:10]}, and later work must move onto {base_name}. "
-            f"Commit your changes, run `git rebase --onto origin/{base_name} {merged[:10]}` and resolve "
-            "any conflict.",
-        )
-
-    async def _rewrite(self, git: Git, command: list[str], remedy: str) -> None:
-        """One that fails is aborted, which is only safe if nothing was uncommitted."""
-        if under_way(self._store) or await git("status", "--porcelain", "-uno", "--ignore-submodules=all"):
-            raise _RejectedError(remedy)
+        record = self.file.record
+        if record.is_deleted and not record.may_recreate:
+            raise NeedsAgentError(f"Nothing was pushed. {words.deleted(self.name)}")
+        await self._prepare_push(tip)
+        self.file.update(pushing=tip)
+        expected = None if record.is_deleted else record.remote_tip
+        self._own_push = expected, tip
         try:
-            await rewrite(git, *command)
-        except GitError:
-            raise _RejectedError(remedy) from None
-
-    async def _push(self, head: str, tip: str | None) -> None:
-        lease = f"--force-with-lease={self._ref}:{tip or ''}"
-        plain = ["--porcelain", "--progress", "--no-verify", "--no-follow-tags", "--recurse-submodules=no"]
-        try:
-            await self._git("push", *plain, lease, "origin", f"{head}:{self._ref}")
-        except GitError as error:
-            if not (refusal := re.search(r"\[remote rejected\] \((.*)\)", error.output)):
-                raise
-            words = f"The remote refused the push ({refusal[1]}). {error}"
+            await self.origin.push(tip, expected)
+        except RemoteRefusalError as refusal:
             # The session's name is in the branch's, and may hold any word.
-            is_for_the_agent = refusals.is_for_the_agent(words.replace(self._name, ""))
-            raise (_RejectedError if is_for_the_agent else FailureError)(words) from None
+            if refusals.is_for_the_agent(str(refusal).replace(self.name, "")):
+                raise NeedsAgentError(str(refusal)) from None
+            raise
+        finally:
+            self._own_push = None
+        self._pushed(tip)
+
+    async def _prepare_push(self, tip: str) -> None:
+        record = self.file.record
+        if not (start := await history.fork_point(self._git, record.base_tip, tip)):
+            raise NeedsAgentError(words.unrelated(record.base))
+        published = filter(None, (record.remote_tip, start))
+        if problem := await dangling_pointer(self._git, self._clone, tip, *published):
+            raise NeedsAgentError(problem)
+        await lfs.send(self._git, self._store, tip, record.base_tip)
+
+    def _pushed(self, tip: str) -> None:
+        receipts.add(self._store, receipts.COMMITS, [tip])
+        self.file.write(self.file.record.pushed(tip))
+
+    async def _release_kept(self) -> None:
+        """A head that the runner rewrote is saved once its result is."""
+        for old, new in reversed(self.file.record.carried.items()):
+            saved = await history.present(self._git, receipts.read(self._store, receipts.COMMITS))
+            is_there = await history.present(self._git, [new])
+            if is_there and not await history.between(self._git, [new], *saved):
+                receipts.add(self._store, receipts.COMMITS, [old])
+                await self._git("update-ref", "-d", KEPT + old[:12])
+        self.file.update(carried={})  # What is still kept is reported, like any commit on another ref.
+
+    async def _check_agents_push(self, old: str | None, new: str) -> None:
+        await self._look()
+        record, git = self.file.record, self._git
+        if not await history.present(git, [new]):
+            raise FailureError(f"Only commits of the clone in {self._store.parent} can be pushed.")
+        if old != (None if record.is_deleted else record.remote_tip):
+            raise FailureError("Someone else has just pushed. Fetch, and try again.")
+        if record.is_deleted and not record.may_recreate:
+            raise FailureError(words.deleted(self.name))
+        as_it_is = (await reconciler.with_remote(git, record, self.name, new)).new == new
+        if not as_it_is or (await reconciler.with_base(git, record, new)).new != new:
+            raise FailureError(words.push_needs_reconciling(self.name))
+        await self._prepare_push(new)
+        position = await self.checkout.position()
+        tip = position.tip
+        is_branchs = tip is not None and await git.is_ancestor(new, tip)
+        if not (is_branchs or position.folder or self.checkout.operation()) and (
+            tip in (None, record.agreed) or await git.is_ancestor(tip, new)
+        ):
+            await self.checkout.set_ref(tip, new)
+            is_branchs = True
+        # If the local branch lacks the pushed commits, they are later taken in like anyone else's.
+        self.file.update(pushing=new if is_branchs else None)

@@ -8,10 +8,13 @@ from pathlib import Path
 from agentsession.domain.launch import RunnerConfig
 from agentsession.domain.repository import Repository
 from agentsession.runner.failure import FailureError
-from agentsession.runner.git import gitconfig, history, lfs, receipts
+from agentsession.runner.git import lfs, receipts, relocation
+from agentsession.runner.git.branch import Branch
 from agentsession.runner.git.command import Git, GitError, remove_stale_locks
-from agentsession.runner.git.rewriting import undo_unfinished
+from agentsession.runner.git.first_record import first_record
+from agentsession.runner.git.observer import LAST_BASE
 from agentsession.runner.layout import Layout
+from agentsession.runner.state.journal import State
 from agentsession.runner.volume import holds_files
 
 DRAFT = "unfinished-clone"
@@ -21,32 +24,44 @@ _DOWNLOADS = ("objects/pack/tmp_*", "lfs/incomplete/*", "modules/*/lfs/incomplet
 
 
 class Clone:
-    def __init__(self, config: RunnerConfig, layout: Layout, git: Git) -> None:
+    def __init__(self, config: RunnerConfig, layout: Layout, git: Git, branch: Branch) -> None:
         self._config = config
         self._layout = layout
-        self._git = git
+        self._git = git.using(GIT_CONFIG_GLOBAL=str(branch.settings.path))
         self._url = Repository.parse(config.remote.url).url
-        self._branch = config.remote.branch
+        self._branch = branch
+        self._name = branch.name
         # There while the base is checked out although the remote has the session's branch.
         self._held_back = layout.state / "branch-held-back"
 
-    async def ensure(self, *, base_only: bool) -> None:
-        gitconfig.write_global(self._config, self._layout)
-        place = self._layout.clone
+    async def ensure(self, journal: State, *, base_only: bool) -> None:
+        """Clones, or makes the clone that is there ready after any kind of stop."""
+        branch, place = self._branch, self._layout.clone
+        await branch.settings.mend_global()
         if (place / ".git").exists():
             remove_stale_locks(place / ".git")
-            await undo_unfinished(self._git)
-            if await self._git.maybe("config", "remote.origin.url") != self._url:
-                await self._git("config", "remote.origin.url", self._url)
+            await branch.leftovers.after_setup(branch.checkout.git)  # The last pod may have died in a script.
         elif holds_files(place):
-            raise FailureError(f"{place} holds files but no repository. Save them elsewhere and empty it.")
+            raise FailureError(
+                f"{place} holds files but no repository. Open `kubectl agent shell`, move them elsewhere and "
+                "leave the folder empty: it is then cloned again."
+            )
         else:
             await self._gate()
+            branch.file.delete()
+            branch.leftovers.note_nothing()
             await self._create(base_only=base_only)
-        if self._held_back.exists() and not base_only:
+        if base_only:
+            return
+        if self._held_back.exists():
             await self._gate()
-            await self._check_out(self._git, self._branch)
+            await self._check_out(self._git, self._name)
             self._held_back.unlink()
+        if not branch.file.path.exists():
+            branch.file.write(await first_record(branch, journal))
+        await branch.recover()
+        await relocation.follow(branch, self._url)
+        await branch.settings.mend_clone(branch.checkout.git, branch.file.record.base)
 
     async def _gate(self) -> None:
         """The gate starts with this container, and may be a moment behind."""
@@ -65,10 +80,11 @@ class Clone:
         outside, git = self._git.at(self._layout.state), self._git.at(draft)
         base, is_pushed = await self._look(outside)
         partial = [f"--filter={self._config.filter}"] if self._config.filter else []
-        await outside("clone", "--progress", "--no-checkout", *partial, "--", self._url, str(draft))
-        await gitconfig.set_up_clone(git, self._branch, base)
-        await git("update-ref", history.LAST_BASE, f"refs/remotes/origin/{base}")
-        await self._check_out(git, self._branch if is_pushed and not base_only else base)
+        options = ["--progress", "--no-checkout", "--ref-format=files", *partial]
+        await outside("clone", *options, "--", self._url, str(draft))
+        await self._branch.settings.set_up_clone(git, base)
+        await git("update-ref", LAST_BASE, f"refs/remotes/origin/{base}")
+        await self._check_out(git, self._name if is_pushed and not base_only else base)
         if is_pushed and base_only:
             self._held_back.touch()
         else:
@@ -77,25 +93,27 @@ class Clone:
 
     async def _look(self, git: Git) -> tuple[str, bool]:
         """The base branch, and whether the remote has the session's."""
-        wanted = self._config.base_branch
-        refs = [f"refs/heads/{name}" for name in (self._branch, wanted) if name]
+        wanted = self._config.guidance.base_branch or self._config.base_branch
+        refs = [f"refs/heads/{name}" for name in (self._name, wanted) if name]
         listing = await git.lines("ls-remote", "--symref", self._url, "HEAD", *refs)
         values = {name: value for value, name in (line.split("\t") for line in reversed(listing))}
         head = values.get("HEAD", "")
         default = head.removeprefix("ref: refs/heads/") if head.startswith("ref: ") else None
         base = wanted or default
-        if self._branch in (default, base):
+        if self._name in (default, base):
             raise FailureError(
-                f"{self._branch} is the default or base branch of {self._url}, and no session may work on "
+                f"{self._name} is the default or base branch of {self._url}, and no session may work on "
                 "it. Create the session with another spec.branch."
             )
+        if not (default or f"refs/heads/{base}" in values) and not await git(
+            "ls-remote", "--branches", self._url
+        ):
+            raise FailureError(f"{self._url} is empty. Push a first commit: the session then starts from it.")
         if base is None:
-            raise FailureError(
-                f"{self._url} is empty, or has no default branch. Push a first commit, or set baseBranch."
-            )
+            raise FailureError(f"{self._url} has no default branch. Set one there, or set baseBranch.")
         if wanted and f"refs/heads/{wanted}" not in values:
             raise FailureError(f"{self._url} has no branch {wanted}. Push it, or correct baseBranch.")
-        return base, f"refs/heads/{self._branch}" in values
+        return base, f"refs/heads/{self._name}" in values
 
     async def _check_out(self, git: Git, source: str) -> None:
         watching = asyncio.create_task(self._watch_downloads(git))
@@ -116,10 +134,10 @@ class Clone:
 
     async def _fill(self, git: Git, source: str) -> None:
         start = f"refs/remotes/origin/{source}"
-        await git("checkout", "--progress", "--force", "--no-track", "-B", self._branch, start, "--")
+        await git("checkout", "--progress", "--force", "--no-track", "-B", self._name, start, "--")
         if self._config.filter:  # Fetches the base's side of the diff: the reader pod has no network.
             with suppress(GitError):
-                await git("diff", "--shortstat", f"{history.LAST_BASE}...HEAD", "--")
+                await git("diff", "--shortstat", f"{LAST_BASE}...HEAD", "--")
         folders = [git.folder]
         if self._config.submodules:
             try:
@@ -131,5 +149,7 @@ class Clone:
         for each in map(git.at, folders):
             # All of it came from the remote, also the tags and submodule commits that are on no branch.
             store = await each.store()
-            receipts.add(store, receipts.COMMITS, await each.lines("rev-parse", "HEAD", "--tags"))
+            receipts.add(
+                store, receipts.COMMITS, await each.lines("rev-parse", "HEAD", "--tags", "--remotes")
+            )
             receipts.add(store, receipts.LFS_OBJECTS, lfs.stored(store))

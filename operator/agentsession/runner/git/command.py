@@ -34,6 +34,8 @@ _QUIET = {
     "gc.auto": "0",
     "maintenance.auto": "false",
 }
+# Grafts and replacements would let a repository lie about its history.
+TRUE_HISTORY = {"GIT_NO_REPLACE_OBJECTS": "1", "GIT_GRAFT_FILE": f"{os.devnull}/none"}
 
 
 class GitError(FailureError):
@@ -85,6 +87,24 @@ class Git:
             if child.returncode is None:
                 await process.stop(child)
 
+    @asynccontextmanager
+    async def updating_ref(self, ref: str, old: str, new: str, message: str) -> AsyncIterator[None]:
+        """Holds the ref's lock during the block, and moves the ref if the block ends without an error."""
+        async with self.started("update-ref", "-m", message, "--stdin") as child:
+
+            async def step(commands: str, answer: bytes) -> None:
+                assert child.stdin and child.stdout and child.stderr
+                child.stdin.write(os.fsencode(commands))
+                try:
+                    await child.stdout.readuntil(answer)
+                except asyncio.IncompleteReadError:
+                    raise GitError(await self._complaint(child.stderr), await child.wait(), "") from None
+
+            await step(f"start\nupdate {ref} {new} {old}\nprepare\n", b"prepare: ok\n")
+            yield
+            await step("commit\n", b"commit: ok\n")
+            await child.communicate(b"")
+
     async def maybe(self, *arguments: str) -> str | None:
         """For the commands that say no with exit code 1."""
         try:
@@ -103,7 +123,7 @@ class Git:
         return await self.maybe("rev-parse", "--quiet", "--verify", "--end-of-options", f"{name}^{{commit}}")
 
     async def is_ancestor(self, older: str, newer: str) -> bool:
-        return await self.maybe("merge-base", "--is-ancestor", older, newer) is not None
+        return older == newer or await self.maybe("merge-base", "--is-ancestor", older, newer) is not None
 
     async def store(self) -> Path:
         """The folder that all of this repository's worktrees share."""
@@ -134,6 +154,6 @@ def under_way(git_dir: Path) -> str | None:
 
 def remove_stale_locks(git_dir: Path) -> None:
     """Only for the holder of the volume's lock, before it starts anything: then no git is running."""
-    for lock in (*git_dir.glob("*.lock"), *git_dir.glob("refs/**/*.lock")):
+    for lock in (*git_dir.glob("*.lock"), *git_dir.glob("refs/**/*.lock"), git_dir / "packed-refs.new"):
         with suppress(OSError):
             lock.unlink()

@@ -1,64 +1,119 @@
-"""Makes git ready for the agent and for `kubectl exec`: an identity, and the way through the gate."""
+"""Sets git up for the agent and for `kubectl exec`: an identity, and the way through the gate.
+
+The runner's own fetches and pushes depend on none of this: see `origin`.
+"""
 
 import shlex
 import shutil
-import sys
+from collections.abc import Iterable
 from pathlib import Path
 from urllib.parse import urlsplit
 
 from agentsession.domain.launch import RunnerConfig
 from agentsession.domain.repository import Repository
-from agentsession.runner.git.command import Git
+from agentsession.runner.git.command import Git, GitError
 from agentsession.runner.layout import Layout
 from agentsession.runner.volume import write_atomically
 
-_HOOK = f"""#!/bin/sh
-# Stops a force push over other people's commits, and sends LFS objects.
-[ "$1" = origin ] || exit 0
-exec {shlex.quote(sys.executable)} -I -m agentsession.runner guard
-"""
+NAME = "agentsession"
+# Git reads both. Each includes our settings, so an agent that overwrites one keeps a working git.
+_GLOBAL_FILES = (".config/git/config", ".gitconfig")
 
 
-def write_global(config: RunnerConfig, layout: Layout) -> None:
-    """Ours is a file of its own, written at each start. `~/.gitconfig` includes it and may override it."""
-    gate = f"http://127.0.0.1:{layout.gate_port}"
-    settings = [
-        ("user", "name", "agentsession"),
-        ("user", "email", f"{config.session.rpartition('/')[2]}@agentsession.invalid"),
-        ("pull", "rebase", "false"),
-        ("lfs", "locksverify", "false"),
-        (f"http {_quoted(gate)}", "proxy", ""),
-    ]
-    for url in (config.remote.url, *config.remote.also_reads):
-        section = f"url {_quoted(gate + Repository.parse(url).gate_path)}"
-        settings += [(section, "insteadOf", spelling) for spelling in _spellings(url)]
-    if config.lfs:
-        program = shlex.quote(shutil.which("git-lfs", path=layout.own_path) or "git-lfs")
-        commands = {"clean": "clean -- %f", "smudge": "smudge -- %f", "process": "filter-process"}
-        settings += [('filter "lfs"', key, f"{program} {command}") for key, command in commands.items()]
-        settings += [('filter "lfs"', "required", "true")]
-    ours = layout.state / "gitconfig"
-    _keep(ours, "".join(f"[{section}]\n\t{key} = {_quoted(value)}\n" for section, key, value in settings))
-    theirs = layout.home / ".gitconfig"
-    content = theirs.read_text() if theirs.exists() else ""
-    if str(ours) not in content:
-        _keep(theirs, f"[include]\n\tpath = {_quoted(str(ours))}\n{content}")
+def email(config: RunnerConfig) -> str:
+    return f"{config.session.rpartition('/')[2]}@agentsession.invalid"
 
 
-async def set_up_clone(git: Git, branch: str, base: str) -> None:
-    settings = {
-        "agentsession.branch": branch,
-        "agentsession.base": base,
-        f"branch.{branch}.remote": "origin",
-        f"branch.{branch}.merge": f"refs/heads/{branch}",
-        "remote.origin.push": f"HEAD:refs/heads/{branch}",
-    }
-    for key, value in settings.items():
-        await git("config", key, value)
-    hook = git.folder / ".git/hooks/pre-push"
-    hook.parent.mkdir(exist_ok=True)
-    hook.write_text(_HOOK)
-    hook.chmod(0o755)
+def gate_url(layout: Layout, url: str) -> str:
+    return f"http://127.0.0.1:{layout.gate_port}{Repository.parse(url).gate_path}"
+
+
+def render(settings: Iterable[tuple[str, str, str]]) -> str:
+    return "".join(f"[{section}]\n\t{key} = {_quoted(value)}\n" for section, key, value in settings)
+
+
+def keep(path: Path, content: str) -> None:
+    """Writes only if the file differs, so that this works on a full volume."""
+    if not path.exists() or _read(path) != content:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(path, content.encode(errors="surrogateescape"))
+
+
+class AgentSettings:
+    """Puts back what the agent has overwritten. Git is run only for files that have changed."""
+
+    def __init__(self, config: RunnerConfig, layout: Layout, git: Git) -> None:
+        self._config = config
+        self._layout = layout
+        self._git = git
+        self._checked: dict[Path, object] = {}
+        self.path = layout.state / "gitconfig"
+
+    async def mend_global(self) -> None:
+        keep(self.path, render(self._settings()))
+        include = render([("include", "path", str(self.path))])
+        for path in (self._layout.home / name for name in _GLOBAL_FILES):
+            content = _read(path) if path.exists() else ""
+            if content not in ("", include, self._checked.get(path)) and not await self._parses(path):
+                path.replace(path.with_name(f"{path.name}.broken"))  # It would stop every git command.
+                content = ""
+            self._checked[path] = content = content if str(self.path) in content else include + content
+            keep(path, content)
+
+    async def mend_clone(self, git: Git, base: str) -> bool:
+        """Returns whether `origin` had been pointed at another repository."""
+        path, url = git.folder / ".git/config", Repository.parse(self._config.remote.url).url
+        if self._checked.get(path) == (_read(path), base):
+            return False
+        found = dict(
+            each.partition("\n")[::2] for each in await git.lines("config", "--local", "--list", "-z")
+        )
+        wanted = {
+            "remote.origin.url": url,
+            "remote.origin.fetch": "+refs/heads/*:refs/remotes/origin/*",
+            "agentsession.base": base,
+            "agentsession.branch": self._config.remote.branch,
+        }
+        for key, value in wanted.items():
+            if found.get(key) != value:
+                await git("config", "--replace-all", key, value)
+        self._checked[path] = _read(path), base
+        return found.get("remote.origin.url") != url
+
+    async def set_up_clone(self, git: Git, base: str) -> None:
+        await self.mend_clone(git, base)
+        branch = self._config.remote.branch
+        await git("config", f"branch.{branch}.remote", "origin")
+        await git("config", f"branch.{branch}.merge", f"refs/heads/{branch}")
+        await git("config", "remote.origin.push", f"HEAD:refs/heads/{branch}")
+
+    async def _parses(self, path: Path) -> bool:
+        git = self._git.at(self._layout.state).using(GIT_CONFIG_GLOBAL=str(path))
+        try:
+            await git("config", "--global", "--includes", "--list")
+        except GitError:
+            return False
+        return True
+
+    def _settings(self) -> list[tuple[str, str, str]]:
+        config, layout = self._config, self._layout
+        settings = [
+            ("user", "name", NAME),
+            ("user", "email", email(config)),
+            ("pull", "rebase", "false"),
+            ("fetch", "prune", "true"),
+            ("lfs", "locksverify", "false"),
+            (f'http "http://127.0.0.1:{layout.gate_port}"', "proxy", ""),
+        ]
+        for url in (config.remote.url, *config.remote.also_reads):
+            section = f"url {_quoted(gate_url(layout, url))}"
+            settings += [(section, "insteadOf", spelling) for spelling in _spellings(url)]
+        if config.lfs:
+            program = shlex.quote(shutil.which("git-lfs", path=layout.own_path) or "git-lfs")
+            commands = {"clean": "clean -- %f", "smudge": "smudge -- %f", "process": "filter-process"}
+            settings += [('filter "lfs"', key, f"{program} {command}") for key, command in commands.items()]
+            settings += [('filter "lfs"', "required", "true")]
+        return settings
 
 
 def _spellings(url: str) -> list[str]:
@@ -74,6 +129,5 @@ def _quoted(value: str) -> str:
     return '"' + value.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n") + '"'
 
 
-def _keep(path: Path, content: str) -> None:
-    if not path.exists() or path.read_text() != content:
-        write_atomically(path, content.encode())
+def _read(path: Path) -> str:
+    return path.read_text(errors="surrogateescape")

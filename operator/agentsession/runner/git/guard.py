@@ -1,38 +1,37 @@
-"""The clone's pre-push hook. It stops a force push over other people's commits, and sends LFS objects.
+"""Answers the gate, which asks before it passes any push on.
 
-It guards against a mistake, not against ill will: the gate is what holds the session to its branch.
+A hook could not do this job, because the repository's configuration can switch hooks off. The gate sends one
+line, `OLD NEW`. The answer is one line: empty to allow the push, or the words to refuse it. The gate ends its
+side when the push is over, and the runner ends its own when it has recorded the result.
 """
 
-import sys
-from pathlib import Path
+import asyncio
+import re
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, closing, suppress
+from functools import partial
 
 from agentsession.runner.failure import FailureError
-from agentsession.runner.git import history, lfs
-from agentsession.runner.git.command import Git
-from agentsession.runner.layout import Layout
+from agentsession.runner.git.branch import Branch
+
+_QUESTION = re.compile(rb"([0-9a-f]{40,64}) ([0-9a-f]{40,64})\n")
 
 
-async def guard(layout: Layout) -> int:
-    git = Git(Path.cwd(), {**layout.environment, "PATH": layout.own_path})
-    try:
-        own = f"refs/heads/{await git('config', 'agentsession.branch')}"
-        for line in sys.stdin:
-            _, new_tip, ref, remote_tip = line.rsplit(maxsplit=3)
-            if ref == own and new_tip.strip("0"):
-                if remote_tip.strip("0"):
-                    await _check(git, remote_tip, new_tip, own)
-                await lfs.send(git, await git.store(), new_tip)
-    except FailureError as failure:
-        print(failure, file=sys.stderr)
-        return 1
-    return 0
+@asynccontextmanager
+async def serving(branch: Branch, port: int) -> AsyncIterator[None]:
+    with closing(await asyncio.start_server(partial(_answer, branch), "127.0.0.1", port)):
+        yield
 
 
-async def _check(git: Git, remote_tip: str, new_tip: str, ref: str) -> None:
-    remedy = "Take them in with `git pull --no-rebase`, then push again."
-    # In a partial clone, asking for a missing commit would fetch it.
-    if not await git.using(GIT_NO_LAZY_FETCH="1").commit(remote_tip):
-        raise FailureError(f"This push would drop commits that others pushed. {remedy}")
-    if commits := await history.endangered(git, remote_tip, new_tip, ref):
-        names = "; ".join(history.listed(commits, 5))
-        raise FailureError(f"This push would drop commits that others pushed: {names}. {remedy}")
+async def _answer(branch: Branch, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+    with closing(writer), suppress(ValueError, ConnectionError):
+        if not (question := _QUESTION.fullmatch(await reader.readline())):
+            return
+        old, new = (each.decode() for each in question.groups())
+        try:
+            async with branch.allowing(old if old.strip("0") else None, new):
+                writer.write(b"\n")
+                with suppress(ConnectionError):
+                    await reader.read(1)
+        except (FailureError, OSError) as refusal:
+            writer.write(" ".join(str(refusal).split()).encode(errors="replace")[:4000] + b"\n")

@@ -1,21 +1,24 @@
-"""Questions about commits: which are the session's, and which a push must not drop."""
+"""Reads commits and how they descend from each other."""
 
+import re
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from agentsession.runner.git.command import Git
 
-# The base branch as last seen, for when the remote has deleted it.
-LAST_BASE = "refs/agentsession/base"
-# The head of the latest merged pull request.
-MERGED = "refs/agentsession/merged"
+# How the reflog describes the creation of a commit, as opposed to a checkout, a fetch or a fast-forward.
+_CREATED = re.compile(
+    r"commit|revert|cherry-pick|am\b|[^:]*\((pick|reword|edit|squash|fixup|continue|merge)\)|.*Merge made by"
+)
 
 
 class Commit(NamedTuple):
     id: str
-    parents: str
-    email: str
-    written_at: str
+    parents: tuple[str, ...]
     author: str
+    author_email: str
+    author_date: str
+    committer_email: str
     subject: str
 
     def __str__(self) -> str:
@@ -24,48 +27,54 @@ class Commit(NamedTuple):
     @property
     def authorship(self) -> tuple[str, str, str]:
         """What stays the same when a commit is rebased."""
-        return self.email, self.written_at, self.subject
+        return self.author_email, self.author_date, self.subject
 
 
-async def base(git: Git) -> str:
-    name = await git("config", "agentsession.base")
-    return await git.commit(f"refs/remotes/origin/{name}") or await git("rev-parse", "--verify", LAST_BASE)
+async def between(git: Git, tips: Iterable[str], *known: str | None) -> list[Commit]:
+    """The commits that the tips have and the known ones lack, oldest first."""
+    return await _read(git, [*tips, *(f"^{each}" for each in known if each)], "--topo-order", "--reverse")
 
 
-async def unmerged(git: Git, tip: str, *known: str) -> list[Commit]:
-    """The tip's commits, oldest first, without those of the base, a merged pull request, or `known`."""
-    hidden = [f"^{each}" for each in (await base(git), MERGED, *known) if each]
-    options = ["--ignore-missing", "--reverse", "--topo-order", "--no-commit-header"]
-    lines = await git.lines(
-        "rev-list", *options, "--format=%H%x00%P%x00%ae%x00%at%x00%an%x00%s", tip, *hidden, "--"
-    )
-    return [Commit(*line.split("\0", 5)) for line in lines]
+async def look_up(git: Git, ids: Iterable[str]) -> list[Commit]:
+    """Leaves out those that git has pruned."""
+    return await _read(git, await present(git, ids), "--no-walk=unsorted")
 
 
-async def own_email(git: Git) -> str:
-    return (await git("var", "GIT_AUTHOR_IDENT")).partition("<")[2].partition(">")[0]
-
-
-async def endangered(git: Git, remote_tip: str, new_tip: str, worked_on: str) -> list[Commit]:
-    """The commits that a push of `new_tip` would drop, and may not.
-
-    It may drop only what the ref `worked_on` once held, and of that only the session's own commits,
-    merges, and commits that live on in a rebased form.
-    """
-    dropped = await unmerged(git, remote_tip, new_tip)
-    if not dropped:
+async def present(git: Git, ids: Iterable[str]) -> list[str]:
+    """The objects that are in the repository. A partial clone is kept from fetching the others."""
+    if not (wanted := "".join(f"{each}\n" for each in ids)):
         return []
-    once_held = await git.lines("rev-list", "--walk-reflogs", "--ignore-missing", "-n1000", worked_on, "--")
-    unseen = {commit.id for commit in await unmerged(git, remote_tip, new_tip, *once_held)}
-    rebased = {commit.authorship for commit in await unmerged(git, new_tip, remote_tip)}
-    own = await own_email(git)
-    return [
-        commit
-        for commit in dropped
-        if commit.id in unseen
-        or not (commit.email == own or " " in commit.parents or commit.authorship in rebased)
-    ]
+    found = await git.using(GIT_NO_LAZY_FETCH="1").lines(
+        "cat-file", "--batch-check=%(objectname)", stdin=wanted
+    )
+    return [line for line in found if " " not in line]
 
 
-def listed(commits: list[Commit], most: int) -> list[str]:
-    return [*map(str, commits[:most]), *([f"and {len(commits) - most} more"] if len(commits) > most else [])]
+async def fork_point(git: Git, base: str, *tips: str) -> str | None:
+    """The newest commit of the base that any of the tips has. None if their histories are unrelated."""
+    return await git.maybe("merge-base", base, *tips)
+
+
+async def created_here(git: Git) -> set[str]:
+    """The commits that the reflog shows were made in this repository, not fetched into it."""
+    entries = await git.lines(
+        "log", "--walk-reflogs", "--all", "--no-show-signature", "--format=%H %gs", "--"
+    )
+    return {
+        commit for commit, _, action in (line.partition(" ") for line in entries) if _CREATED.match(action)
+    }
+
+
+def newest(commits: Sequence[Commit]) -> list[str]:
+    """Those that are no other's parent."""
+    parents = {parent for commit in commits for parent in commit.parents}
+    return [commit.id for commit in commits if commit.id not in parents]
+
+
+async def _read(git: Git, revisions: list[str], *options: str) -> list[Commit]:
+    if not revisions:
+        return []
+    fields = "--format=%H%x00%P%x00%an%x00%ae%x00%ad%x00%ce%x00%s"
+    arguments = ("rev-list", *options, "--no-commit-header", "--date=raw", fields, "--stdin", "--")
+    rows = (line.split("\0", 6) for line in await git.lines(*arguments, stdin="\n".join(revisions) + "\n"))
+    return [Commit(row[0], tuple(row[1].split()), *row[2:]) for row in rows]

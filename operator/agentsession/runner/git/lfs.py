@@ -17,22 +17,19 @@ def stored(store: Path) -> set[str]:
     return {path.name for path in store.glob("lfs/objects/*/*/*")}
 
 
-async def unsent(git: Git, store: Path, *tips: str) -> set[str]:
-    """The objects that the tips name, that are here, and that the remote is not known to have."""
+async def unsent(git: Git, store: Path, *revisions: str) -> set[str]:
+    """The objects that the revisions name, that are here, and that the remote is not known to have."""
     suspects = stored(store) - receipts.read(store, receipts.LFS_OBJECTS)
     if not suspects:
         return set()
-    # The session can push no other branch, so what those name came from the remote.
-    own = await git.maybe("config", "agentsession.branch")
-    others = [*([f"--exclude=origin/{own}"] if own else []), "--remotes=origin"]
     small = ["--filter=object:type=blob", _SMALL, "--filter-provided-objects"]
     listing = ["rev-list", "--objects", "--no-object-names", "--missing=allow-any", *small]
-    blobs = await git.lines(*listing, *tips, "--not", *others, "--")
+    blobs = await git.lines(*listing, *revisions, "--")
     return suspects.intersection((await _pointers(git, blobs)).values())
 
 
-async def send(git: Git, store: Path, tip: str) -> None:
-    if objects := await unsent(git, store, tip):
+async def send(git: Git, store: Path, tip: str, base_tip: str) -> None:
+    if objects := await unsent(git, store, tip, f"^{base_tip}"):
         await git("lfs", "push", "--object-id", "origin", "--stdin", stdin="\n".join(objects) + "\n")
         receipts.add(store, receipts.LFS_OBJECTS, objects)
 

@@ -7,9 +7,11 @@ from agentsession.domain.launch import Inspection
 from agentsession.domain.text import clip
 from agentsession.runner import volume
 from agentsession.runner.failure import FailureError
-from agentsession.runner.git import lfs, receipts
+from agentsession.runner.git import history, lfs, other_clones, receipts, unsaved
 from agentsession.runner.git.command import Git, under_way
-from agentsession.runner.inspect.untrusted import open_repository, with_own_index
+from agentsession.runner.git.leftovers import Leftovers
+from agentsession.runner.git.record import RecordFile
+from agentsession.runner.git.untrusted import open_repository, with_own_index
 from agentsession.runner.layout import Layout
 from agentsession.runner.state.transcript import plain, show
 
@@ -18,14 +20,14 @@ _TERMINATION_LOG_BYTES = 4096
 
 
 async def inspect(layout: Layout) -> int:
-    unsaved: list[str] = []
+    found: list[str] = []
     try:
         with volume.locked(layout):
             async for entry in _Inspector(layout).findings():
-                unsaved.append(entry)
+                found.append(entry)
     except (FailureError, OSError) as error:
-        unsaved.insert(0, f"cannot be inspected: {error}")
-    entries = [clip(" ".join(plain(entry).split()), 200) for entry in unsaved[:_MOST_ENTRIES]]
+        found.insert(0, f"cannot be inspected: {error}")
+    entries = [clip(" ".join(plain(entry).split()), 200) for entry in found[:_MOST_ENTRIES]]
     while (
         len(proof := Inspection(unsaved=tuple(entries)).model_dump_json().encode()) > _TERMINATION_LOG_BYTES
     ):
@@ -53,6 +55,9 @@ class _Inspector:
         for tree in sorted(checkouts, key=lambda path: path != layout.clone):
             async for entry in self._checkout(tree):
                 yield entry
+        for tree in other_clones.find(layout, layout.home):
+            async for entry in self._under_home(tree):
+                yield entry
         done: set[Path] = set()
         while stores := self._stores.keys() - done:
             done.add(store := min(stores))
@@ -67,6 +72,18 @@ class _Inspector:
             else f"{place.relative_to(clone) if place.is_relative_to(clone) else place}: {entry}"
         )
 
+    async def _under_home(self, tree: Path) -> AsyncIterator[str]:
+        """A copy of the project counts whole. Any other may be a tool's: only new commits count."""
+        layout = self._layout
+        git = await open_repository(layout, tree / ".git", tree)
+        if await history.present(git, receipts.read(layout.clone / ".git", receipts.COMMITS)):
+            async for entry in self._checkout(tree):
+                yield entry
+        elif await git.commit("refs/stash"):
+            yield self._within(tree, "stashed changes")
+        elif commits := await other_clones.commits(layout, git):
+            yield self._within(tree, f"commits never pushed ({len(commits)})")
+
     async def _checkout(self, tree: Path) -> AsyncIterator[str]:
         """A folder with a `.git`, and the submodules in it."""
         if (git_dir := _git_dir(tree)) in self._seen:
@@ -76,8 +93,9 @@ class _Inspector:
         self._stores.setdefault((await git.store()).resolve(), tree)
         if operation := under_way(git_dir):
             yield self._within(tree, f"a {operation} is under way")
+        leftovers = Leftovers(self._layout) if tree == self._layout.clone else None
         async with with_own_index(git, self._layout) as git:
-            for kind, paths in (await _changes(git)).items():
+            for kind, paths in (await _changes(git, leftovers)).items():
                 if paths:
                     yield self._within(tree, _some(f"{kind} files", paths))
             entries = await git.lines("ls-files", "--stage", "-z")
@@ -104,44 +122,42 @@ class _Inspector:
                 yield f"staged files of the removed worktree {tree}"
         if await git.commit("refs/stash"):
             yield "stashed changes"
-        async for entry in _unpushed(git, store):
+        if entry := await self._unpushed(git, store):
             yield entry
-        if objects := await lfs.unsent(git, store, "--exclude=refs/stash", "--all"):
+        # The session can push no other branch, so what those name came from the remote.
+        own = await git.maybe("config", "agentsession.branch")
+        others = [*([f"--exclude=origin/{own}"] if own else []), "--remotes=origin"]
+        if objects := await lfs.unsent(git, store, "--exclude=refs/stash", "--all", "--not", *others):
             yield _some("LFS objects not pushed", [each[:10] for each in sorted(objects)])
 
+    async def _unpushed(self, git: Git, store: Path) -> str:
+        layout = self._layout
+        project = (layout.clone / ".git").resolve()
+        # Before the runner has written its record, it has not kept a receipt for every fetch.
+        has_receipts = store == project and RecordFile(layout).path.exists()
+        found = await unsaved.unpushed(git, store, trust_origin=not has_receipts)
+        commits = found.commits if store == project else await other_clones.not_saved(layout, found.commits)
+        names = [unsaved.short(ref) for ref, commit in found.refs.items() if commit in commits]
+        return (
+            f"commits never pushed ({len(commits)}): on {', '.join(names) or 'a detached HEAD'}"
+            if commits
+            else ""
+        )
 
-async def _changes(git: Git) -> dict[str, list[str]]:
+
+async def _changes(git: Git, leftovers: Leftovers | None) -> dict[str, list[str]]:
     await git("rev-parse", "--verify", "HEAD^{tree}")
     # Submodules are inspected one by one, since git would obey their config.
     options = ["--untracked-files=normal", "--ignore-submodules=dirty", "--no-renames"]
     found: dict[str, list[str]] = {"changed": [], "staged": [], "untracked": []}
     lines = await git.lines("status", "--porcelain", "-z", *options)
+    lines = await leftovers.without(git, lines) if leftovers else lines
     same = await lfs.unchanged(git, {line[3:] for line in lines if line.startswith(" M")})
     for line in lines:
         staged, path = line[0], line[3:]
         if path not in same:
             found[{"?": "untracked", " ": "changed"}.get(staged, "staged")].append(path)
     return found
-
-
-async def _unpushed(git: Git, store: Path) -> AsyncIterator[str]:
-    saved = await git.lines("for-each-ref", "--format=%(objectname)", "refs/remotes/origin")
-    wanted = "".join(f"{each}\n" for each in {*saved, *receipts.read(store, receipts.COMMITS)})
-    present = await git.lines("cat-file", "--batch-check=%(objectname)", stdin=wanted)
-    hidden = "".join(f"^{each}\n" for each in present if " " not in each)
-    # Without --ignore-missing, so that a broken ref is an error. --all has every worktree's HEAD too.
-    tips = ["--exclude=refs/stash", "--exclude=refs/agentsession/*", "--exclude=refs/prefetch/*", "--all"]
-    commits = await git.lines("rev-list", *tips, "--stdin", "--", stdin=hidden)
-    if commits:
-        refs = [
-            line.split(" ", 2)
-            for line in await git.lines(
-                "for-each-ref", "--format=%(objectname) %(*objectname) %(refname:short)"
-            )
-        ]
-        unpushed = set(commits)
-        names = [name for target, peeled, name in refs if unpushed & {target, peeled}]
-        yield f"commits never pushed ({len(commits)}): on {', '.join(names) or 'a detached HEAD'}"
 
 
 def _git_dir(tree: Path) -> Path:

@@ -13,8 +13,10 @@ from agentsession.domain.link import StartStage
 from agentsession.domain.states import Reason
 from agentsession.runner import process, volume
 from agentsession.runner.failure import FailureError
+from agentsession.runner.git.branch import Branch
 from agentsession.runner.git.clone import Clone
 from agentsession.runner.git.command import Git
+from agentsession.runner.git.relocation import RepositoryChangedError
 from agentsession.runner.layout import Backoff, Layout
 from agentsession.runner.setup.environment import (
     keep_path_in_login_shells,
@@ -38,12 +40,14 @@ class Startup:
         self._disk = volume.Disk(layout)
         self._once_done = layout.state / "setup-once-done"
         self._stage: StartStage = Reason.CLONING
+        self._has_failed = False
         self._progress_counts_from = 0.0
         self._listeners: list[asyncio.Task[None]] = []
         self.environment = workspace_environment(layout, config.agent)
         status.transcript.hide(proxy_passwords(self.environment))
         path = f"{layout.tools}/bin:{self.environment['PATH']}"
         self.git = Git(layout.clone, self.environment | {"PATH": path}, on_progress=self._progressed)
+        self.branch = Branch(config, layout, self.git, lambda: status.guidance)
 
     async def claim(self, held: ExitStack) -> None:
         """Locks the volume, until `held` ends, and reads the journal."""
@@ -60,14 +64,15 @@ class Startup:
         await self.stage(Reason.CLONING, attempt, self._layout.pace.clone, failed=Reason.START_FAILED)
 
     async def clone(self, *, base_only: bool = False) -> None:
-        clone = Clone(self._config, self._layout, self.git)
-        await self.stage(Reason.CLONING, partial(clone.ensure, base_only=base_only), self._layout.pace.clone)
+        clone = Clone(self._config, self._layout, self.git, self.branch)
+        attempt = partial(clone.ensure, self._status.state, base_only=base_only)
+        await self.stage(Reason.CLONING, attempt, self._layout.pace.clone)
         self._disk.reserve()
 
     async def set_up_once(self, *, with_secret: bool = False) -> None:
         async def attempt() -> None:
             secret = read_secret(self._layout.setup_secret) if with_secret else {}
-            await self._script("setup.once", self._config.setup_once, secret)
+            await self._set_up("setup.once", self._config.setup_once, secret)
             self._once_done.touch()
 
         if self._config.setup_once.strip() and not self._once_done.exists():
@@ -75,7 +80,7 @@ class Startup:
 
     async def set_up_every_start(self) -> None:
         if self._config.setup_every_start.strip():
-            attempt = partial(self._script, "setup.everyStart", self._config.setup_every_start, {})
+            attempt = partial(self._set_up, "setup.everyStart", self._config.setup_every_start, {})
             await self.stage(Reason.SETUP, attempt, self._layout.pace.setup)
 
     async def stage(
@@ -95,17 +100,19 @@ class Startup:
                     raise FailureError(volume.FULL)
                 await attempt()
             except (FailureError, OSError) as error:
-                is_full = volume.says_full(str(error)) or self._disk.is_full()
-                words = volume.FULL if is_full else str(error)
+                reason, words = failed or _FAILED.get(stage, Reason.START_FAILED), str(error)
+                if volume.says_full(words) or self._disk.is_full():
+                    reason, words = Reason.DISK_FULL, volume.FULL
+                elif isinstance(error, RepositoryChangedError):
+                    reason = Reason.REPOSITORY_CHANGED
                 if words != status.start_failure:
                     status.transcript.note(words)
-                status.enter(
-                    Reason.DISK_FULL if is_full else failed or _FAILED.get(stage, Reason.START_FAILED), words
-                )
+                status.enter(reason, words)
             else:
                 self._progress_counts_from = 0
                 return
             failures += 1
+            self._has_failed = True
             lasted = time.monotonic() - began
             await asyncio.sleep(backoff.after(failures))
             # Getting as far as the last time is no progress, or a stage that always fails would never stall.
@@ -117,6 +124,26 @@ class Startup:
         if self._status.start_failure:  # This try has outlasted the last, whose failure is old news.
             self._status.enter(self._stage)
         self._status.progressed()
+
+    async def _set_up(self, name: str, script: str, secret: Mapping[str, str]) -> None:
+        """Runs a setup script, and notes the files that it leaves, which are not the agent's work."""
+        leftovers, git = self.branch.leftovers, self.branch.checkout.git
+        await leftovers.before_setup(git)
+        was_visited, failure = self._may_have_a_visitor, None
+        try:
+            await self._script(name, script, secret)
+        except FailureError as error:
+            failure = error
+        if was_visited or self._may_have_a_visitor:  # A person's edits must not pass for the script's.
+            leftovers.note_nothing()
+        await leftovers.after_setup(git)
+        if failure:
+            raise failure
+
+    @property
+    def _may_have_a_visitor(self) -> bool:
+        """`kubectl agent shell` lets a person in while a stage is failing."""
+        return self._has_failed and self._status.guidance.rest
 
     async def _script(self, name: str, script: str, secret: Mapping[str, str]) -> None:
         transcript = self._status.transcript

@@ -70,8 +70,8 @@ class State(Model):
     """The totals when the limits were last armed."""
     epoch: int = 0
     told_tip: str = ""
-    """The tip of the remote's branch, as the agent last heard of it."""
     merged_head: str = ""
+    """Release 0.2.0 kept these two here. The branch's first record starts from them."""
 
     @property
     def open_turn(self) -> Assignment | None:

@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from agentsession.runner.git.command import Git, terminated
+from agentsession.runner.git.command import TRUE_HISTORY, Git, terminated
 from agentsession.runner.layout import Layout
 
 _CONFIG = {
@@ -40,10 +40,8 @@ async def open_repository(layout: Layout, git_dir: Path, tree: Path) -> Git:
         "GIT_CONFIG_NOSYSTEM": "1",
         "GIT_ALLOW_PROTOCOL": "none",
         "GIT_NO_LAZY_FETCH": "1",
-        "GIT_NO_REPLACE_OBJECTS": "1",
-        "GIT_GRAFT_FILE": f"{os.devnull}/none",
     }
-    git = Git(tree, env)
+    git = Git(tree, env | TRUE_HISTORY)
     git = replace(git, config={**git.config, **_CONFIG})
     overrides: dict[str, str] = {}
     for key in await git.lines("config", "--list", "--name-only", "-z"):

@@ -1,0 +1,165 @@
+"""Fetches, and writes into the record what others did to the branch and its base since the last look."""
+
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from agentsession.runner.git import content, history, receipts, words
+from agentsession.runner.git.command import GitError
+from agentsession.runner.git.history import Commit
+from agentsession.runner.git.origin import Origin
+from agentsession.runner.git.record import Record, RecordFile
+
+LAST_BASE = "refs/agentsession/base"
+_COMMIT_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
+# Each costs a few merges to look for in the agent's commits. Older ones are still known by their ids.
+_MOST_JUST_REMOVED = 200
+
+
+class Observer:
+    def __init__(self, origin: Origin, file: RecordFile, store: Path, branch: str) -> None:
+        self._origin = origin
+        self._git = origin.git
+        self._file = file
+        self._store = store
+        self._branch = branch
+
+    async def look(self, base: str | None, merged_head: str, *, trust_reflog: bool) -> None:
+        """`base` and `merged_head` are the operator's word, if it has one."""
+        origin, seen = self._origin, receipts.read(self._store, receipts.COMMITS)
+        # The agent's own fetches may have brought in commits that are gone again by now.
+        on_branch, on_base = (
+            origin.fetched_by_agent(name) - seen if trust_reflog else set()
+            for name in (self._branch, self._file.record.base)
+        )
+        base, base_tip, tip = await self._fetch(base)
+        record = self._file.record
+        is_merged = merged_head not in ("", record.merged_head)
+        merged = await self._find(merged_head) if is_merged else None
+        record, base_heads = await self._on_base(record, base, base_tip, on_base)
+        record = await self._after_push(record, tip)
+        # A merged head that is new to the runner is the last that a deleted branch had.
+        last = (
+            merged
+            if merged and record.remote_tip and not await self._was_seen(merged, record, seen)
+            else None
+        )
+        record, branch_heads = await self._on_branch(record, tip or last or record.remote_tip, on_branch)
+        record = await self._on_end(record, merged, is_gone=tip is None, is_merged=is_merged)
+        self._file.write(record.but(merged_head=merged_head or record.merged_head))
+        heads = (*base_heads, *branch_heads, base_tip, record.remote_tip, merged)
+        receipts.add(self._store, receipts.COMMITS, filter(None, heads))
+
+    async def _fetch(self, wanted: str | None) -> tuple[str, str, str | None]:
+        """The base's name and head, and the branch's head."""
+        origin, record = self._origin, self._file.record
+        base = wanted or record.base
+        heads = await origin.fetch(self._branch, base) if base == record.base else {}
+        if base not in heads:  # After a rename, all are fetched so that the old name is pruned.
+            heads = await origin.fetch()
+        if base not in heads:
+            base = (None if wanted else await origin.default_branch()) or record.base
+        if base not in heads:  # The ref keeps git from pruning its last head.
+            await self._git("update-ref", LAST_BASE, record.base_tip)
+        return base, heads.get(base, record.base_tip), heads.get(self._branch)
+
+    async def _find(self, commit: str) -> str | None:
+        """None if the remote no longer serves it."""
+        if not _COMMIT_ID.fullmatch(commit):
+            return None
+        if await history.present(self._git, [commit]):
+            return commit
+        with suppress(GitError):
+            return await self._origin.fetch_commit(commit)
+        await self._origin.default_branch()  # Raises if it was an outage, so that the merge is tried again.
+        return None
+
+    async def _was_seen(self, commit: str, record: Record, seen: set[str]) -> bool:
+        return commit in seen or not await history.between(self._git, [commit], record.remote_tip)
+
+    async def _on_base(
+        self, record: Record, name: str, tip: str, fetched: set[str]
+    ) -> tuple[Record, list[str]]:
+        if name != record.base:
+            return record.but(base=name, base_tip=tip).noting(words.retargeted(name)), []
+        heads = await self._not_the_agents(fetched, tip)
+        gone = await self._gone([record.base_tip, *heads], tip)
+        record = _with_removed(record, gone)
+        return record.but(base_tip=tip, replaced=_joined(record.replaced, gone)), heads
+
+    async def _after_push(self, record: Record, tip: str | None) -> Record:
+        """Settles a push whose answer never came."""
+        git, pushed, before = self._git, record.pushing, record.remote_tip
+        if not (
+            pushed and tip and await history.present(git, [pushed]) and await git.is_ancestor(pushed, tip)
+        ):
+            return record.but(pushing=None)
+        # A push that only takes commits off is an ancestor of the head that it failed to replace.
+        failed = before and await git.is_ancestor(pushed, before) and await git.is_ancestor(before, tip)
+        return record.but(pushing=None) if failed else record.pushed(pushed)
+
+    async def _on_branch(
+        self, record: Record, tip: str | None, fetched: set[str]
+    ) -> tuple[Record, list[str]]:
+        if tip is None or (tip == record.remote_tip and fetched <= {tip}):
+            return record, []
+        git, heads = self._git, await self._not_the_agents(fetched, tip)
+        known = await history.present(git, filter(None, [record.remote_tip]))
+        gone = await self._gone([*known, *heads], tip, record.base_tip)
+        arrived = await history.between(git, [tip], record.base_tip, *known)
+        patches = await content.patch_ids(git, [*gone, *arrived]) if gone else {}
+        ours = {patches.get(each.id) for each in gone if each.id not in record.theirs and known} - {None}
+        theirs = [
+            c for c in arrived if c.committer_email != self._origin.email and patches.get(c.id) not in ours
+        ]
+        if gone:
+            kept = {patches.get(each.id) for each in arrived}
+            lost = [each for each in gone if each.id in patches and patches[each.id] not in kept]
+            record = _with_removed(record, gone).noting(words.others_rewrote(self._branch, lost))
+        if theirs:
+            record = record.noting(words.others_pushed(self._branch, theirs))
+        return record.but(
+            remote_tip=tip,
+            theirs=_joined(record.theirs, theirs, without=gone),
+            removed=_joined(record.removed, gone, without=arrived),
+        ), heads
+
+    async def _on_end(self, record: Record, merged: str | None, *, is_gone: bool, is_merged: bool) -> Record:
+        """Notes a merge, a deletion, or both."""
+        tip = record.remote_tip
+        if is_gone and tip and not record.is_deleted:
+            # The forge deletes a merged branch at once, and the operator's word may come seconds later.
+            is_known = tip in record.replaced or await self._git.is_ancestor(tip, record.base_tip)
+            is_merged = is_merged or await content.contains(self._git, record.base_tip, tip)
+            record = record.but(may_recreate=is_known or is_merged)
+            record = record if record.may_recreate else record.noting(words.deleted(self._branch))
+        record = record.but(is_deleted=is_gone and tip is not None)
+        if not is_merged or not (merged := merged or (tip if is_gone else None)) or merged in record.replaced:
+            return record
+        commits = await history.between(self._git, [merged], record.base_tip)
+        return record.but(merging=merged, may_recreate=True, replaced=_joined(record.replaced, commits))
+
+    async def _gone(self, earlier: list[str], tip: str, *kept: str) -> list[Commit]:
+        heads = await history.present(self._git, set(earlier) - {tip})
+        return await history.between(self._git, heads, tip, *kept) if heads else []
+
+    async def _not_the_agents(self, fetched: set[str], tip: str) -> list[str]:
+        """Leaves out heads with the agent's own unpushed commits, which it may have fetched from itself."""
+        heads = await history.present(self._git, fetched - {tip})
+        own = await history.created_here(self._git) if heads else set()
+        known = tip, self._file.record.remote_tip
+        return [
+            head
+            for head in heads
+            if own.isdisjoint(commit.id for commit in await history.between(self._git, [head], *known))
+        ]
+
+
+def _with_removed(record: Record, gone: list[Commit]) -> Record:
+    return record.but(just_removed=_joined(record.just_removed, gone)[-_MOST_JUST_REMOVED:])
+
+
+def _joined(ids: tuple[str, ...], more: Iterable[Commit], without: Iterable[Commit] = ()) -> tuple[str, ...]:
+    dropped = {commit.id for commit in without}
+    return tuple(each for each in dict.fromkeys((*ids, *(c.id for c in more))) if each not in dropped)

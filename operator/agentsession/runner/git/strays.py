@@ -1,0 +1,65 @@
+"""Finds the work in the clone that a push of the session's branch leaves behind."""
+
+from pathlib import Path
+
+from agentsession.runner.git import content, history, receipts, unsaved
+from agentsession.runner.git.checkout import KEPT, Checkout
+from agentsession.runner.git.command import Git
+from agentsession.runner.git.leftovers import Leftovers
+
+STASH = "refs/stash"
+# Other refs are tools' own.
+_AGENTS_REFS = ("refs/heads/", "refs/tags/", KEPT)
+
+
+async def files(checkout: Checkout, leftovers: Leftovers) -> list[str]:
+    """What is not committed, as `git status` lists it."""
+    git, store = checkout.git, checkout.git.folder / ".git"
+    found = [f"a {operation} is under way"] if (operation := checkout.operation()) else []
+    found += await leftovers.without(git, await _status(git))
+    for folder in _other_worktrees(store):
+        found += [f"{entry[:3]}{folder}/{entry[3:]}" for entry in await _status(checkout.at(folder))]
+    return found
+
+
+async def tips(git: Git, tip: str, *, is_head: bool) -> dict[str, str]:
+    """The heads, by name, with commits that neither the remote nor the branch's tip has. A stash is one."""
+    store = git.folder / ".git"
+    listing = await git.lines("for-each-ref", "--format=%(refname) %(objectname)", STASH, *_AGENTS_REFS)
+    refs = dict(row.split(" ") for row in listing)
+    stash = {STASH: refs.pop(STASH)} if STASH in refs else {}
+    known = receipts.read(store, receipts.COMMITS) | {tip}
+    if is_head and known.issuperset(refs.values()) and not (store / "worktrees").exists():
+        return stash
+    found = await unsaved.unpushed(git, store, tip, trust_origin=False)
+    named = {ref: commit for ref, commit in found.refs.items() if ref.startswith(_AGENTS_REFS)}
+    heads = [
+        line[5:] for line in await git.lines("worktree", "list", "--porcelain") if line.startswith("HEAD ")
+    ]
+    detached = found.commits.intersection(heads).difference(named.values())
+    return stash | named | {f"the detached HEAD {commit[:12]}": commit for commit in detached}
+
+
+async def is_copied(git: Git, stray: str, tip: str) -> bool:
+    """Whether the tip has the stray head's changes, by a squash, a rebase or cherry-picks."""
+    if await content.contains(git, tip, stray):
+        return True
+    # `=` marks a commit whose patch the other side has too. A merge never gets it.
+    marked = await git.lines("rev-list", "--cherry-mark", "--right-only", f"{tip}...{stray}", "--")
+    return all(line.startswith("=") for line in marked)
+
+
+async def describe(git: Git, name: str, stray: str, tip: str, base: str) -> str:
+    if name == STASH:
+        return "stashed changes"
+    commits = await history.between(git, [stray], tip, base)
+    return f"commits on {unsaved.short(name)} that your branch lacks ({len(commits)}): {commits[-1]}"
+
+
+async def _status(git: Git) -> list[str]:
+    return await git.lines("status", "--porcelain", "-z", "--no-renames", "--untracked-files=normal")
+
+
+def _other_worktrees(store: Path) -> list[Path]:
+    links = (link.parent / link.read_text().strip() for link in sorted(store.glob("worktrees/*/gitdir")))
+    return [link.resolve().parent for link in links if link.exists()]

@@ -1,0 +1,154 @@
+"""What an agent does in its clone, and how it follows the runner's advice."""
+
+import re
+import shlex
+from itertools import count
+
+from tests.gate.forge import BRANCH
+from tests.runner.git.machine.changes import CAREFUL_MERGE, listing
+
+ACTS = (
+    *("commit", "commit_conflict", "amend", "reset", "revert", "squash", "rebase", "merge", "fix_in_merge"),
+    *("pull", "push", "force_push", "leave", "rename", "commit_elsewhere", "misconfigure"),
+)
+_ABORT = "git rebase --abort 2>/dev/null || git reset -q --hard"
+_CAREFUL = "git -c core.attributesFile=.git/careful"
+
+
+class Agent:
+    def __init__(self, session, people, changes):
+        self._session = session
+        self._people = people
+        self._changes = changes
+        self._names = (f"side-{number}" for number in count())
+
+    async def prepare(self):
+        await self._session.exec(
+            f"git config merge.careful.driver {shlex.quote(CAREFUL_MERGE)}; git config core.editor true; "
+            "echo 'shared merge=careful' >.git/careful"
+        )
+
+    async def has(self, *revisions):
+        return set((await self._session.exec(listing(*revisions))).split())
+
+    async def has_anywhere(self):
+        return await self.has(
+            "HEAD", "$(git for-each-ref --format='%(objectname)' refs/heads refs/agentsession)"
+        )
+
+    @property
+    def _base(self):
+        return f"origin/{self._people.base}"
+
+    async def _on_branch(self, script, *, if_ahead=False):
+        """Does nothing if the script meets a conflict. Returns the changes that it took off the branch."""
+        before = await self.has(BRANCH)
+        check = f'[ -n "$(git rev-list {self._base}..HEAD)" ]' if if_ahead else "true"
+        code, _ = await self._session.try_exec(f"git switch -q {BRANCH}; {check}; {script}")
+        if code:
+            await self._session.exec(_ABORT)
+        after = await self.has(BRANCH)
+        self._changes.either_way((after - before) & self._changes.undone)
+        self._changes.undo(before - after - self._people.on(self._people.base))
+        return before - after
+
+    def _commit(self, *, in_shared_file=False, how=""):
+        line, write = self._changes.new(by_person=False, in_shared_file=in_shared_file)
+        return line, f"{write}; git commit -q {how} -m {line}"
+
+    async def _try_commit(self, template, *, if_ahead=False, **options):
+        line, script = self._commit(**options)
+        await self._on_branch(template.replace("COMMIT", script), if_ahead=if_ahead)
+        if line not in await self.has(BRANCH):
+            self._changes.either_way({line})
+
+    async def commit(self):
+        await self._try_commit("COMMIT")
+
+    async def commit_conflict(self):
+        await self._try_commit("COMMIT", in_shared_file=True)
+
+    async def amend(self):
+        await self._try_commit("COMMIT", if_ahead=True, how="--amend")
+
+    async def fix_in_merge(self):
+        await self._try_commit(f"git fetch -q; {_CAREFUL} merge -q --no-ff --no-commit {self._base}; COMMIT")
+
+    async def reset(self):
+        await self._on_branch("git reset -q --hard HEAD~", if_ahead=True)
+
+    async def revert(self):
+        before = await self.has(BRANCH)
+        gone = await self._on_branch("git revert --no-edit HEAD", if_ahead=True)
+        # A revert is how anyone's commit may be undone, or an undone one brought back.
+        self._changes.either_way((gone - self._changes.undone) | (await self.has(BRANCH) - before))
+
+    async def squash(self):
+        fork = f"$(git merge-base {self._base} HEAD)"
+        await self._on_branch(
+            f"git reset -q --soft {fork}; git commit -q --allow-empty -m Squash", if_ahead=True
+        )
+
+    async def rebase(self):
+        await self._on_branch(f"git fetch -q; {_CAREFUL} rebase -q {self._base}")
+
+    async def merge(self):
+        await self._on_branch(f"git fetch -q; {_CAREFUL} merge -q --no-edit {self._base}")
+
+    async def pull(self):
+        await self._on_branch(f"{_CAREFUL} pull -q --no-edit")
+
+    async def push(self):
+        await self._on_branch("git push -q")
+
+    async def force_push(self):
+        await self._on_branch("git push -q --force --no-verify")
+
+    async def leave(self):
+        await self._session.exec("git switch -q main")
+
+    async def rename(self):
+        await self._session.exec(f"git switch -qc {next(self._names)} {BRANCH}; {self._commit()[1]}")
+
+    async def commit_elsewhere(self):
+        await self._session.exec(f"git switch -qc {next(self._names)} main; {self._commit()[1]}")
+
+    async def misconfigure(self):
+        await self._session.exec(
+            "git init -q --bare ../../elsewhere; git remote set-url origin $PWD/../../elsewhere; "
+            "git config core.hooksPath .husky; git config push.default nothing; "
+            "printf '[user]\\nname = someone\\nemail = someone@example.com\\n' >~/.gitconfig"
+        )
+
+    async def follow(self, work):
+        """Does what the runner's words say, and nothing else."""
+        commands = re.findall(r"`git (.*?)`", work.push_error)
+        if commands and commands[0].startswith("reset"):
+            await self._redo(commands[0], *commands[1].split()[1:])
+        elif commands:
+            await self._resolving(commands[0])
+        elif work.push == "rejected":
+            assert "deleted" in work.push_error, f"no command to run in: {work.push_error}"
+        else:
+            for name in re.findall(r"commits on (?:the detached HEAD )?(\S+)", work.uncommitted):
+                await self._resolving(f"merge {name}")
+
+    async def _resolving(self, command):
+        before = await self.has(BRANCH)
+        # The careful driver settles conflicts between lines. A file that one side deleted stays deleted.
+        deleted = "git status -s | sed -n 's/^\\(DU\\|UD\\) //p' | xargs -r git rm -q"
+        verb = command.split()[0]
+        await self._session.exec(
+            f"git switch -q {BRANCH}; {_CAREFUL} {command} || for _ in $(seq 20); do "
+            f'{deleted}; {_CAREFUL} {verb} --continue && exit; done; [ -z "$(git status -s)" ]'
+        )
+        self._changes.either_way((await self.has(BRANCH) - before) & self._changes.undone)
+
+    async def _redo(self, reset, since, tip):
+        """An agent knows its own changes from other people's, and is told which were removed."""
+        changes = self._changes
+        own = await self.has(tip) - await self.has(since) - changes.forbidden
+        await self._session.exec(f"git switch -q {BRANCH}; git {reset}")
+        changes.either_way(changes.undone)
+        for line in sorted(own - await self.has("HEAD")):
+            await self._session.exec(f"echo {line} >{line}; git add .; git commit -qm {line}")

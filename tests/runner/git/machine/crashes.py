@@ -1,0 +1,40 @@
+"""Kills the runner just before or after its n-th git command."""
+
+from contextlib import asynccontextmanager, contextmanager
+from unittest.mock import patch
+
+from agentsession.runner.git.command import Git
+
+
+class KilledError(Exception):
+    """Nothing in the runner catches this."""
+
+
+class Fuse:
+    def __init__(self):
+        self.left = None
+        self.is_blown = False
+
+    def reset(self, left=None):
+        self.left, self.is_blown = left, False
+
+    def tick(self):
+        if self.left is not None:
+            self.left -= 1
+            self.is_blown = self.left < 0
+        if self.is_blown:  # A dead runner starts no further command, not even to clean up.
+            raise KilledError
+
+    @contextmanager
+    def installed(self):
+        started = Git.started
+
+        @asynccontextmanager
+        async def counted(git, *arguments):
+            self.tick()
+            async with started(git, *arguments) as child:
+                yield child
+            self.tick()
+
+        with patch.object(Git, "started", counted):
+            yield self

@@ -1,0 +1,239 @@
+"""The real runner and gate on real repositories, while the agent and people do anything to the branch.
+
+`EXAMPLES=2000 pytest --timeout=0 tests.runner.git.machine` searches at random, and for longer.
+"""
+
+import asyncio
+import os
+from contextlib import AsyncExitStack, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import aiohttp
+import pytest
+from hypothesis import HealthCheck, Phase, note, seed, settings
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_state_machine_as_test
+
+from tests.gate.forge import BRANCH, TOKEN, Forge, serve, sh
+from tests.runner.git.machine import agent, people
+from tests.runner.git.machine.changes import Changes
+from tests.runner.git.machine.crashes import Fuse, KilledError
+from tests.runner.pods import eventually, session_on
+
+AGENTS_ACTS = st.sampled_from(agent.ACTS).map("agent.{}".format)
+PEOPLES_ACTS = st.sampled_from(people.ACTS).map("people.{}".format)
+ACTS = st.one_of(st.just("agent.commit"), AGENTS_ACTS, AGENTS_ACTS, PEOPLES_ACTS, st.just("operator.tell"))
+# Each git command ticks the fuse twice.
+FUSES = st.none() | st.integers(0, 120)
+MOST_TURNS_TO_SETTLE = 6
+
+
+class World:
+    async def start(self, stack):
+        root = Path(stack.enter_context(TemporaryDirectory()))
+        self.fuse = stack.enter_context(Fuse().installed())
+        self.forge = forge = Forge(root / "forge")
+        forge.create()
+        forge.origin = f"http://127.0.0.1:{await stack.enter_async_context(serve(forge.app))}"
+        (root / "token").write_text(TOKEN)
+        self.session = await stack.enter_async_context(session_on(forge, root, root))
+        stack.push_async_callback(self.stop)
+        self.changes = Changes()
+        self.people = people.People(forge, self.changes)
+        self.agent = agent.Agent(self.session, self.people, self.changes)
+        self.operator = self
+        await self.session.start()
+        await self.agent.prepare()
+
+    async def stop(self):
+        with suppress(KilledError):
+            await self.session.stop()
+        self.session.task = self.session.link = None
+
+    async def act(self, name):
+        who, what = name.split(".")
+        before = self.people.on(BRANCH)
+        if done := getattr(getattr(self, who), what)():
+            await done
+        if who != "people":
+            self.check_push(before)
+
+    async def tell(self):
+        """As the operator does, some time after a merge or a change of the base."""
+        told = {"merged_head": self.people.merged_head, "base_branch": self.people.base}
+        self.session.configure(guidance=self.session.config.guidance.model_validate(told))
+        await self.session.guide(**told)
+        self.people.is_merge_told = True
+        if self.session.report.activity == "ready":
+            await self.at_rest()
+
+    async def at_rest(self):
+        """Waits until the runner has dealt with all that it was told."""
+        session, merged = self.session, self.session.config.guidance.merged_head
+        await session.until(
+            lambda report: report.work.push != "retrying" and report.work.merged_head == merged
+        )
+        await session.guide(**session.config.guidance.but(rest=True).model_dump(by_alias=False))
+        await session.guide(**session.config.guidance.model_dump(by_alias=False))
+        await session.until(lambda report: report.work.push != "retrying")
+
+    async def despite(self, fuse, work):
+        """Runs the work. Returns False if the runner was killed meanwhile, and has been started again."""
+        self.fuse.reset(fuse)
+        task = asyncio.create_task(work)
+        await eventually(lambda: task.done() or self.fuse.is_blown)
+        if not self.fuse.is_blown:
+            self.fuse.reset()
+            await task
+            return True
+        task.cancel()
+        with suppress(asyncio.CancelledError, AssertionError, aiohttp.ClientError):
+            await task
+        await asyncio.wait([self.session.task])
+        await self.stop()
+        self.fuse.reset()
+        await self.session.start()
+        return False
+
+    async def begin_turn(self, fuse):
+        session, home = self.session, self.session.layout.home
+        for name in ("go", "waiting"):
+            (home / name).unlink(missing_ok=True)
+
+        async def begin():
+            await session.send("until: go")
+            await session.agent_waits()
+
+        if not await self.despite(fuse, begin()):
+            await self.end_turn(None)
+            await self.begin_turn(None)
+
+    async def end_turn(self, fuse):
+        async def end():
+            self.session.release()
+            await self.session.finishes()
+            await self.session.until(lambda report: report.work.push != "retrying")
+
+        if not await self.despite(fuse, end()):
+            await end()
+
+    async def turn(self, acts, first_fuse=None, last_fuse=None, *, follows_advice=False):
+        before, work = self.people.on(BRANCH), self.session.report.work
+        await self.begin_turn(first_fuse)
+        self.check_push(before)
+        if follows_advice and (work.push == "rejected" or work.uncommitted):
+            await self.agent.follow(self.session.report.work)
+        for name in acts:
+            await self.act(name)
+        before = self.people.on(BRANCH)
+        await self.end_turn(last_fuse)
+        note(f"    {self.session.report.work!r}")
+        self.check_push(before)
+        is_quiet = not any(name.startswith("people") for name in acts)
+        await self.check_report(knows_all=is_quiet and self.people.is_merge_told and self.knows_base)
+
+    @property
+    def knows_base(self):
+        return (self.session.config.guidance.model_dump().get("baseBranch") or "main") == self.people.base
+
+    def check_push(self, before):
+        """Holds for any push of the runner's or the agent's."""
+        now, changes = self.people.on(BRANCH), self.changes
+        assert not (now - before) & changes.forbidden, "a removed change has returned"
+        dropped = before - now - self.people.on(*people.BASES)
+        assert not dropped & changes.theirs & changes.wanted, "a person's change was dropped"
+
+    async def check_report(self, *, knows_all):
+        work, changes = self.session.report.work, self.changes
+        on_branch, on_remote = self.people.on(BRANCH), self.people.on(BRANCH, *people.BASES)
+        assert changes.wanted <= on_remote | await self.agent.has_anywhere(), "a change is lost"
+        if work.push != "ok":
+            return
+        if not work.uncommitted:
+            assert changes.wanted <= on_remote, "reported as pushed, but a change is not on the remote"
+        if knows_all and work.commits:
+            assert work.head == self.forge.tip(), "the reported head is not the remote's"
+            assert not on_branch & changes.forbidden, "a removed change is still in the pull request"
+            assert not (on_branch - self.people.on(*people.BASES)) & changes.undone, "an undone change stays"
+            self.check_merge()
+
+    def check_merge(self):
+        """Merging the branch would keep all that is wanted on either side."""
+        base = self.people.base
+        tree = sh(f"git merge-tree {base} {BRANCH} | head -1", self.forge.bare())
+        merged = set(sh(f"git grep -h '^change-' {tree} || true", self.forge.bare()).split())
+        assert self.changes.wanted & self.people.on(base, BRANCH) <= merged, "the merge would drop a change"
+
+    async def inspect(self):
+        work = self.session.report.work
+        unsaved = await self.session.unsaved()
+        if not self.changes.wanted <= self.people.on(BRANCH, *people.BASES):
+            assert unsaved, "the volume would be deleted with a change that is nowhere else"
+        if work.push == "ok" and not work.uncommitted:
+            assert not unsaved, "reported as pushed, but the inspection disagrees"
+        await self.session.start()
+        await self.at_rest()
+
+    async def settle(self):
+        """An agent that does as it is told gets all of its work pushed."""
+        await self.act("operator.tell")
+        for _ in range(MOST_TURNS_TO_SETTLE):
+            await self.turn([], follows_advice=True)
+            if self.session.report.work.push == "ok" and not self.session.report.work.uncommitted:
+                return await self.inspect()
+        raise AssertionError(f"the advice does not help: {self.session.report.work!r}")
+
+
+class BranchMachine(RuleBasedStateMachine):
+    def __init__(self):
+        super().__init__()
+        self.loop, self.stack, self.world = asyncio.Runner(), AsyncExitStack(), World()
+        self.is_sound = False
+
+    def run(self, work):
+        self.is_sound = False
+        self.loop.run(work)
+        self.is_sound = True
+
+    @initialize(commits=st.integers(0, 2))
+    def start(self, commits):
+        self.run(self.world.start(self.stack))
+        self.run(self.world.turn(["agent.commit"] * commits))
+
+    @rule(acts=st.lists(ACTS, min_size=1, max_size=5), first_fuse=FUSES, last_fuse=FUSES, obeys=st.booleans())
+    def turn(self, acts, first_fuse, last_fuse, obeys):
+        self.run(self.world.turn(acts, first_fuse, last_fuse, follows_advice=obeys))
+
+    @rule(acts=st.lists(PEOPLES_ACTS | st.just("operator.tell"), min_size=1, max_size=3))
+    def between_turns(self, acts):
+        for name in acts:
+            self.run(self.world.act(name))
+
+    @rule()
+    def hibernate(self):
+        self.run(self.world.inspect())
+
+    def teardown(self):
+        try:
+            if self.is_sound:
+                self.run(self.world.settle())
+        finally:
+            self.loop.run(self.stack.aclose())
+            self.loop.close()
+
+
+@pytest.mark.parametrize("number", range(2))  # One for each worker.
+def test_no_change_is_lost_or_returns_and_pushed_is_true(number):
+    examples = os.environ.get("EXAMPLES")
+    chosen = settings(
+        max_examples=int(examples or 12),
+        stateful_step_count=8,
+        deadline=None,
+        database=None,
+        report_multiple_bugs=False,
+        phases=[Phase.generate],  # Shrinking would take hours.
+        suppress_health_check=list(HealthCheck),
+    )
+    machine = BranchMachine if examples else seed(number)(lambda: BranchMachine())
+    run_state_machine_as_test(machine, settings=chosen)

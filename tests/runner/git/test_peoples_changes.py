@@ -1,0 +1,136 @@
+"""What people do to the branch and its base stands."""
+
+import pytest
+
+from tests.gate.forge import BRANCH, sh
+from tests.runner.git.steps import during_a_turn, files, remedy, rewrite
+from tests.runner.pods import commit
+
+
+async def test_the_agent_is_told_once_of_what_others_pushed_and_has_it(pushed, forge):
+    forge.push_file(BRANCH, "theirs")
+    await pushed.turn(f"$ cat theirs && {commit('b')}")
+    await pushed.turn("More.")
+    assert "Add theirs (reviewer)" in pushed.prompts[1]
+    assert "Write a" not in pushed.prompts[1]
+    assert pushed.prompts[2] == "More."
+    assert forge.subjects() == ["Write a", "Add theirs", "Write b"]
+
+
+async def test_what_others_push_during_a_turn_is_merged_in(pushed, forge):
+    work = await during_a_turn(pushed, commit("b"), lambda: forge.push_file(BRANCH, "theirs"))
+    assert (work.push, work.head) == ("ok", forge.tip())
+    assert {"Add theirs", "Write b"} < set(forge.subjects())
+
+
+async def test_a_conflict_with_what_others_pushed_is_the_agents_to_resolve(pushed, forge):
+    work = await during_a_turn(pushed, commit("b"), lambda: forge.push_file(BRANCH, "b"))
+    assert (work.push, work.uncommitted) == ("rejected", "")
+    assert f"git merge origin/{BRANCH}" in work.push_error
+    assert forge.subjects() == ["Write a", "Add b"]
+    assert (await pushed.turn(f"$ git merge --no-edit -X ours origin/{BRANCH}")).work.push == "ok"
+    assert {"Add b", "Write b"} < set(forge.subjects())
+
+
+async def test_the_agent_may_rewrite_its_own_commits_and_rebase_those_of_others(pushed, forge):
+    await pushed.turn("$ git commit -q --amend -m Amended")
+    forge.push_file(BRANCH, "theirs")
+    forge.push_file("main", "newer")
+    await pushed.turn("$ git fetch -q && git rebase origin/main")
+    assert forge.subjects(BRANCH) == ["First", "Add newer", "Amended", "Add theirs"]
+
+
+@pytest.mark.parametrize("later", ["true", commit("c")])
+async def test_a_commit_that_a_person_force_pushed_away_stays_away(pushed, forge, later):
+    await pushed.turn(f"$ {commit('secret')}")
+    rewrite(forge, "git reset -q --hard HEAD~")
+    work = (await pushed.turn(f"$ test ! -e secret && {later}")).work
+    assert (work.push, work.head, work.uncommitted) == ("ok", forge.tip(), "")
+    assert files(forge) == ({"a"} if later == "true" else {"a", "c"})
+    assert "Write secret" in pushed.prompts[-1]
+    assert await pushed.unsaved() == ()
+
+
+async def test_it_stays_away_when_that_happens_during_a_turn_in_which_the_agent_rebases(pushed, forge):
+    await pushed.turn(f"$ {commit('secret')}")
+    forge.push_file("main", "newer")
+    script = f"{commit('c')} && git pull -q --rebase origin main"
+    work = await during_a_turn(pushed, script, lambda: rewrite(forge, "git reset -q --hard HEAD~"))
+    assert (work.push, files(forge)) == ("ok", {"a", "c", "newer"})
+    assert "Write secret" not in forge.subjects()
+
+
+async def test_a_removed_commit_returns_by_a_cherry_pick_and_not_by_a_reset(pushed, forge):
+    removed = (await pushed.turn(f"$ {commit('b')}")).work.head
+    rewrite(forge, "git reset -q --hard HEAD~")
+    await pushed.turn(f"$ git reset -q --hard {removed}")
+    assert files(forge) == {"a"}
+    await pushed.turn(f"$ git cherry-pick -x {removed}")
+    assert files(forge) == {"a", "b"}
+
+
+async def test_later_work_that_needs_a_removed_commit_is_the_agents_to_redo(pushed, forge):
+    await pushed.turn(f"$ {commit('b')}")
+    work = await during_a_turn(
+        pushed, commit("b", "more"), lambda: rewrite(forge, "git reset -q --hard HEAD~")
+    )
+    assert (work.push, files(forge)) == ("rejected", {"a"})
+    assert "Write b" in work.push_error
+    work = (
+        await pushed.turn(f"$ {remedy(work)} || (git add b && GIT_EDITOR=true git rebase --continue)")
+    ).work
+    assert (work.push, forge.subjects()) == ("ok", ["Write a", "Write b"])
+    assert sh(f"git show {BRANCH}:b", forge.bare()) == "more"
+
+
+async def test_an_update_by_rebase_leaves_one_copy_of_each_commit(pushed, forge):
+    forge.push_file("main", "newer")
+    await during_a_turn(pushed, commit("b"), lambda: rewrite(forge, "git rebase -q origin/main"))
+    assert forge.subjects(BRANCH) == ["First", "Add newer", "Write a", "Write b"]
+    await pushed.turn("$ git reset -q --hard HEAD~2")  # The rebased commit is still the agent's own.
+    assert forge.subjects() == []
+
+
+async def test_a_commit_that_was_taken_off_the_base_does_not_return_through_the_branch(session, forge):
+    forge.push_file("main", "secret")
+    await session.start()
+    await session.turn(f"$ {commit('a')}")
+    rewrite(forge, "git reset -q --hard HEAD~", "main")
+    await session.turn(f"$ {commit('b')}")
+    assert forge.subjects(BRANCH) == ["First", "Write a", "Write b"]
+
+
+async def test_the_agent_is_asked_to_restore_a_persons_commit_that_it_dropped(pushed, forge):
+    theirs = forge.push_file(BRANCH, "theirs")
+    work = (await pushed.turn(f"$ git reset -q --hard HEAD~ && {commit('b')}")).work
+    assert (work.push, forge.tip()) == ("rejected", theirs)
+    assert "Add theirs" in work.push_error
+    assert (await pushed.turn(f"$ {remedy(work)} --no-edit")).work.push == "ok"
+    assert files(forge) == {"a", "b", "theirs"}
+
+
+async def test_a_deleted_branch_is_pushed_again_only_after_the_agent_knows_and_changes_it(pushed, forge):
+    work = await during_a_turn(pushed, commit("b"), lambda: sh(f"git branch -qD {BRANCH}", forge.bare()))
+    assert (work.push, forge.tip()) == ("rejected", "")
+    assert (await pushed.turn("Go on.")).work.push == "ok"
+    assert "Someone deleted" in pushed.prompts[-1]
+    sh(f"git branch -qD {BRANCH}", forge.bare())
+    assert ((await pushed.turn("Anything.")).work.commits, forge.tip()) == (0, "")
+
+
+@pytest.mark.parametrize("change", ["git branch trunk main", "git branch -m main trunk"])
+async def test_the_base_follows_the_pull_request(pushed, forge, change):
+    sh(change, forge.bare())
+    forge.push_file("trunk", "newer")
+    await pushed.guide(base_branch="trunk")
+    work = (await pushed.turn("$ git merge --no-edit origin/trunk")).work
+    assert (work.push, work.commits, files(forge)) == ("ok", 2, {"a", "newer"})
+    assert "The base branch is now trunk." in pushed.prompts[-1]
+    assert ("origin/main" in await pushed.exec("git branch -r")) == ("-m" not in change)
+
+
+async def test_a_changed_file_is_never_overwritten_by_what_others_pushed(pushed, forge):
+    work = await during_a_turn(pushed, f"{commit('b')}; echo mine >c", lambda: forge.push_file(BRANCH, "c"))
+    assert work.push == "rejected"
+    assert "in the way" in work.push_error
+    assert await pushed.exec("cat c") == "mine"
