@@ -406,6 +406,12 @@ spec:
                     description: A session that rests for this long loses its pod until it is needed.
                     pattern: ^([0-9]{1,6}[dhms]){1,4}$
                     type: string
+                  backgroundGrace:
+                    default: 10m
+                    description: How long a turn waits for a background process, such as a dev server, once the
+                      agent has stopped.
+                    pattern: ^([0-9]{1,6}[dhms]){1,4}$
+                    type: string
                   checksGrace:
                     default: 2m
                     description: How long after a push the absence of checks counts as pending.

@@ -276,6 +276,9 @@ spec:
                     - pr_stalled
                     - limit_reached
                     - auth_rejected
+                    - access_denied
+                    - credit_exhausted
+                    - request_too_large
                     - provider_limit
                     - disk_full
                     - turn_cut_off
@@ -427,6 +430,32 @@ spec:
                   revision:
                     type: string
                     description: A digest of the settings that this pod was made from.
+                  lastDeath:
+                    properties:
+                      reason:
+                        enum:
+                        - no_pod
+                        - starting
+                        - process_running
+                        - probe_error
+                        - agent_exited
+                        - crashed
+                        - out_of_memory
+                        - disrupted
+                        - pod_gone
+                        - hibernated
+                        - suspended
+                        - finished
+                        type: string
+                        description: What ended the pod.
+                      message:
+                        description: The kubelet's or the runner's words.
+                        maxLength: 1000
+                        type: string
+                    required:
+                    - reason
+                    type: object
+                    description: How the latest pod died, until the next one has started. Its agent is told.
                 type: object
                 description: The pod and the agent's process.
               activity:
@@ -498,6 +527,9 @@ spec:
                     - pr_stalled
                     - limit_reached
                     - auth_rejected
+                    - access_denied
+                    - credit_exhausted
+                    - request_too_large
                     - provider_limit
                     - disk_full
                     - turn_cut_off
@@ -635,6 +667,20 @@ spec:
                     format: date-time
                     type: string
                     description: When it was seen finished.
+                  stoppedAt:
+                    format: date-time
+                    type: string
+                    description: When the agent was seen to stop, while the turn waits for its background work.
+                  ownCycles:
+                    type: integer
+                    description: How often the agent went on by itself.
+                  answers:
+                    items:
+                      maxLength: 64
+                      type: string
+                    maxItems: 2
+                    type: array
+                    description: Digests of the agent's words that went to the pull request.
                 required:
                 - number
                 type: object
@@ -757,6 +803,10 @@ spec:
                   dayCostUSD:
                     type: string
                     description: The cost on that day.
+                  model:
+                    maxLength: 200
+                    type: string
+                    description: The model that answered last, as the agent names it.
                 type: object
                 description: Turns, time and money spent.
               result:
@@ -786,6 +836,9 @@ spec:
                 type: integer
                 description: How many deliveries there had been when the conversation was found lost, and a new
                   one begun.
+              renewedOnSameVolume:
+                type: boolean
+                description: Whether that conversation still has the files of the earlier one.
               holdsBranch:
                 description: No other live session may use the branch.
                 type: boolean

@@ -448,6 +448,12 @@ spec:
                     description: A session that rests for this long loses its pod until it is needed.
                     pattern: ^([0-9]{1,6}[dhms]){1,4}$
                     type: string
+                  backgroundGrace:
+                    default: 10m
+                    description: How long a turn waits for a background process, such as a dev server, once the
+                      agent has stopped.
+                    pattern: ^([0-9]{1,6}[dhms]){1,4}$
+                    type: string
                   checksGrace:
                     default: 2m
                     description: How long after a push the absence of checks counts as pending.
@@ -903,6 +909,9 @@ spec:
                     - pr_stalled
                     - limit_reached
                     - auth_rejected
+                    - access_denied
+                    - credit_exhausted
+                    - request_too_large
                     - provider_limit
                     - disk_full
                     - turn_cut_off
@@ -1054,6 +1063,32 @@ spec:
                   revision:
                     type: string
                     description: A digest of the settings that this pod was made from.
+                  lastDeath:
+                    properties:
+                      reason:
+                        enum:
+                        - no_pod
+                        - starting
+                        - process_running
+                        - probe_error
+                        - agent_exited
+                        - crashed
+                        - out_of_memory
+                        - disrupted
+                        - pod_gone
+                        - hibernated
+                        - suspended
+                        - finished
+                        type: string
+                        description: What ended the pod.
+                      message:
+                        description: The kubelet's or the runner's words.
+                        maxLength: 1000
+                        type: string
+                    required:
+                    - reason
+                    type: object
+                    description: How the latest pod died, until the next one has started. Its agent is told.
                 type: object
                 description: The pod and the agent's process.
               activity:
@@ -1125,6 +1160,9 @@ spec:
                     - pr_stalled
                     - limit_reached
                     - auth_rejected
+                    - access_denied
+                    - credit_exhausted
+                    - request_too_large
                     - provider_limit
                     - disk_full
                     - turn_cut_off
@@ -1262,6 +1300,20 @@ spec:
                     format: date-time
                     type: string
                     description: When it was seen finished.
+                  stoppedAt:
+                    format: date-time
+                    type: string
+                    description: When the agent was seen to stop, while the turn waits for its background work.
+                  ownCycles:
+                    type: integer
+                    description: How often the agent went on by itself.
+                  answers:
+                    items:
+                      maxLength: 64
+                      type: string
+                    maxItems: 2
+                    type: array
+                    description: Digests of the agent's words that went to the pull request.
                 required:
                 - number
                 type: object
@@ -1384,6 +1436,10 @@ spec:
                   dayCostUSD:
                     type: string
                     description: The cost on that day.
+                  model:
+                    maxLength: 200
+                    type: string
+                    description: The model that answered last, as the agent names it.
                 type: object
                 description: Turns, time and money spent.
               result:
@@ -1413,6 +1469,9 @@ spec:
                 type: integer
                 description: How many deliveries there had been when the conversation was found lost, and a new
                   one begun.
+              renewedOnSameVolume:
+                type: boolean
+                description: Whether that conversation still has the files of the earlier one.
               holdsBranch:
                 description: No other live session may use the branch.
                 type: boolean

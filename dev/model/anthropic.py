@@ -7,12 +7,18 @@ from uuid import uuid4
 from aiohttp import web
 
 from dev.model.dialect import INPUT_TOKENS, OUTPUT_TOKENS, RATE_LIMIT, Body, Dialect, event_stream
-from dev.model.script import Conversation, Run, Say
+from dev.model.script import Call, Conversation, Refusal, Reply, Run, Say
 
-_ERRORS = {
-    401: {"type": "authentication_error", "message": "invalid x-api-key"},
-    429: {"type": "rate_limit_error", "message": RATE_LIMIT},
+_ERROR_TYPES = {
+    401: "authentication_error",
+    402: "billing_error",
+    403: "permission_error",
+    404: "not_found_error",
+    413: "request_too_large",
+    429: "rate_limit_error",
+    529: "overloaded_error",
 }
+_USUAL_WORDS = {401: "invalid x-api-key", 429: RATE_LIMIT, 529: "Overloaded"}
 # Claude Code adds these to user messages. They are not the user's words.
 _REMINDER = re.compile(
     r"<system-reminder>.*?</system-reminder>|^\[Request interrupted by user[^]]*\]", re.DOTALL
@@ -20,7 +26,8 @@ _REMINDER = re.compile(
 
 
 def read(request: Body) -> Conversation:
-    conversation = Conversation((), (), has_shell=_shell(request) is not None)
+    tools = tuple(tool["name"] for tool in request.get("tools", []))
+    conversation = Conversation((), (), has_shell=_shell(request) is not None, tools=tools)
     for message in request["messages"]:
         # Messages with no reply between them arrive as the blocks of one. The last block is the latest.
         for block in _blocks(message["content"]) if message["role"] == "user" else []:
@@ -32,25 +39,18 @@ def read(request: Body) -> Conversation:
     return conversation
 
 
-def answer(request: Body, reply: Run | Say) -> web.Response:
+def answer(request: Body, reply: Reply) -> web.Response:
     block: Body
     opening: Body
-    if isinstance(reply, Run):
-        arguments = {"command": reply.command}
-        block = {
-            "type": "tool_use",
-            "id": f"toolu_{uuid4().hex}",
-            "name": _shell(request),
-            "input": arguments,
-        }
-        opening, delta = (
-            block | {"input": {}},
-            {"type": "input_json_delta", "partial_json": json.dumps(arguments)},
-        )
-    else:
+    if isinstance(reply, Say):
         block = {"type": "text", "text": reply.text}
         opening, delta = block | {"text": ""}, {"type": "text_delta", "text": reply.text}
-    ending = {"stop_reason": "tool_use" if isinstance(reply, Run) else "end_turn", "stop_sequence": None}
+    else:
+        call = Call(_shell(request) or "", {"command": reply.command}) if isinstance(reply, Run) else reply
+        block = {"type": "tool_use", "id": f"toolu_{uuid4().hex}", "name": call.tool, "input": call.arguments}
+        opening = block | {"input": {}}
+        delta = {"type": "input_json_delta", "partial_json": json.dumps(call.arguments)}
+    ending = {"stop_reason": "end_turn" if isinstance(reply, Say) else "tool_use", "stop_sequence": None}
     usage = {"input_tokens": INPUT_TOKENS, "output_tokens": OUTPUT_TOKENS}
     message = {"id": f"msg_{uuid4().hex}", "type": "message", "role": "assistant", "model": request["model"]}
     if not request.get("stream"):
@@ -69,6 +69,12 @@ def answer(request: Body, reply: Run | Say) -> web.Response:
     return event_stream(events)
 
 
+def error(refusal: Refusal) -> Body:
+    kind = _ERROR_TYPES.get(refusal.status, "invalid_request_error" if refusal.status < 500 else "api_error")
+    words = refusal.text or _USUAL_WORDS.get(refusal.status, kind)
+    return {"type": "error", "error": {"type": kind, "message": words}}
+
+
 def _blocks(content: str | list[Body]) -> list[Body]:
     return [{"type": "text", "text": content}] if isinstance(content, str) else content
 
@@ -82,5 +88,5 @@ DIALECT = Dialect(
     key_headers=("x-api-key", "authorization"),
     read=read,
     answer=answer,
-    error=lambda status: {"type": "error", "error": _ERRORS[status]},
+    error=error,
 )

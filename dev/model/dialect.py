@@ -7,7 +7,7 @@ from typing import Any
 
 from aiohttp import web
 
-from dev.model.script import Conversation, Run, Say
+from dev.model.script import Conversation, Refusal, Reply
 
 Body = dict[str, Any]
 
@@ -23,8 +23,8 @@ class Dialect:
     """What it matches, such as {model}, is added to the request's body."""
     key_headers: tuple[str, ...]
     read: Callable[[Body], Conversation]
-    answer: Callable[[Body, Run | Say], web.Response]
-    error: Callable[[int], Body]
+    answer: Callable[[Body, Reply], web.Response]
+    error: Callable[[Refusal], Body]
 
 
 def event_stream(events: Iterable[Body]) -> web.Response:

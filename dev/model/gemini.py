@@ -3,12 +3,16 @@
 from aiohttp import web
 
 from dev.model.dialect import INPUT_TOKENS, OUTPUT_TOKENS, RATE_LIMIT, Body, Dialect, event_stream
-from dev.model.script import Conversation, Run, Say
+from dev.model.script import Call, Conversation, Refusal, Reply, Run
 
-_ERRORS = {
-    401: {"status": "UNAUTHENTICATED", "message": "API key not valid. Please pass a valid API key."},
-    429: {"status": "RESOURCE_EXHAUSTED", "message": RATE_LIMIT},
+_ERROR_NAMES = {
+    401: "UNAUTHENTICATED",
+    403: "PERMISSION_DENIED",
+    404: "NOT_FOUND",
+    429: "RESOURCE_EXHAUSTED",
+    503: "UNAVAILABLE",
 }
+_USUAL_WORDS = {401: "API key not valid. Please pass a valid API key.", 429: RATE_LIMIT}
 _SHELL = "run_shell_command"
 # Gemini CLI sends this as the user's.
 _CONTEXT = "<session_context>"
@@ -18,7 +22,7 @@ def read(request: Body) -> Conversation:
     tools = [
         each["name"] for tool in request.get("tools", []) for each in tool.get("functionDeclarations", [])
     ]
-    conversation = Conversation((), (), has_shell=_SHELL in tools)
+    conversation = Conversation((), (), has_shell=_SHELL in tools, tools=tuple(tools))
     for content in request["contents"]:
         for part in content["parts"] if content["role"] == "user" else []:
             if "functionResponse" in part:
@@ -29,10 +33,12 @@ def read(request: Body) -> Conversation:
     return conversation
 
 
-def answer(request: Body, reply: Run | Say) -> web.Response:
+def answer(request: Body, reply: Reply) -> web.Response:
     part: Body
     if isinstance(reply, Run):
         part = {"functionCall": {"name": _SHELL, "args": {"command": reply.command}}}
+    elif isinstance(reply, Call):
+        part = {"functionCall": {"name": reply.tool, "args": reply.arguments}}
     elif request.get("generationConfig", {}).get("responseMimeType") == "application/json":
         part = {"text": "{}"}  # As to the question of which model to use. It would retry anything else.
     else:
@@ -44,10 +50,16 @@ def answer(request: Body, reply: Run | Say) -> web.Response:
     return web.json_response(response) if request["method"] == "generateContent" else event_stream([response])
 
 
+def error(refusal: Refusal) -> Body:
+    name = _ERROR_NAMES.get(refusal.status, "INVALID_ARGUMENT" if refusal.status < 500 else "INTERNAL")
+    words = refusal.text or _USUAL_WORDS.get(refusal.status, name)
+    return {"error": {"code": refusal.status, "status": name, "message": words}}
+
+
 DIALECT = Dialect(
     path="/v1beta/models/{model}:{method:generateContent|streamGenerateContent}",
     key_headers=("x-goog-api-key",),
     read=read,
     answer=answer,
-    error=lambda status: {"error": {"code": status, **_ERRORS[status]}},
+    error=error,
 )

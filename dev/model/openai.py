@@ -2,18 +2,20 @@
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from uuid import uuid4
 
 from aiohttp import web
 
 from dev.model.dialect import INPUT_TOKENS, OUTPUT_TOKENS, RATE_LIMIT, Body, Dialect, event_stream
-from dev.model.script import Conversation, Run, Say
+from dev.model.script import Call, Conversation, Refusal, Reply, Run, Say
 
 _ERRORS = {
     401: {"type": "invalid_request_error", "code": "invalid_api_key", "message": "Incorrect API key."},
     429: {"type": "requests", "code": "rate_limit_exceeded", "message": RATE_LIMIT},
 }
+# Agents know these two causes by their code, which the status doesn't give.
+_CODES = {"current quota": "insufficient_quota", "context window": "context_length_exceeded"}
 # opencode's tool, Codex's, and the one through which Codex's newer models call that from JavaScript.
 _SHELLS = ("bash", "exec_command", "exec")
 _SANDBOX = re.compile(r"`sandbox_mode` is `([-a-z]+)`")
@@ -24,7 +26,8 @@ _CONTEXT = re.compile(r"<(environment_context|turn_aborted)>|# AGENTS\.md instru
 def read(request: Body) -> Conversation:
     # Codex offers its tools even when it asks for a title.
     is_side_request = "format" in request.get("text", {})
-    conversation = Conversation((), (), has_shell=bool(_shell(request)) and not is_side_request)
+    has_shell = bool(_shell(request)) and not is_side_request
+    conversation = Conversation((), (), has_shell, tools=tuple(_offered(request)))
     for item in request["input"]:
         if item.get("type") in ("function_call_output", "custom_tool_call_output"):
             conversation = conversation.with_result("".join(_texts(item["output"])))
@@ -35,12 +38,13 @@ def read(request: Body) -> Conversation:
     return conversation
 
 
-def answer(request: Body, reply: Run | Say) -> web.Response:
+def answer(request: Body, reply: Reply) -> web.Response:
     name = uuid4().hex
     item: Body = {"id": f"item_{name}", "status": "completed"}
     deltas: list[Body] = []
-    if isinstance(reply, Run):
-        item |= {"call_id": f"call_{name}", **_call(request, reply.command)}
+    if not isinstance(reply, Say):
+        call = _run(request, reply.command) if isinstance(reply, Run) else _call(request, reply)
+        item |= {"call_id": f"call_{name}", **call}
         opening = item
     else:
         opening = item | {"type": "message", "role": "assistant", "content": []}
@@ -60,7 +64,21 @@ def answer(request: Body, reply: Run | Say) -> web.Response:
     )
 
 
-def _call(request: Body, command: str) -> Body:
+def error(refusal: Refusal) -> Body:
+    kind = "invalid_request_error" if refusal.status < 500 else "server_error"
+    body = _ERRORS.get(refusal.status, {"type": kind, "code": None, "message": kind})
+    if code := next((code for words, code in _CODES.items() if words in refusal.text), None):
+        body = body | {"type": code, "code": code}
+    return {"error": body | {"message": refusal.text or body["message"]}}
+
+
+def _call(request: Body, call: Call) -> Body:
+    namespace = _offered(request)[call.tool]
+    item = {"type": "function_call", "name": call.tool, "arguments": json.dumps(call.arguments)}
+    return item | ({"namespace": namespace} if namespace else {})
+
+
+def _run(request: Body, command: str) -> Body:
     shell = _shell(request)
     arguments: Body = {"command": command} if shell == "bash" else {"cmd": command, "yield_time_ms": 30_000}
     # Codex asks a person only when its model wants a command run outside the sandbox.
@@ -77,14 +95,22 @@ def _texts(content: str | list[Body]) -> list[str]:
 
 
 def _shell(request: Body) -> str | None:
-    offered = _tools([request, *request["input"]])
+    offered = _offered(request)
     return next((shell for shell in _SHELLS if shell in offered), None)
 
 
-def _tools(holders: Iterable[Body]) -> set[str | None]:
-    """Their names. They come in the request, in an item of its input, or in a namespace in either."""
-    tools = [tool for holder in holders for tool in holder.get("tools", [])]
-    return {tool.get("name") for tool in tools} | (_tools(tools) if tools else set())
+def _offered(request: Body) -> dict[str, str | None]:
+    return dict(_tools([request, *request["input"]]))
+
+
+def _tools(holders: Iterable[Body]) -> Iterator[tuple[str, str | None]]:
+    """Each name and its namespace. Tools come in the request, in an item of its input, or in a namespace."""
+    for holder in holders:
+        for tool in holder.get("tools", []):
+            if "tools" in tool:
+                yield from _tools([tool])
+            elif "name" in tool:
+                yield tool["name"], holder["name"] if holder.get("type") == "namespace" else None
 
 
 DIALECT = Dialect(
@@ -92,5 +118,5 @@ DIALECT = Dialect(
     key_headers=("authorization",),
     read=read,
     answer=answer,
-    error=lambda status: {"error": _ERRORS[status]},
+    error=error,
 )

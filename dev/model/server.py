@@ -1,7 +1,7 @@
 """Serves the script in every dialect, and keeps a record that tests read at /requests?marker=TEXT."""
 
 import asyncio
-from collections import Counter, deque
+from collections import deque
 from functools import partial
 
 from aiohttp import web
@@ -16,19 +16,20 @@ RECORD_LENGTH = 20_000
 class Model:
     def __init__(self) -> None:
         self.record: deque[Body] = deque(maxlen=RECORD_LENGTH)
-        self.refused: Counter[tuple[str, str]] = Counter()
+        self.refused: set[tuple[str, str]] = set()
 
     async def complete(self, dialect: Dialect, request: web.Request) -> web.Response:
         body = await request.json() | request.match_info
         conversation = dialect.read(body)
         key = "".join(request.headers.get(name, "") for name in dialect.key_headers)
-        status = self._status(key, conversation)
+        refusal = self._refusal(key, conversation)
+        status = refusal.status if refusal else 200
         if conversation.has_shell:
             seen = {"messages": conversation.messages, "results": conversation.results}
             self.record.append(seen | {"key": key, "model": body.get("model"), "status": status})
-        if status != 200:
+        if refusal:
             headers = {"retry-after": "1"} if status == 429 else {}
-            return web.json_response(dialect.error(status), status=status, headers=headers)
+            return web.json_response(dialect.error(refusal), status=status, headers=headers)
         reply = script.reply(conversation)
         if isinstance(reply, script.Hang):
             return await asyncio.Future[web.Response]()  # Cancelled when the agent hangs up.
@@ -41,15 +42,14 @@ class Model:
         ]
         return web.json_response(found)
 
-    def _status(self, key: str, conversation: script.Conversation) -> int:
+    def _refusal(self, key: str, conversation: script.Conversation) -> script.Refusal | None:
         if "rejected" in key:
-            return 401
-        if refusals := script.refusals(conversation):
-            occasion = key, "\n".join(conversation.script)
-            if self.refused[occasion] < refusals:
-                self.refused[occasion] += 1
-                return 429
-        return 200
+            return script.Refusal(401)
+        for name, refusal in script.refusals(conversation):
+            if (key, name) not in self.refused:
+                self.refused.add((key, name))
+                return refusal
+        return None
 
 
 def application() -> web.Application:

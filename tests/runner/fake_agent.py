@@ -12,23 +12,42 @@
     short: N       end with max_tokens, the first N times
     dangle         leave a tool call open, once
     fail: JSON     fail with this error until HOME/mended exists
+    refuse: JSON   fail with this error, once in HOME
     die: CODE      exit
+    orphan         lose the process behind the adapter, once in HOME. The adapter lives on
+    model: NAME    answer as this model
 
-It records each request, with its environment, in HOME/heard.
+As Claude Code does in version 2, it also starts background work, whose LINES are joined by ` ;; `:
+
+    subagent: LINES     follows them in a conversation of its own
+    job: COMMAND        runs it, and passes on its output
+    wake: SECONDS       schedules a wake-up
+    then: LINES         follows them in a cycle of its own, a moment after such work has ended
+
+It goes on with a message that it is asked to continue. In version 1 it forgets one that failed at once,
+as Gemini CLI does. It records each request, with its environment, in HOME/heard.
 """
 
+import base64
 import json
 import os
 import queue
 import subprocess
 import sys
 import threading
+import time
 from pathlib import Path
 
 VERSION = int(sys.argv[1])
 HOME = Path(os.environ["HOME"])
 cancelled, answers = threading.Event(), queue.Queue()
 session = ""
+background, afterwards, working = {}, [], threading.Lock()
+speaker = threading.local()
+is_orphan = is_busy = False
+# Claude Code shows a cycle of its own only once the model begins to answer.
+MODELS_DELAY = 0.15
+STOPPED = {"code": -32603, "message": "Internal error: Claude Code stopped. Resume the session to continue."}
 
 
 def send(**message):
@@ -36,7 +55,19 @@ def send(**message):
 
 
 def update(kind, **fields):
-    send(method="session/update", params={"sessionId": session, "update": {"sessionUpdate": kind, **fields}})
+    who = getattr(speaker, "name", session)
+    send(method="session/update", params={"sessionId": who, "update": {"sessionUpdate": kind, **fields}})
+
+
+def report_state(**ending):
+    state = "running" if is_busy else "idle"
+    update("state_update", state=state, background=list(background.values()), **ending)
+
+
+def once(name):
+    is_first = not (HOME / name).exists()
+    (HOME / name).touch()
+    return is_first
 
 
 def say(*chunks):
@@ -70,6 +101,53 @@ def run(line, command):
     update("tool_call_update", toolCallId=name, status="completed", rawOutput=done.stdout)
 
 
+def in_background(line, name, item, work):
+    def live():
+        work()
+        vars(speaker).clear()
+        if background.pop(name, None):
+            report_state()
+        time.sleep(MODELS_DELAY)
+        if not is_orphan:
+            cycle(afterwards.pop(0) if afterwards else ["say: Noted."])
+
+    remember(line)
+    if item:
+        background[name] = item
+        report_state()
+    threading.Thread(target=live, daemon=True).start()
+
+
+def start_subagent(line, name, lines):
+    def work():
+        speaker.name = name
+        for each in lines.split(" ;; "):
+            follow(each)
+        update("state_update", state="idle", stopReason="end_turn", background=[])
+
+    update("subagent_update", sessionId=name, title="helper")
+    in_background(line, name, {"type": "subagent", "sessionId": name}, work)
+
+
+def start_job(line, name, command):
+    def work():
+        for output in child.stdout:
+            update("terminal_output_chunk", terminalId=name, data=base64.b64encode(output).decode())
+
+    child = subprocess.Popen(command, shell=True, stdout=subprocess.PIPE, start_new_session=True)
+    update("tool_call_update", toolCallId=name, name="Bash", title=command, status="completed")
+    in_background(line, name, {"type": "terminal", "terminalId": name}, work)
+
+
+def schedule_wake_up(line, name, seconds):
+    said = f"Next wakeup scheduled for 12:00:00 (in {seconds}s)."
+    update("tool_call_update", toolCallId=name, name="ScheduleWakeup", status="completed", rawOutput=said)
+    in_background(line, name, None, lambda: time.sleep(int(seconds)))
+
+
+STARTERS = {"subagent:": start_subagent, "job:": start_job, "wake:": schedule_wake_up}
+
+
 def permitted(command):
     call = {"toolCallId": "asked", "title": command, "rawInput": {"command": command}}
     about = {"toolCall": call} if VERSION == 1 else {"title": command, "subject": {"toolCall": call}}
@@ -80,6 +158,7 @@ def permitted(command):
 
 def follow(line):
     """The turn's ending, if this line ends it."""
+    global is_orphan
     word, _, rest = line.partition(" ")
     if word in ("$", "ask:") and not times_seen(line) and (word == "$" or permitted(rest)):
         run(line, rest)
@@ -94,8 +173,8 @@ def follow(line):
         update("usage_update", cost={"amount": cost, "currency": "USD"})
     elif word == "until:":
         (HOME / "waiting").touch()
-        while not (HOME / rest).exists() and not cancelled.wait(0.01):
-            pass
+        while not (HOME / rest).exists() and not is_cancelled():
+            time.sleep(0.01)
     elif word == "deaf":
         (HOME / "waiting").touch()
         threading.Event().wait()
@@ -105,25 +184,59 @@ def follow(line):
     elif word == "dangle" and not times_seen(line):
         remember(line)
         update("tool_call", toolCallId="dangling", title="dangling", status="in_progress")
-    elif word == "fail:" and not (HOME / "mended").exists():
+    elif (word == "fail:" and not (HOME / "mended").exists()) or (word == "refuse:" and once("refused")):
         return {"stopReason": "error", "error": json.loads(rest)}
+    elif word == "orphan" and once("orphaned"):
+        is_orphan = True
+        return {"stopReason": "error", "error": STOPPED}
+    elif word == "model:":
+        update("usage_update", used=1, size=2, _meta={"_claude/model": rest})
+    elif word in STARTERS and not times_seen(line):
+        STARTERS[word](line, os.urandom(4).hex(), rest)
+    elif word == "then:" and not times_seen(line):
+        remember(line)
+        afterwards.append(rest.split(" ;; "))
     elif word == "die:":
         print("the last straw", file=sys.stderr, flush=True)
         os._exit(int(rest))
-    return {"stopReason": "cancelled"} if cancelled.is_set() else None
+    return {"stopReason": "cancelled"} if is_cancelled() else None
+
+
+def is_cancelled():
+    """A cancellation spares background work."""
+    return cancelled.is_set() and not hasattr(speaker, "name")
+
+
+def cycle(lines, number=None):
+    global is_busy
+    with working:
+        if not number:
+            cancelled.clear()
+        if VERSION == 2:
+            if number:
+                send(id=number, result={"messageId": "m"})
+            is_busy = True
+            report_state()
+        ending = next(filter(None, map(follow, lines)), {"stopReason": "end_turn"})
+        if VERSION == 2:
+            is_busy = False
+            report_state(**ending)
+    return ending
 
 
 def turn(number, text):
-    if VERSION == 2:
-        send(id=number, result={"messageId": "m"})
-        update("state_update", state="running")
-    endings = (follow(line.lstrip("> ")) for line in text.splitlines())
-    ending = next(filter(None, endings), {"stopReason": "end_turn"})
-    if VERSION == 2:
-        update("state_update", state="idle", **ending)
-    elif "error" in ending:
+    store = HOME / f"{session}.script"
+    earlier, lines = store.read_text() if store.exists() else "", text
+    if text.startswith("Your turn was cut off.") and "In case it did not reach you" not in text:
+        lines = f"{earlier}\n{text}"
+    store.write_text(lines)
+    done_before = len(history())
+    ending = cycle([line.lstrip("> ") for line in lines.splitlines()], number)
+    if VERSION == 1 and "error" in ending:
+        if len(history()) == done_before:
+            store.write_text(earlier)
         send(id=number, error=ending["error"])
-    else:
+    elif VERSION == 1:
         send(id=number, result=ending)
 
 
@@ -131,12 +244,19 @@ print("Not every line is a message.", flush=True)
 for raw in sys.stdin:
     message = json.loads(raw)
     method, number, params = message.get("method"), message.get("id"), message.get("params")
+    if method == "session/status":
+        send(id=number, result={"status": "saved" if is_orphan else "open"})
+        continue
     with (HOME / "heard").open("a") as heard:
         heard.write(json.dumps(message | {"env": dict(os.environ)}) + "\n")
     if method is None:
         answers.put(message["result"])
     elif method == "initialize":
-        send(id=number, result={"protocolVersion": VERSION, "agentCapabilities": {"loadSession": True}})
+        abilities = [
+            {"agentCapabilities": {"loadSession": True}},
+            {"capabilities": {"session": {"status": {}}}},
+        ]
+        send(id=number, result={"protocolVersion": VERSION, **abilities[VERSION - 1]})
     elif method == "session/new":
         session = f"conversation-{os.urandom(4).hex()}"
         remember("")
@@ -146,6 +266,8 @@ for raw in sys.stdin:
         say("replayed history")
         update("state_update", state="idle")
         send(id=number, result={})
+    elif method == "session/prompt" and is_orphan:
+        send(id=number, error=STOPPED)
     elif method == "session/prompt":
         cancelled.clear()
         threading.Thread(target=turn, args=(number, params["prompt"][0]["text"]), daemon=True).start()

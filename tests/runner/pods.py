@@ -24,7 +24,9 @@ from tests.gate.forge import BRANCH, PATH, attempt, serve_gate
 LINK_TOKEN = "the-link-token"
 PATIENCE = 60
 SOON = Backoff(0.02, 0.05)
-QUICK = Pace(SOON, SOON, SOON, SOON, SOON, look=0.02, checkpoint=0.02, progress=0.05)
+QUICK = Pace(
+    SOON, SOON, SOON, SOON, SOON, look=0.02, checkpoint=0.02, progress=0.05, probe=0.05, possible_report=1
+)
 
 
 _RUN = """

@@ -2,14 +2,16 @@ import pytest
 
 from agentsession.runner.agent.errors import block_for
 from agentsession.runner.agent.rpc import RpcError
-from agentsession.runner.layout import Backoff
+from agentsession.runner.layout import Pace
+from agentsession.runner.state.journal import Block
 
 NOW = 1_800_000_000  # 2027-01-15 08:00:00 UTC
 
 
 def block(message="", code=-32603, refusals=0, **data):
     error = RpcError({"code": code, "message": message, "data": data})
-    return block_for(error, str(error), refusals, NOW, Backoff(10, 600))
+    earlier = Block(reason="provider_limit", message="", refusals=refusals) if refusals else None
+    return block_for(error, str(error), earlier, NOW, Pace())
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ def continuation(answer=None):
     request = PermissionRequest(id="r", title="two")
     question = answer and Question(request=request, fingerprint="f", answer=answer)
     turn = Assignment(number=1, text=SCRIPT, stage="prompted", question=question)
-    return compose(State(turn=turn, thread=Thread(id="t", agent="custom", prompted=True)), "")
+    return compose(State(turn=turn, thread=Thread(id="t", agent="custom", prompted=True)), "")[1].words
 
 
 @pytest.mark.parametrize(
@@ -36,4 +36,4 @@ def test_the_scripted_model_goes_on_where_a_turn_was_cut_off(stored, begun, answ
 
 def test_a_message_that_starts_with_a_path_is_no_slash_command():
     state = State(turn=Assignment(number=1, text="/clear is a 404."), thread=Thread(id="t", agent="custom"))
-    assert compose(state, "") == "The message:\n/clear is a 404."
+    assert compose(state, "")[1].words == "The message:\n/clear is a 404."

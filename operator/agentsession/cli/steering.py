@@ -14,6 +14,7 @@ from agentsession.cli.cluster import SESSIONS, Cluster
 from agentsession.cli.errors import ApiError, CliError
 from agentsession.cli.naming import nonce
 from agentsession.domain.limits import MAX_MESSAGE, MAX_MESSAGES
+from agentsession.domain.states import WorkspaceState
 from agentsession.domain.view import Json, is_current, part, undelivered, view
 
 _OURS = "cli-"
@@ -111,7 +112,13 @@ def restore(session: Json) -> Edit:
             f"Session {_name(session)} has not ended. If it is suspended, use `kubectl agent resume`."
         )
     state = {} if session["spec"].get("state") == "Running" else {"state": "Running"}
-    return Edit(state | {"restores": session["spec"].get("restores", 0) + 1}, "restored")
+    warning = None
+    if part(session, "workspace").get("state") == WorkspaceState.RECLAIMED:
+        warning = (
+            f"The workspace of {_name(session)} was reclaimed, so a new conversation starts from the task "
+            "and the pushed branch."
+        )
+    return Edit(state | {"restores": session["spec"].get("restores", 0) + 1}, "restored", warning)
 
 
 def require_live(session: Json) -> None:

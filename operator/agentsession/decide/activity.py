@@ -10,6 +10,7 @@ from agentsession.domain.decision import Event
 from agentsession.domain.link import Report, Totals, Turn
 from agentsession.domain.states import ActivityState, Reaction
 from agentsession.domain.status import ActivityAxis, Result, TurnRecord, Usage
+from agentsession.domain.text import digest
 
 _REMEMBERED_MESSAGES = 200
 _REVIEWS = frozenset({Reaction.CHANGES_REQUESTED, Reaction.BOT_COMMENTS})
@@ -23,11 +24,13 @@ def take_report(s: Situation) -> Situation:
         s = _acknowledge(s, report.ledger)
     if report.turn:
         s = _take_turn(s, report.turn)
-    count = s.status.delivered.count
-    if not report.briefed and count > 0 and s.status.renewed_at_delivery != count:
-        note = "The conversation is gone: a new one starts from the pushed branch and the task"
-        s = s.with_status(renewed_at_delivery=count).record(Event("ConversationRenewed", note, warning=True))
+    s = _note_renewal(s, report)
     return s.with_status(activity=_activity(s, report), work=report.work, usage=_usage(s, report.totals))
+
+
+def renewal_words(s: Situation) -> str:
+    start = "the same files" if s.status.renewed_on_same_volume else "the pushed branch"
+    return f"The earlier conversation is gone: this one starts from the task and {start}"
 
 
 def agent_gone(s: Situation) -> Situation:
@@ -63,20 +66,37 @@ def _acknowledge(s: Situation, ledger: Ledger) -> Situation:
     return s
 
 
+def _note_renewal(s: Situation, report: Report) -> Situation:
+    count, known = s.status.delivered.count, s.status.renewed_at_delivery
+    at = report.renewed_at if report.briefed else count
+    if not at or not (known or 0) < at <= count:
+        return s
+    s = s.with_status(renewed_at_delivery=at, renewed_on_same_volume=report.turn is not None)
+    return s.record(Event("ConversationRenewed", renewal_words(s), warning=True))
+
+
 def _take_turn(s: Situation, turn: Turn) -> Situation:
     known = s.status.turn
-    if not turn.finished:
-        return s.with_status(turn=TurnRecord(number=turn.number))
-    if known and known.number == turn.number and known.ended_at:
+    if known is None or known.number != turn.number:
+        known = TurnRecord(number=turn.number)
+    record = TurnRecord(number=turn.number, own_cycles=turn.own_cycles or None, answers=known.answers)
+    if not (turn.finished or turn.waiting):
+        return s.with_status(turn=record)
+    if known.own_cycles == record.own_cycles and (known.ended_at if turn.finished else known.stopped_at):
         return s
-    if turn.summary and _REVIEWS & s.status.delivered.reactions.keys():
-        s = answer_on_pull_request(s, turn)
-    return s.with_status(
-        turn=TurnRecord(number=turn.number, ended_at=s.now),
-        result=Result(summary=turn.summary),
-        runtime=s.status.runtime.but(crashes=0),
-        resting_since=None,
-    )
+    if _answers_review(s, turn, answers := known.answers or ()):
+        s, record = answer_on_pull_request(s, turn), record.but(answers=(*answers, digest(turn.summary)))
+    s = s.with_status(result=Result(summary=turn.summary), resting_since=None)
+    if not turn.finished:
+        return s.with_status(turn=record.but(stopped_at=s.now))
+    return s.with_status(turn=record.but(ended_at=s.now), runtime=s.status.runtime.but(crashes=0))
+
+
+def _answers_review(s: Situation, turn: Turn, earlier: tuple[str, ...]) -> bool:
+    """Reviewers get the agent's words when it first stops, and once more if the turn ends with others."""
+    if not (turn.summary and _REVIEWS & s.status.delivered.reactions.keys()):
+        return False
+    return not earlier or (turn.finished and len(earlier) == 1 and digest(turn.summary) not in earlier)
 
 
 def _activity(s: Situation, report: Report) -> ActivityAxis | None:
@@ -95,6 +115,7 @@ def _activity(s: Situation, report: Report) -> ActivityAxis | None:
 
 def _usage(s: Situation, totals: Totals) -> Usage:
     usage = (s.status.usage or Usage()).but(turns=totals.turns, working_seconds=int(totals.working_seconds))
+    usage = usage.but(model=totals.model or usage.model)
     if totals.cost_usd is None:
         return usage
     cost = Decimal(f"{totals.cost_usd:.4f}")

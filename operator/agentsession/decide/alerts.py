@@ -8,7 +8,7 @@ from agentsession.decide.ending import auto_merge, is_at_rest, is_complete, is_r
 from agentsession.decide.pull_request import current_read
 from agentsession.decide.reactions import notify_once
 from agentsession.decide.situation import Situation
-from agentsession.domain.decision import Merge
+from agentsession.domain.decision import Deliver, Merge
 from agentsession.domain.states import PrState, Reaction, Reason, SessionState
 from agentsession.domain.text import digest
 
@@ -40,7 +40,9 @@ def _about_the_agent(s: Situation) -> Iterator[Alert]:
         # A blocked turn that is tried again, and blocked again, is no news.
         blocked = activity is not None and activity.blocker == axis.reason
         occasion = (s.status.delivered.count, s.status.handled.epoch, axis.reason) if blocked else axis.since
-        yield Alert(Reaction.AGENT_STUCK, digest(occasion), f"The agent is stuck {detail}")
+        # Nor is a block that a waiting message is about to lift.
+        if not (blocked and any(isinstance(errand, Deliver) for errand in s.errands)):
+            yield Alert(Reaction.AGENT_STUCK, digest(occasion), f"The agent is stuck {detail}")
     if axis.state == SessionState.NEEDS_INPUT and activity and (request := activity.request):
         words = f"The agent asks for permission\n{request.title}"
         yield Alert(Reaction.AGENT_NEEDS_INPUT, request.id, words, "answer {} allow")

@@ -8,7 +8,7 @@ from agentsession.decide.situation import Situation
 from agentsession.domain.conversation import Ledger
 from agentsession.domain.decision import Deliver, Event, Guide, MarkUsed
 from agentsession.domain.forge import MAX_FEEDBACK
-from agentsession.domain.link import Guidance, Report
+from agentsession.domain.link import Guidance, Report, acknowledges
 from agentsession.domain.session import Message
 from agentsession.domain.states import ActivityState, PrState, Reaction
 
@@ -46,11 +46,19 @@ def deliverable_messages(s: Situation) -> tuple[Message, ...]:
         return (answers[0],)
     if interrupts := [index for index, message in enumerate(pending) if message.interrupt]:
         return tuple(pending[: interrupts[0] + 1])
-    return () if s.activity in (ActivityState.ACTIVE, ActivityState.WAITING_INPUT) else tuple(pending[:1])
+    if s.activity == ActivityState.BLOCKED:  # One at a time, each would be one more failed try.
+        return tuple(pending)
+    is_busy = s.activity in (ActivityState.ACTIVE, ActivityState.WAITING_INPUT)
+    return () if is_busy or _waits_for_budget(s) else tuple(pending[:1])
+
+
+def _waits_for_budget(s: Situation) -> bool:
+    """Background work keeps the pod that a spent budget would take away, but that starts no new turn."""
+    return s.status.waits_for_background and s.known_policy.budget_spent
 
 
 def deliverable_reactions(s: Situation) -> list[Reaction]:
-    if s.sticky or s.status.mid_turn or out_of_turns(s):
+    if s.sticky or s.status.mid_cycle or out_of_turns(s) or _waits_for_budget(s):
         return []
     forge_answers = s.known_policy.forge_problem is None
     return [name for name in owed_reactions(s) if forge_answers or name == Reaction.AGENT_IDLE]
@@ -62,19 +70,23 @@ def is_owed_a_turn(s: Situation) -> bool:
 
 def guidance(s: Situation) -> Guidance:
     pr = s.status.pr
-    return Guidance(rest=s.held, merged_head=(pr.head_sha or "") if pr.state == PrState.MERGED else "")
+    return Guidance(
+        rest=s.held,
+        merged_head=(pr.head_sha or "") if pr.state == PrState.MERGED else "",
+        background_grace=s.timing.background_grace.total_seconds(),
+    )
 
 
 def deliver(s: Situation, report: Report) -> Situation:
     if (claim := s.facts.claim) and claim.pristine:
         return s.do(MarkUsed(claim))
-    if report.guidance != (wanted := guidance(s)):
+    if not acknowledges(report, wanted := guidance(s)):
         return s.run(Guide(wanted))
     if s.held:
         return s
     if task_is_owed(s) and not pull_request.is_known(s):
         return s.refreshing()
-    if pull_request.must_leave_merged_head(s) and not s.status.mid_turn:
+    if pull_request.must_leave_merged_head(s) and not s.status.mid_cycle:
         return s
     ledger = s.status.delivered.but(count=s.status.delivered.count + 1, reactions={}, by_person=True)
     if task_is_owed(s):

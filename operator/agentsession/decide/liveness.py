@@ -7,10 +7,11 @@ from agentsession.decide.activity import agent_gone
 from agentsession.decide.quarantine import STUCK_AFTER, has_run_out, weigh
 from agentsession.decide.situation import Situation
 from agentsession.decide.stopping import end
+from agentsession.domain.conversation import MAX_NOTE, LastDeath
 from agentsession.domain.decision import ReadPod
 from agentsession.domain.facts import Cause, Death, Pod, PodRead
 from agentsession.domain.states import ActivityState, Reason, RuntimeReason, RuntimeState, SessionState
-from agentsession.domain.text import digest
+from agentsession.domain.text import clip, digest
 
 CRASHES = frozenset({RuntimeReason.CRASHED, RuntimeReason.OUT_OF_MEMORY})
 DEATHS = CRASHES | {RuntimeReason.DISRUPTED, RuntimeReason.POD_GONE}
@@ -93,8 +94,9 @@ def confirm_death(s: Situation, death: Death, pod_uid: str | None) -> Situation:
     crashes = s.status.runtime.crashes + (death.reason in CRASHES)
     state = RuntimeState.MISSING if death.reason == RuntimeReason.POD_GONE else RuntimeState.EXITED
     reason = Reason.AGENT_PROCESS_EXITED if death.reason == RuntimeReason.CRASHED else Reason.RUNTIME_LOST
+    last_death = LastDeath(reason=death.reason, message=clip(death.message, MAX_NOTE))
     s = s if s.report else agent_gone(s)
-    s = s.with_runtime(state, death.reason, crashes=crashes, pod_uid=pod_uid)
+    s = s.with_runtime(state, death.reason, crashes=crashes, pod_uid=pod_uid, last_death=last_death)
     s = s.with_status(detecting=weigh(s.status.detecting, digest(death.reason), None, s.now))
     return s.enter(SessionState.DETECTING, Cause(reason, death.message)).look_again(s.now, _backoff(crashes))
 

@@ -110,12 +110,14 @@ def _on_open(find: Callable[[Situation, PullRequest], Finding], s: Situation) ->
 
 def _idle_agent(s: Situation) -> Finding:
     turn, work = s.status.turn, s.work
-    if turn is None or s.status.mid_turn:
+    if turn is None or s.status.mid_cycle:
         return Absent.PENDING
     occasion = str(turn.number)
     wanted = not pull_request.has_ended(s) or pull_request.is_followed_up(s)
     if work.push == "rejected" and (wanted or s.status.pr.state == PrState.MERGED):
         return Matter(occasion, f"The agent's commits can't be pushed\n{work.push_error}")
+    if s.status.mid_turn:  # Background work may still be editing, and may yet commit.
+        return Absent.PENDING
     if work.uncommitted and wanted:
         return Matter(occasion, f"The agent left work uncommitted\n{work.uncommitted}")
     if has_nothing_to_show(s) and not s.spec.allow_empty:

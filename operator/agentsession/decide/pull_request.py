@@ -116,7 +116,7 @@ def follow_pull_request(s: Situation) -> Situation:
 
 
 def open_if_needed(s: Situation) -> Situation:
-    ready = is_known(s) and not s.status.mid_turn and s.work.push == "ok" and not must_leave_merged_head(s)
+    ready = is_known(s) and not s.status.mid_cycle and s.work.push == "ok" and not must_leave_merged_head(s)
     if needs_opening(s) and ready and (base := s.base_branch):
         return s.run(OpenPullRequest(base))
     return s

@@ -79,7 +79,9 @@ def _gives_up_start(s: Situation, needed: bool) -> bool:
 def _gives_up_pod(s: Situation) -> bool:
     if _needs_pod(s):
         return s.known_policy.budget_spent and is_owed_a_turn(s) and not (s.held or s.status.mid_turn)
-    return s.passed(s.status.resting_since, s.timing.hibernate_after)
+    # Credit is not added in minutes, and the pod would hold a slot meanwhile.
+    has_no_credit = s.status.activity is not None and s.status.activity.blocker == Reason.CREDIT_EXHAUSTED
+    return has_no_credit or s.passed(s.status.resting_since, s.timing.hibernate_after)
 
 
 def _begin_start(s: Situation) -> Situation:
@@ -105,7 +107,9 @@ def _with_pod(s: Situation) -> Situation:
     if s.status.runtime.reason == RuntimeReason.STARTING:
         if not (pod and report) or pod.stopping or pod.death or StopPod(pod) in s.steps:
             return start(s)
-        s = s.with_status(runtime=s.status.runtime.but(pod_uid=pod.uid, revision=pod.revision))
+        s = s.with_status(
+            runtime=s.status.runtime.but(pod_uid=pod.uid, revision=pod.revision, last_death=None)
+        )
     match probe(s):
         case Alive():
             assert pod is not None and report is not None

@@ -71,7 +71,9 @@ class Situation:
 
     @property
     def turn_ended_at(self) -> datetime | None:
-        return self.status.turn.ended_at if self.status.turn else None
+        """Or when the agent stopped, while the turn waits for background work."""
+        turn = self.status.turn
+        return turn.ended_at or turn.stopped_at if turn else None
 
     @property
     def progress_at(self) -> datetime | None:

@@ -3,6 +3,7 @@
 from datetime import datetime
 
 from agentsession.decide import pull_request
+from agentsession.decide.activity import renewal_words
 from agentsession.decide.matters import has_nothing_to_show
 from agentsession.decide.reactions import out_of_turns, owed_reactions
 from agentsession.decide.situation import Situation
@@ -29,7 +30,7 @@ def stand(s: Situation) -> Situation:
         return s.enter(SessionState.IDLE, Cause(Reason.SUSPENDED, message))
     if s.spec.state != DesiredState.RUNNING:
         return s.enter(SessionState.IDLE, Cause(Reason.HELD if s.held else Reason.SUSPENDED))
-    if s.activity == ActivityState.ACTIVE:
+    if s.activity == ActivityState.ACTIVE or s.status.waits_for_background:
         return _working(s)
     return _resting(s)
 
@@ -50,12 +51,15 @@ def _waiting(s: Situation, activity: ActivityAxis) -> Situation:
 
 
 def _working(s: Situation) -> Situation:
-    progress, limit = s.progress_at, s.timing.stall_after
+    awaited = s.report.turn.waiting if s.report and s.report.turn else None
+    # The wait for a process ends by itself, so its silence is no stall.
+    progress, limit = None if awaited == "process" else s.progress_at, s.timing.stall_after
     if s.passed(progress, limit):
         message = f"The agent has shown no progress for {spell(limit)}. Look at its log, or interrupt it"
         return s.enter(SessionState.STUCK, Cause(Reason.NO_PROGRESS, message))
     reasons = (reason for name, reason in _WORKING_ON.items() if name in s.status.delivered.reactions)
-    cause = Cause(next(reasons, Reason.TASK_IN_PROGRESS), _renewal(s))
+    words = "The agent has stopped, and its background work goes on" if awaited else _renewal(s)
+    cause = Cause(next(reasons, Reason.TASK_IN_PROGRESS), words)
     return s.enter(SessionState.WORKING, cause).look_again(progress, limit)
 
 
@@ -117,4 +121,4 @@ def _renewal(s: Situation) -> str | None:
     renewed = s.status.renewed_at_delivery
     if renewed is None or s.status.delivered.count > renewed + 1:
         return None
-    return "The earlier conversation is gone: this one starts from the pushed branch and the task"
+    return renewal_words(s)

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from agentsession.domain.base import Model
-from agentsession.domain.states import Reaction
+from agentsession.domain.states import Reaction, RuntimeReason
 
 MAX_NOTE = 1000
 MAX_SUMMARY = 4000
@@ -33,6 +33,13 @@ class Ledger(Model):
     """The reactions in the latest delivery, with their occasions."""
     by_person: bool = False
     """Whether the latest delivery was a person's."""
+
+
+class LastDeath(Model):
+    reason: RuntimeReason
+    """What ended the pod."""
+    message: Note = ""
+    """The kubelet's or the runner's words."""
 
 
 class PermissionRequest(Model):

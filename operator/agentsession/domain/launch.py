@@ -6,6 +6,7 @@ from pydantic import Field
 
 from agentsession.domain.agent import Agent
 from agentsession.domain.base import Model
+from agentsession.domain.conversation import LastDeath
 from agentsession.domain.link import Guidance, Totals
 from agentsession.domain.names import AGENT_SECRET as AGENT_SECRET
 from agentsession.domain.names import CA_VARIABLE as CA_VARIABLE
@@ -40,6 +41,8 @@ class RunnerConfig(Model):
     earlier_totals: Totals = Totals()
     """Where a new journal starts counting, if an earlier volume was lost."""
     guidance: Guidance = Guidance()
+    last_death: LastDeath | None = None
+    """How the pod before this one ended, unless the operator stopped it."""
 
 
 class Inspection(Model):

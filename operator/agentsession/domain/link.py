@@ -18,6 +18,7 @@ PROTOCOL = 1
 PATH = "/link"
 MAX_REPORT_BYTES = 128 * 1024
 MAX_COMMAND_BYTES = 4 * 1024 * 1024
+MAX_MODEL = 200
 
 StartStage = Literal[
     Reason.CLONING,
@@ -31,11 +32,16 @@ StartStage = Literal[
 Blocker = Literal[
     Reason.LIMIT_REACHED,
     Reason.AUTH_REJECTED,
+    Reason.ACCESS_DENIED,
+    Reason.CREDIT_EXHAUSTED,
+    Reason.REQUEST_TOO_LARGE,
     Reason.PROVIDER_LIMIT,
     Reason.DISK_FULL,
     Reason.TURN_CUT_OFF,
     Reason.AGENT_ERROR,
 ]
+Awaited = Literal["subagent", "process"]
+"""A subagent or a workflow is waited for as long as it works. The wait for anything else has a deadline."""
 Amount = Annotated[float, Field(ge=0, le=1e9)]
 
 
@@ -47,9 +53,13 @@ class Turn(Model):
     number: Annotated[int, Field(ge=0, lt=2**31)]
     """The ledger's count when the turn was asked for."""
     finished: bool = False
-    """It ran to its normal end, and the push was tried. One that was cut off is not finished."""
+    """The agent and all that it started have stopped, and the push was tried. The agent may yet reopen it."""
+    waiting: Awaited | None = None
+    """The agent has stopped and the push was tried, but this background work is outstanding."""
+    own_cycles: Annotated[int, Field(ge=0, lt=2**31)] = 0
+    """How often the agent went on by itself, so that each of its stops is known as a new one."""
     summary: Annotated[str, Field(max_length=MAX_SUMMARY)] = ""
-    """The agent's last words, once it is finished."""
+    """The agent's last words, once it has stopped."""
 
 
 class Totals(Model):
@@ -58,6 +68,8 @@ class Totals(Model):
     turns: Annotated[int, Field(ge=0, lt=2**31)] = 0
     working_seconds: Amount = 0
     cost_usd: Amount | None = None
+    model: Annotated[str, Field(max_length=MAX_MODEL)] | None = None
+    """The one that answered last."""
 
 
 class Guidance(Model):
@@ -69,6 +81,8 @@ class Guidance(Model):
     merged_head: str = ""
     """A pull request was merged at this commit. Between turns, and before any push, the runner moves the
     commits made after it onto the base branch, and reports it in `Work.merged_head`."""
+    background_grace: float | None = None
+    """How many seconds a turn waits for a background process."""
 
 
 class Report(Model):
@@ -87,6 +101,8 @@ class Report(Model):
     """Since the last sign of progress. Progress alone is reported at most every few seconds."""
     briefed: bool = False
     """The conversation has been given the task. False again if it could not be resumed."""
+    renewed_at: Annotated[int, Field(ge=0, lt=2**31)] | None = None
+    """The ledger's count when a new conversation last took the place of another, on this volume."""
     ledger: Ledger = Ledger()
     turn: Turn | None = None
     work: Work = Work()
@@ -113,5 +129,7 @@ Command = Annotated[Delivery | Guidance, Field(discriminator="kind")]
 
 def acknowledges(report: Report, command: Delivery | Guidance) -> bool:
     if isinstance(command, Guidance):
-        return report.guidance == command
+        # A runner that reports no grace period knows of none.
+        knows_grace = report.guidance.background_grace is not None
+        return report.guidance == (command if knows_grace else command.but(background_grace=None))
     return report.ledger.count >= command.ledger.count

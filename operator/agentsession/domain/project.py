@@ -116,6 +116,8 @@ class Timing(Model):
     """A pull request whose checks hang for this long makes its idle session stuck."""
     hibernate_after: Duration = timedelta(minutes=10)
     """A session that rests for this long loses its pod until it is needed."""
+    background_grace: Duration = timedelta(minutes=10)
+    """How long a turn waits for a background process, such as a dev server, once the agent has stopped."""
     checks_grace: Duration = timedelta(minutes=2)
     """How long after a push the absence of checks counts as pending."""
     end_after: Duration = timedelta(hours=24)

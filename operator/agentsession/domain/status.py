@@ -6,7 +6,8 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from agentsession.domain.base import Model
-from agentsession.domain.conversation import Ledger, PermissionRequest, Work
+from agentsession.domain.conversation import LastDeath, Ledger, PermissionRequest, Short, Work
+from agentsession.domain.link import MAX_MODEL
 from agentsession.domain.meta import Condition
 from agentsession.domain.schema import keyed_by
 from agentsession.domain.states import (
@@ -90,6 +91,8 @@ class RuntimeAxis(Model):
     """Crashes since the last finished turn."""
     revision: str | None = None
     """A digest of the settings that this pod was made from."""
+    last_death: LastDeath | None = None
+    """How the latest pod died, until the next one has started. Its agent is told."""
 
     @property
     def stopped(self) -> bool:
@@ -160,6 +163,12 @@ class TurnRecord(Model):
     """The delivery that began the latest turn."""
     ended_at: datetime | None = None
     """When it was seen finished."""
+    stopped_at: datetime | None = None
+    """When the agent was seen to stop, while the turn waits for its background work."""
+    own_cycles: int | None = None
+    """How often the agent went on by itself."""
+    answers: Annotated[tuple[Short, ...], Field(max_length=2)] | None = None
+    """Digests of the agent's words that went to the pull request."""
 
 
 class Usage(Model):
@@ -173,6 +182,8 @@ class Usage(Model):
     """The latest day (UTC) with a cost."""
     day_cost_usd: Annotated[str | None, Field(alias="dayCostUSD")] = None
     """The cost on that day."""
+    model: Annotated[str, Field(max_length=MAX_MODEL)] | None = None
+    """The model that answered last, as the agent names it."""
 
 
 class Result(Model):
@@ -246,6 +257,8 @@ class SessionStatus(Model):
     """The dependencies that have been met."""
     renewed_at_delivery: int | None = None
     """How many deliveries there had been when the conversation was found lost, and a new one begun."""
+    renewed_on_same_volume: bool | None = None
+    """Whether that conversation still has the files of the earlier one."""
     holds_branch: bool = False
     """No other live session may use the branch."""
     resting_since: datetime | None = None
@@ -262,6 +275,16 @@ class SessionStatus(Model):
     @property
     def mid_turn(self) -> bool:
         return self.turn is not None and self.turn.ended_at is None
+
+    @property
+    def waits_for_background(self) -> bool:
+        """The turn is not over, but the agent has stopped and can take a delivery."""
+        return self.turn is not None and self.turn.stopped_at is not None
+
+    @property
+    def mid_cycle(self) -> bool:
+        """The agent itself is at work, or was cut off."""
+        return self.mid_turn and not self.waits_for_background
 
     @property
     def complete(self) -> bool:

@@ -221,11 +221,22 @@ _FOR_A_REASON: dict[str, Advice] = {
     ),
     Reason.LIMIT_REACHED: Advice("Nothing is lost. A message arms the limits again.", (_SEND,)),
     Reason.AUTH_REJECTED: Advice("Mend the agent's Secret. The turn then goes on.", ("doctor",)),
+    Reason.ACCESS_DENIED: Advice(
+        "Have the proxy or the provider allow the request, then send a message.", (_SEND,)
+    ),
+    Reason.CREDIT_EXHAUSTED: Advice("Add credit at the model's provider, then send a message.", (_SEND,)),
+    Reason.REQUEST_TOO_LARGE: Advice("A message starts a new conversation, on the same files.", (_SEND,)),
+    Reason.PROVIDER_LIMIT: Advice("Nothing is needed from you. The turn is tried again.", ("logs {} -f",)),
     Reason.PUSH_FAILED: _FOR_A_NEED[Need.PUSH_FAILED],
     Reason.PR_STALLED: Advice("Its checks have not finished. Look at them on the forge."),
     Reason.PROBE_FAILURE: Advice("The operator cannot reach the pod. It recovers by itself once it can."),
     Reason.NODE_UNREACHABLE: Advice("Bring the node back, or delete it. The session then goes on."),
 }
+_RECLAIMED = Advice(
+    "It has ended, and its workspace is reclaimed. Restoring it starts a new conversation from the task and "
+    "the pushed branch.",
+    ("restore {}",),
+)
 _FOR_A_LANE = {
     Lane.WORKING: Advice("Nothing is needed from you.", ("logs {} -f",)),
     Lane.IN_REVIEW: Advice("Review the pull request. Comments go to the agent.", ("diff {}",)),
@@ -249,4 +260,6 @@ def advice(session: Json) -> Advice:
         return _FOR_A_NEED[seen.need]
     if seen.lane == Lane.ENDED and not seen.ended:
         return Advice("It is merged, and ends by itself. A message asks for more.", (_SEND,))
+    if seen.ended and part(session, "workspace").get("state") == WorkspaceState.RECLAIMED:
+        return _RECLAIMED
     return _FOR_A_LANE[seen.lane]

@@ -26,6 +26,14 @@ class Pace:
     start: Backoff = Backoff(1, 30)
     push: Backoff = Backoff(2, 60)
     provider: Backoff = Backoff(10, 600)
+    outage: float = 300
+    """How long a provider that is down is tried again before anybody is told."""
+    report: float = 120
+    """How long an agent may take to begin the cycle that follows its background work."""
+    possible_report: float = 20
+    """The same, when it may have heard of that work's end already."""
+    probe: float = 2
+    """Between asking an adapter whether its agent lives."""
     look: float = 1
     """Between looks at the limits and the disk."""
     checkpoint: float = 10

@@ -7,6 +7,7 @@ background process that the child left behind.
 import asyncio
 import os
 import signal
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -57,7 +58,8 @@ async def drained(*readers: asyncio.Task[None]) -> None:
 
 
 async def stop(process: asyncio.subprocess.Process) -> None:
-    """Ends the child and its group."""
+    """Ends the child, its group, and the commands that it runs in groups of their own."""
+    descendants = _descendants(process.pid) if process.returncode is None else []
     try:
         with suppress(ProcessLookupError, TimeoutError):
             os.killpg(process.pid, signal.SIGTERM)
@@ -65,6 +67,21 @@ async def stop(process: asyncio.subprocess.Process) -> None:
     finally:
         with suppress(ProcessLookupError):
             os.killpg(process.pid, signal.SIGKILL)
+        for pid in descendants:
+            with suppress(OSError):
+                os.kill(pid, signal.SIGKILL)
+
+
+def _descendants(root: int) -> list[int]:
+    children = defaultdict(list)
+    for path in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError, IndexError):  # It has just ended.
+            parent = (path / "stat").read_bytes().rpartition(b")")[2].split()[1]
+            children[int(parent)].append(int(path.name))
+    found = children.pop(root, [])
+    for pid in found:
+        found.extend(children.pop(pid, []))
+    return found
 
 
 def ending(code: int) -> str:

@@ -6,6 +6,7 @@ import time
 from agentsession.domain.launch import RunnerConfig
 from agentsession.domain.states import Reason
 from agentsession.runner import volume
+from agentsession.runner.agent import prompts
 from agentsession.runner.agent.permissions import Permissions
 from agentsession.runner.agent.program import AgentDiedError, AgentProcess
 from agentsession.runner.agent.turns import Turns
@@ -16,8 +17,15 @@ from agentsession.runner.state.journal import Assignment, Block
 from agentsession.runner.state.status import Status
 from agentsession.runner.sync import BranchSync
 
-# A new pod may have a new key, more room or a mended agent.
-_MENDED_BY_A_NEW_POD = (Reason.AUTH_REJECTED, Reason.DISK_FULL, Reason.AGENT_ERROR)
+# A new pod may have a new key, another proxy or model, more room or a mended agent.
+_MENDED_BY_A_NEW_POD = (
+    Reason.AUTH_REJECTED,
+    Reason.ACCESS_DENIED,
+    Reason.CREDIT_EXHAUSTED,
+    Reason.REQUEST_TOO_LARGE,
+    Reason.DISK_FULL,
+    Reason.AGENT_ERROR,
+)
 
 
 class Worker:
@@ -39,9 +47,10 @@ class Worker:
 
     async def start(self) -> None:
         """Starts the agent, and meanwhile looks at the work: in a large repository, that takes as long."""
+        self._journal.note(prompts.after_restart(self._status.state, self._config.last_death))
         measuring = asyncio.create_task(self._sync.measure())
         try:
-            await self.agent.ensure()
+            await self._turns.start_agent()
             await measuring
         finally:
             measuring.cancel()
@@ -55,8 +64,9 @@ class Worker:
                 await self._step()
             except AgentDiedError as death:
                 if not (self._disk.is_full() or volume.says_full(str(death))):
+                    self._journal.note(self._status.state)  # With the call that was under way.
                     raise
-                await self.agent.stop()
+                await self._turns.stop_agent()
                 self._block(Block(reason=Reason.DISK_FULL, message=volume.FULL))
 
     def _reconsider(self) -> None:
@@ -66,7 +76,7 @@ class Worker:
             self._journal.hold(state := state.but(epoch=self._config.epoch, armed=state.totals))
         if block := state.block:
             is_allowed = block.reason == Reason.LIMIT_REACHED and not self._turns.meter.reached()
-            is_lifted = is_allowed or block.reason in _MENDED_BY_A_NEW_POD
+            is_lifted = is_allowed or block.quiet_until or block.reason in _MENDED_BY_A_NEW_POD
             state = state.but(block=None if is_lifted else block.but(retry_at=0))
         if state.request and self._config.agent.permissions == "allow":
             assert state.turn and state.turn.question
@@ -77,8 +87,11 @@ class Worker:
         status, state = self._status, self._status.state
         turn, block = state.open_turn, state.block
         if status.guidance.rest:
-            status.rest(True)
-            await self._wait(None)
+            if not state.request:
+                await self._turns.halt()
+            if status.guidance.rest:  # Still.
+                status.rest(True)
+                await self._wait(None)
         elif status.resting:  # A person may have worked in the clone.
             await self._sync.measure()
             status.rest(False)
@@ -86,42 +99,106 @@ class Worker:
             self._disk.reserve()
             status.progressed()
             self._journal.note(state.but(block=None))
-        elif turn and not state.request and (not block or _is_due(block)):
+        elif self._turns.observer.own_cycle and (not turn or (block and not block.passes)):
+            await self._turns.halt()
+        elif turn and self._can_go_on(turn):
             await self._work_on(turn)
-        elif self._owes_a_push() and self._sync.is_due:
-            await self._sync.push()
-            status.changed()
+        elif turn and turn.stage == "waiting":
+            await self._await_background(turn)
+        elif self._push_is_due():
+            await self._push()
         else:
-            await self._wait(self._pace.look if block or self._owes_a_push() else None)
+            await self._wait(self._pace.look if block or state.background or self._sync.is_owed else None)
 
     async def _wait(self, within: float | None) -> None:
         status = self._status
-        before = status.state, status.guidance
-        await self.agent.while_alive(status.until(lambda: (status.state, status.guidance) != before, within))
+
+        def situation() -> object:
+            return status.state, status.guidance, self._turns.observer.own_cycle
+
+        before = situation()
+        await self.agent.while_alive(status.until(lambda: situation() != before, within))
 
     def _has_room_again(self, block: Block) -> bool:
         return block.reason == Reason.DISK_FULL and self._disk.has_room() and time.time() >= block.retry_at
 
-    def _owes_a_push(self) -> bool:
+    def _can_go_on(self, turn: Assignment) -> bool:
+        state = self._status.state
+        if self._turns.observer.own_cycle:
+            return True
+        if turn.stage == "waiting":
+            return bool(turn.postscript) and not state.request
+        # With a request pending, only a subagent's can leave the agent itself free to go on.
+        is_free = not state.request or turn.stage == "answered"
+        return is_free and (not state.block or _is_due(state.block))
+
+    def _push_is_due(self) -> bool:
         # An agent that waits for permission is in the middle of its work.
-        return not self._status.state.request and self._sync.is_owed
+        if self._status.state.request:
+            return False
+        observer = self._turns.observer
+        observer.awaited()
+        return self._sync.is_due or observer.background.needs_push
+
+    async def _push(self) -> None:
+        self._turns.observer.background.needs_push = False
+        await self._sync.push()
+        self._status.changed()
 
     async def _work_on(self, turn: Assignment) -> None:
         status, block = self._status, None
-        if turn.stage != "answered" or turn.postscript:
+        if turn.stage != "answered" or (turn.postscript and not status.state.request):
             block = await self._turns.attempt(turn.number)
-        latest = status.state.turn
-        assert latest
-        is_answered = latest.stage == "answered" and not latest.postscript
-        if latest.number != turn.number or not (block or is_answered):
+        if not self._is_at(turn.number) or not (block or self._is_at(turn.number, "answered")):
             return
-        await self._sync.push()
-        if status.state.turn and status.state.turn.number != turn.number:
+        if block:
+            await self._give_up(turn.number, block)
             return
-        if is_answered:
-            self._journal.hold(status.state.with_turn(stage="finished", text="", question=None))
-        # Some agents tell what a turn cost only as it ends.
-        self._block(block or self._turns.meter.reached())
+        self._turns.observer.awaited()
+        await self._push()
+        if self._is_at(turn.number, "answered"):
+            self._wait_or_finish()
+
+    async def _await_background(self, turn: Assignment) -> None:
+        status, awaited = self._status, self._turns.awaited()
+        if awaited and (block := self._turns.obstacle()):
+            await self._give_up(turn.number, block)
+        elif self._push_is_due() or not (awaited or status.state.request):
+            await self._push()
+            if self._is_at(turn.number, "waiting"):
+                self._wait_or_finish()
+        else:
+            if awaited and awaited != status.awaited:
+                status.awaited = awaited
+                status.changed()
+            await self._wait(self._pace.look)
+
+    def _wait_or_finish(self) -> None:
+        """The agent has stopped, and the push was tried."""
+        status, awaited = self._status, self._turns.awaited()
+        assert status.state.turn
+        ended_meanwhile = self._turns.observer.background.needs_push
+        if awaited or ended_meanwhile or status.state.request or status.state.turn.postscript:
+            status.awaited = awaited or "process"
+            self._journal.note(status.state.with_turn(stage="waiting"))
+        else:
+            self._journal.hold(status.state.with_turn(stage="finished", given="", question=None))
+            # Some agents tell what a turn cost only as it ends.
+            self._block(self._turns.meter.reached())
+
+    async def _give_up(self, number: int, block: Block) -> None:
+        if not block.passes:
+            await self._turns.halt()
+        if block.reason == Reason.AGENT_ERROR:  # It may fail every prompt from now on. A new process may not.
+            await self._turns.stop_agent()
+        await self._push()
+        if self._is_at(number):
+            self._block(block)
+
+    def _is_at(self, number: int, stage: str | None = None) -> bool:
+        """A delivery or the agent itself may have moved the turn on, during any wait."""
+        turn = self._status.state.turn
+        return turn is not None and turn.number == number and stage in (None, turn.stage)
 
     def _block(self, block: Block | None) -> None:
         earlier = self._status.state.block
@@ -136,4 +213,4 @@ class Worker:
 
 def _is_due(block: Block) -> bool:
     """The blocker stays while the turn is tried again, so a long outage is one episode and not many."""
-    return block.reason == Reason.PROVIDER_LIMIT and time.time() >= block.retry_at
+    return block.passes and time.time() >= block.retry_at

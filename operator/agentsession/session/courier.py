@@ -94,7 +94,8 @@ class Courier:
         if pr and Reaction.MERGE_CONFLICTS in names:
             parts.append(prompts.conflicts(pr.base_branch))
         if work and Reaction.AGENT_IDLE in names:
-            parts.append(prompts.unsaved(work))
+            # What is uncommitted while background work runs is not left over yet.
+            parts.append(prompts.unsaved(work.but(uncommitted="") if self.session.status.mid_turn else work))
         return self.redact(prompts.paragraphs(*parts))
 
     async def _log(self, check: Check) -> str:

@@ -147,4 +147,5 @@ def _config(launch: Launch, token_hash: str) -> RunnerConfig:
             cost_usd=float(usage.cost_usd) if usage.cost_usd else None,
         ),
         guidance=launch.guidance,
+        last_death=session.status.runtime.last_death,
     )

@@ -1,4 +1,8 @@
-"""Reopens an ended session: the same conversation on the same files, with its limits armed again."""
+"""Reopens an ended session, with its limits armed again.
+
+It has the same conversation and files, unless its workspace was reclaimed. Then a new conversation starts
+from the task and the pushed branch.
+"""
 
 from argparse import Namespace
 

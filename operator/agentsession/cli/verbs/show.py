@@ -72,6 +72,7 @@ def _facts(about: Json) -> list[list[Cell]]:
         "Pull request": pr and f"#{pr['number']} {pr['state']} ({pr['reason']})  {pr['url'] or ''}",
         "Runtime": runtime and f"{runtime.get('state')} ({runtime.get('reason')})",
         "Workspace": workspace and f"{workspace['claimName']} ({workspace.get('state')})",
+        "Model": usage.get("model"),
         "Turns": usage and f"{usage.get('turns', 0)}, in {usage.get('workingSeconds', 0)}s",
         "Cost": about["costUSD"] and cost(about["costUSD"]),
         "Age": age(about["created"]),

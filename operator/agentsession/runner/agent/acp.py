@@ -1,8 +1,7 @@
-"""The Agent Client Protocol, versions 2 and 1, as one conversation with prompts that end."""
+"""The Agent Client Protocol, versions 2 and 1, as one conversation."""
 
 import asyncio
 from collections.abc import Callable, Coroutine
-from contextlib import suppress
 from pathlib import Path
 
 from agentsession.domain.base import Json
@@ -10,6 +9,7 @@ from agentsession.runner.agent.rpc import Peer, RpcError
 from agentsession.runner.failure import FailureError
 
 AUTH_REQUIRED = -32000
+_NOT_FOUND = -32002
 _CLIENT = {"name": "agentsession", "version": "1"}
 
 
@@ -17,17 +17,17 @@ class Acp:
     def __init__(
         self,
         writer: asyncio.StreamWriter,
-        updated: Callable[[Json], None],
+        updated: Callable[[Json, str], None],
         permit: Callable[[Json], Coroutine[None, None, Json]],
     ) -> None:
         self.peer = Peer(writer, self._notified, {"session/request_permission": permit})
         self.version = 1
         self.session = ""
+        self.model: str | None = None
+        """The one that the conversation is set to, if the agent tells."""
         self._updated = updated
         self._capabilities: Json = {}
         self._offers: Json = {}
-        self._idle: asyncio.Future[Json] | None = None
-        self._has_run = False
 
     async def initialize(self) -> None:
         agent = await self.peer.call(
@@ -36,30 +36,32 @@ class Acp:
         if agent.get("protocolVersion") not in (1, 2):
             raise FailureError("It speaks neither version 1 nor version 2 of the Agent Client Protocol.")
         self.version = agent["protocolVersion"]
-        self._capabilities = agent.get("agentCapabilities") or {}
+        self._capabilities = agent.get("agentCapabilities") or agent.get("capabilities") or {}
 
     async def log_in(self, method: str) -> None:
         await self.peer.call("auth/login" if self.version == 2 else "authenticate", methodId=method)
 
-    async def open(self, cwd: Path, servers: list[Json], earlier: str | None) -> None:
+    async def open(self, cwd: Path, servers: list[Json], meta: Json, earlier: str | None) -> None:
         """Resumes the earlier conversation if one is given, or raises."""
         if self.version == 2:  # Version 1 gives a program no type.
             servers = [{"type": "stdio", **server} for server in servers]
+        setup = {"cwd": str(cwd), "mcpServers": servers, **({"_meta": meta} if meta else {})}
         if earlier is None:
-            self._offers = await self.peer.call("session/new", cwd=str(cwd), mcpServers=servers)
+            self._offers = await self.peer.call("session/new", **setup)
         else:
             resumes = self.version == 2 or "resume" in (self._capabilities.get("sessionCapabilities") or {})
             method = "session/resume" if resumes else "session/load"
-            self._offers = await self.peer.call(method, sessionId=earlier, cwd=str(cwd), mcpServers=servers)
+            self._offers = await self.peer.call(method, sessionId=earlier, **setup)
         self.session = earlier or self._offers.get("sessionId", "")
         if not self.session:
             raise FailureError("It gave its conversation no id.")
+        self.model = next((each.get("currentValue") for each in self._options("model")), None)
 
     async def choose(self, category: str, value: str) -> None:
         """Sets the `mode` or the `model`."""
-        options = [
-            each for each in self._offers.get("configOptions") or [] if each.get("category") == category
-        ]
+        if category == "model":
+            self.model = value
+        options = self._options(category)
         if not options:
             await self.peer.call(
                 f"session/set_{category}", sessionId=self.session, **{f"{category}Id": value}
@@ -71,29 +73,31 @@ class Acp:
             "session/set_config_option", sessionId=self.session, configId=option, value=value, **kind
         )
 
-    async def prompt(self, text: str) -> Json:
-        """How the turn ended: version 1 says so in its response, version 2 in a later update."""
-        self._idle, self._has_run = asyncio.get_running_loop().create_future(), False
+    async def prompt(self, text: str, taken: Callable[[], None]) -> Json:
+        """Version 1 responds when the agent stops, and version 2 once the conversation has the prompt."""
         content = [{"type": "text", "text": text}]
-        response = await self.peer.call("session/prompt", sessionId=self.session, prompt=content)
-        ending = response if self.version == 1 else await self._idle
-        if ending.get("error"):
-            raise RpcError(ending["error"])
-        return ending
+        return await self.peer.call("session/prompt", taken, sessionId=self.session, prompt=content)
 
     def cancel(self) -> None:
         self.peer.notify("session/cancel", sessionId=self.session)
-        self.peer.abandon_requests()
+        self.peer.withdraw_requests()
+
+    async def has_closed(self) -> bool:
+        """Whether the conversation can take no more prompts. False if the agent can't be asked."""
+        if "status" not in (self._capabilities.get("session") or {}):
+            return False
+        try:
+            answer = await self.peer.call("session/status", sessionId=self.session)
+        except RpcError as error:
+            return error.code == _NOT_FOUND
+        return answer.get("status") != "open"
+
+    def _options(self, category: str) -> list[Json]:
+        return [each for each in self._offers.get("configOptions") or [] if each.get("category") == category]
 
     def _notified(self, method: str, params: Json) -> None:
-        if method != "session/update":
-            return
-        # A subagent's update is a sign of life and no more.
-        update = params["update"] if params.get("sessionId") == self.session else {}
-        self._updated(update)
-        if update.get("sessionUpdate") == "state_update" and self._idle:
-            if update.get("state") != "idle":
-                self._has_run = True
-            elif self._has_run or update.get("stopReason"):
-                with suppress(asyncio.InvalidStateError):
-                    self._idle.set_result(update)
+        if method == "session/update":
+            # A subagent has a conversation of its own.
+            self._updated(
+                params["update"], "" if params["sessionId"] == self.session else params["sessionId"]
+            )

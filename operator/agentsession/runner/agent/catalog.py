@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 
 from agentsession.domain.agent import Agent, AgentType
 from agentsession.domain.base import Json
+from agentsession.runner.agent.listener import Output
 
 Environment = Mapping[str, str]
 
@@ -32,6 +33,20 @@ class Row:
     """It stores the conversation's running total only when it ends in good order."""
     loads_early: bool = False
     """It reads nothing of the workspace until it is spoken to, so it may load during the clone."""
+    meta: Json = field(default_factory=dict)
+    """Settings that go with the opening of a conversation."""
+    signs_of_an_answer: frozenset[Output] = frozenset({"call", "thought"})
+    """What only the model produces, and the conversation keeps. Some agents word their provider's errors."""
+    keeps_failed_prompts: bool = False
+    """Its conversation keeps a prompt that the provider refused, as version 2 of the protocol requires."""
+    hides_errors: bool = False
+    """It ends a turn normally after an invalid reply, and with `max_tokens` when the context is full."""
+    wakes_for_jobs: bool = True
+    """It starts a cycle by itself when background work ends."""
+    background_pid: str | None = None
+    """Finds the process in the output of a command that went to the background, if it lists none."""
+    names_no_model: bool = False
+    """It doesn't say which model answered, and uses the one that the conversation is set to."""
 
 
 _CODEX_KEYS = ("CODEX_API_KEY", "OPENAI_API_KEY")
@@ -59,6 +74,18 @@ _OPENCODE_NEEDS_NO_DOWNLOAD = {
     ".config/opencode/node_modules/.keep": "",
     ".config/opencode/package-lock.json": '{"packages":{"":{"dependencies":{"@opencode-ai/plugin":"*"}}}}',
 }
+
+
+_ALL_OUTPUT: frozenset[Output] = frozenset({"call", "thought", "words"})
+
+_CLAUDE_CODE_ENV = {
+    "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+    # Otherwise a crash can lose a prompt that the model has begun to answer.
+    "CLAUDE_CODE_EAGER_FLUSH": "1",
+    "CLAUDE_CODE_MAX_RETRIES": "2",
+}
+# A worktree's commits are not on the session's branch, and a recurring job would keep a turn open for ever.
+_CLAUDE_CODE_META = {"claudeCode": {"options": {"disallowedTools": ["EnterWorktree", "CronCreate"]}}}
 
 
 def _codex(agent: Agent, env: Environment) -> Environment:
@@ -96,11 +123,13 @@ def _opencode(agent: Agent, env: Environment) -> Environment:
 ROWS = {
     AgentType.CLAUDE_CODE: Row(
         command=("claude-agent-acp",),
-        env=lambda _, __: {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1", "CLAUDE_CODE_MAX_RETRIES": "2"},
+        env=lambda _, __: _CLAUDE_CODE_ENV,
         model_variable="ANTHROPIC_MODEL",
         modes={"allow": "bypassPermissions", "ask": "default"},
         crash_forgets_cost=True,
         loads_early=True,
+        meta=_CLAUDE_CODE_META,
+        signs_of_an_answer=_ALL_OUTPUT,
     ),
     AgentType.CODEX: Row(
         command=("codex-acp",),
@@ -108,6 +137,7 @@ ROWS = {
         files={".codex/config.toml": _CODEX_SETTINGS},
         modes={"allow": "agent-full-access", "ask": "read-only"},
         logins=dict.fromkeys(_CODEX_KEYS, "api-key"),
+        wakes_for_jobs=False,
     ),
     AgentType.GEMINI: Row(
         command=("gemini", "--acp"),
@@ -120,7 +150,18 @@ ROWS = {
             "GOOGLE_API_KEY": "vertex-ai",
             "GOOGLE_CLOUD_PROJECT": "vertex-ai",
         },
+        signs_of_an_answer=frozenset({"call"}),
+        hides_errors=True,
+        wakes_for_jobs=False,
+        background_pid=r"Command moved to background \(PID: (\d+)\)",
     ),
-    AgentType.OPENCODE: Row(command=("opencode", "acp"), env=_opencode, files=_OPENCODE_NEEDS_NO_DOWNLOAD),
+    AgentType.OPENCODE: Row(
+        command=("opencode", "acp"),
+        env=_opencode,
+        files=_OPENCODE_NEEDS_NO_DOWNLOAD,
+        signs_of_an_answer=_ALL_OUTPUT,
+        keeps_failed_prompts=True,
+        names_no_model=True,
+    ),
     AgentType.CUSTOM: Row(),
 }

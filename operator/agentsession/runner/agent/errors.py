@@ -4,63 +4,114 @@ import re
 from contextlib import suppress
 from datetime import UTC, datetime
 
+from agentsession.domain.link import Blocker
 from agentsession.domain.states import Reason
 from agentsession.runner import volume
 from agentsession.runner.agent.acp import AUTH_REQUIRED
 from agentsession.runner.agent.rpc import RpcError
-from agentsession.runner.layout import Backoff
+from agentsession.runner.layout import Pace
 from agentsession.runner.state.journal import Block
 
+
+def _any_of(*patterns: str) -> re.Pattern[str]:
+    return re.compile("|".join(patterns), re.IGNORECASE)
+
+
+def _status(codes: str) -> str:
+    """A number by itself: not a part of a larger one, of an address or of an id."""
+    return rf"(?<![\w.,-])(?<!\w:)(?:{codes})(?![\w-]|[.,]\d)"
+
+
 _QUOTA_EXCEEDED = -32003
-_AUTH = re.compile(
-    r"\b40[13]\b|authenticat|unauthori[sz]ed|(invalid|incorrect|missing).{0,12}api.?key|api.?key.{0,12}"
-    r"(invalid|not valid|missing)|oauth_org|account_on_hold|verification_required|cloud_credential",
-    re.IGNORECASE,
+_NO_CREDIT = _any_of(
+    r"billing_error|credit balance|insufficient.(quota|credit|funds|balance)|payment required",
+    r"out of credits|credits are depleted|specified api usage limits|budget has been exceeded",
 )
-_LIMIT = re.compile(
-    r"\b429\b|rate.?limit|usage.?limit|hit your .{0,20}limit|quota|too many requests|resource.exhausted"
-    r"|billing_error|credit balance",
-    re.IGNORECASE,
+# OpenAI's words for used-up credit. Google has the same for a rate limit, with a status or a time to retry.
+_SEE_BILLING = _any_of("check your plan and billing")
+_TOO_LARGE = _any_of(
+    r"(prompt|input) is too long|(request|payload|entity).too.large|too large to compact",
+    r"context.(window|length)|exceeds the maximum number of tokens",
 )
-_OUTAGE = re.compile(
-    r"\b5(00|02|03|04|29)\b|overloaded|server_error|unavailable|connection (error|failed|refused|lost|reset)"
-    r"|unable to connect|timed out|fetch failed|stream disconnected|ECONN|ENOTFOUND|ETIMEDOUT",
-    re.IGNORECASE,
+_LIMIT = _any_of(
+    _status("429"),
+    r"rate.?limit|usage.?limit|hit your .{0,20}limit|quota|too many requests|resource.exhausted",
 )
+_BAD_KEY = _any_of(r"(invalid|incorrect|missing).{0,12}api.?key|api.?key.{0,12}(invalid|not valid|missing)")
+_AUTH = _any_of(
+    _status("401"),
+    r"authenticat|unauthori[sz]ed|oauth_org|account_on_hold|verification_required|cloud_credential",
+)
+_OUTAGE = _any_of(
+    _status("408|50[0234]|52[0-9]"),
+    r"overloaded|at capacity|high demand|server.error|bad gateway|unavailable|(unable to|cannot) connect",
+    r"connection (error|failed|refused|lost|reset|closed)|timed out|fetch failed|stream disconnected",
+    r"ECONN|ENOTFOUND|ETIMEDOUT",
+)
+_CAUSES: tuple[tuple[re.Pattern[str], Blocker], ...] = (
+    (_NO_CREDIT, Reason.CREDIT_EXHAUSTED),
+    (_TOO_LARGE, Reason.REQUEST_TOO_LARGE),
+    (_LIMIT, Reason.PROVIDER_LIMIT),
+    (_any_of(_status("402")), Reason.CREDIT_EXHAUSTED),
+    (_any_of(_status("413")), Reason.REQUEST_TOO_LARGE),
+    (_BAD_KEY, Reason.AUTH_REJECTED),
+    # Before _AUTH, since Claude Code calls every 403 a failure to authenticate.
+    (_any_of(_status("40[37]"), "forbidden|permission_(denied|error)"), Reason.ACCESS_DENIED),
+    (_AUTH, Reason.AUTH_REJECTED),
+)
+_ADVICE: dict[Blocker, str] = {
+    Reason.CREDIT_EXHAUSTED: "The credit at the model's provider is used up. Add credit and send a message, "
+    "or put another key in the Secret that the project names in spec.agent.secretName.",
+    Reason.REQUEST_TOO_LARGE: "The request is too large for the model, or for a proxy in front of it. Send a "
+    "message: the agent then goes on in a new conversation, with the task and the same files.",
+    Reason.AUTH_REJECTED: "The model's provider rejected the key. Put a valid one in the Secret that the "
+    "project names in spec.agent.secretName.",
+    Reason.ACCESS_DENIED: "A proxy or the model's provider forbids the request. Check that the proxy allows "
+    "the provider's host, and that the account may use this model. Then send a message.",
+    Reason.AGENT_ERROR: "The agent failed. Send a message to go on.",
+}
 _WAIT = re.compile(r"(?:again|retry|resets?) (?:in|after) (\d+(?:\.\d+)?) ?(ms|[smh])", re.IGNORECASE)
 _SECONDS_IN = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
 _LONGEST_WAIT = 8 * 86400
 
 
-def block_for(error: RpcError, said: str, refusals: int, now: float, backoff: Backoff) -> Block:
-    """`said` is the error's text, made safe to show. `refusals` counts this turn's earlier ones."""
+def block_for(error: RpcError, said: str, earlier: Block | None, now: float, pace: Pace) -> Block:
+    """`said` is the error's text, made safe to show. `earlier` is the block that this try was to lift."""
     signs = f"{error.code} {error} {error.data.get('errorKind', '')}"
     if volume.says_full(signs):
         return Block(reason=Reason.DISK_FULL, message=volume.FULL)
-    is_limit = error.code == _QUOTA_EXCEEDED or _LIMIT.search(signs)
-    if error.code == AUTH_REQUIRED or (_AUTH.search(signs) and not is_limit):
-        remedy = "Put a valid one in the Secret that the project names in spec.agent.secretName."
-        return Block(
-            reason=Reason.AUTH_REJECTED, message=f"The model's provider rejected the key. {remedy} {said}"
-        )
-    if not (is_limit or _OUTAGE.search(signs)):
-        return Block(reason=Reason.AGENT_ERROR, message=f"The agent failed. Send a message to go on. {said}")
-    retry_at = now + backoff.after(refusals + 1)
+    reset = _reset(error, now)
+    reason = _cause(error, signs, has_reset=reset is not None)
+    if reason != Reason.PROVIDER_LIMIT and (reason or not _OUTAGE.search(signs)):
+        reason = reason or Reason.AGENT_ERROR
+        return Block(reason=reason, message=f"{_ADVICE[reason]} {said}")
+    refusals = earlier.refusals + 1 if earlier else 1
+    retry_at = now + pace.provider.after(refusals)
     when = "The turn is tried again by itself."
-    if (reset := _reset(error, now)) and now < reset < now + _LONGEST_WAIT:
-        retry_at = max(reset, now + backoff.first)
+    if reset and now < reset < now + _LONGEST_WAIT:
+        retry_at = max(reset, now + pace.provider.first)
         when = f"The turn goes on when it resets, at {datetime.fromtimestamp(reset, UTC):%F %T} UTC."
-    cause = (
-        "A rate or usage limit of the model's provider was reached."
-        if is_limit
-        else "The model's provider is unavailable."
-    )
+    if reason:
+        message = f"A rate or usage limit of the model's provider was reached. {when} {said}"
+        return Block(reason=reason, message=message, retry_at=retry_at, refusals=refusals)
+    quiet_until = earlier.quiet_until if earlier else now + pace.outage
     return Block(
         reason=Reason.PROVIDER_LIMIT,
-        message=f"{cause} {when} {said}",
-        retry_at=retry_at,
-        refusals=refusals + 1,
+        message=f"The model's provider is unavailable. {when} {said}",
+        retry_at=min(retry_at, quiet_until) if now < quiet_until else retry_at,
+        refusals=refusals,
+        quiet_until=quiet_until if now < quiet_until else 0,
     )
+
+
+def _cause(error: RpcError, signs: str, *, has_reset: bool) -> Blocker | None:
+    if _SEE_BILLING.search(signs) and not (has_reset or error.code == 429):
+        return Reason.CREDIT_EXHAUSTED
+    by_code: dict[object, Blocker] = {
+        _QUOTA_EXCEEDED: Reason.PROVIDER_LIMIT,
+        AUTH_REQUIRED: Reason.AUTH_REJECTED,
+    }
+    return next((reason for pattern, reason in _CAUSES if pattern.search(signs)), by_code.get(error.code))
 
 
 def _reset(error: RpcError, now: float) -> float | None:

@@ -6,6 +6,7 @@ import secrets
 from agentsession.domain.base import Json
 from agentsession.domain.conversation import MAX_NOTE, PermissionRequest
 from agentsession.domain.text import digest
+from agentsession.runner.agent.rpc import WITHDRAWN
 from agentsession.runner.state.journal import Question
 from agentsession.runner.state.status import Status
 
@@ -17,10 +18,8 @@ class Permissions:
         self._status = status
         self._ask = ask
         self._one_at_a_time = asyncio.Lock()
-        self.turn: int | None = None
-        """The turn whose prompt the agent is working on. At other times nobody is asked."""
         self.denial: Question | None = None
-        """This prompt's latest request, if a person has just denied it."""
+        """This cycle's latest request, if a person has just denied it."""
 
     async def decide(self, request: Json) -> Json:
         answer: str | None = "allow"
@@ -36,23 +35,35 @@ class Permissions:
             "outcome": {"outcome": "selected", "optionId": chosen[0]} if chosen else {"outcome": "cancelled"}
         }
 
+    async def settled(self) -> None:
+        """Returns once the requests that were withdrawn have left the journal."""
+        async with self._one_at_a_time:
+            pass
+
     async def _ask_a_person(self, request: Json) -> str | None:
-        status, journal, number = self._status, self._status.journal, self.turn
-        if not status.state.turn or status.state.turn.number != number:
+        status, journal = self._status, self._status.journal
+        if not status.state.open_turn:
             return None
+        number = status.state.open_turn.number
         title, fingerprint = _describe(request)
-        earlier = status.state.turn.question
+        earlier = status.state.open_turn.question
         is_new = not (earlier and earlier.answer and earlier.fingerprint == fingerprint)
         if is_new:
             asked = PermissionRequest(id=secrets.token_hex(5), title=status.transcript.safe(title, MAX_NOTE))
-            status.transcript.say(f"permission request {asked.id}", title)
+            status.transcript.aside(f"permission request {asked.id}", title)
             question = Question(request=asked, fingerprint=fingerprint)
             journal.note(status.state.with_turn(question=question).but(block=None))
-            await status.until(lambda: status.state.request != asked)
+            try:
+                await status.until(lambda: status.state.request != asked)
+            except asyncio.CancelledError as cancellation:
+                # Only the end of the agent's process leaves a request pending.
+                if WITHDRAWN in cancellation.args and status.state.request == asked:
+                    journal.note(status.state.with_turn(question=None))
+                raise
         turn = status.state.turn
-        if turn.number != number or not turn.question:
+        if not turn or turn.number != number or not turn.question:
             return None
-        status.transcript.say(f"answer to {turn.question.request.id}", turn.question.answer or "")
+        status.transcript.aside(f"answer to {turn.question.request.id}", turn.question.answer or "")
         journal.note(status.state.with_turn(question=None))
         self.denial = turn.question if is_new and turn.question.answer == "deny" else None
         return turn.question.answer

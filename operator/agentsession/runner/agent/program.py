@@ -1,4 +1,4 @@
-"""The agent's process: starting it into its conversation, and noticing that it died."""
+"""The agent's process: starting it into its conversation, and noticing that it can no longer work."""
 
 import asyncio
 import signal
@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Awaitable, Callable, Coroutine, Mapping
 from contextlib import AsyncExitStack, suppress
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from agentsession.domain.agent import Agent
 from agentsession.domain.base import Json
@@ -17,11 +17,14 @@ from agentsession.runner.agent.catalog import ROWS
 from agentsession.runner.agent.rpc import MAX_LINE, RpcError
 from agentsession.runner.failure import FailureError
 from agentsession.runner.layout import Layout
+from agentsession.runner.state.inbox import without_conversation
 from agentsession.runner.state.journal import Thread
 from agentsession.runner.state.status import Status
 from agentsession.runner.volume import write_atomically
 
 T = TypeVar("T")
+_CODEX_EXITED = 1001
+_OUTLIVED = "The agent's own process ended, and left only its adapter running."
 
 
 class AgentDiedError(FailureError):
@@ -40,7 +43,7 @@ class AgentProcess:
         secret: Mapping[str, str],
         permit: Callable[[Json], Coroutine[None, None, Json]],
     ) -> None:
-        self.on_update: Callable[[Json], None] = lambda _: None
+        self.on_update: Callable[[Json, str], None] = lambda _, __: None
         self._row = ROWS[spec.type]
         self._spec = spec
         self._layout = layout
@@ -50,19 +53,22 @@ class AgentProcess:
         self._given = {**environment, **secret}
         self._permit = permit
         self._running = AsyncExitStack()
-        self._death: asyncio.Task[str] | None = None
+        self._is_outlived = False
+        self._death: asyncio.Future[str] | None = None
 
     async def load_early(self) -> None:
-        """Starts the process ahead of `ensure`, which explains any failure."""
+        """Starts the process ahead of `start`, which explains any failure."""
         if self._row.loads_early:
             with suppress(OSError):
                 await self._spawn(self._layout.home)
 
-    async def ensure(self) -> None:
-        """Brings the agent into its conversation, unless it is there."""
-        if self._death and self.acp.session:
-            return
-        self.on_update = lambda _: None  # Replayed history is not activity.
+    @property
+    def is_running(self) -> bool:
+        """It was brought into its conversation, and has not been stopped. It may have died."""
+        return bool(self._death and self.acp.session)
+
+    async def start(self) -> None:
+        """Brings the agent into its conversation."""
         try:
             self._write_settings()
             if not self._death or self._death.done():
@@ -74,9 +80,11 @@ class AgentProcess:
             await self.stop()
             cause = str(error) or "It does not answer in the Agent Client Protocol."
             raise FailureError(f"The agent did not start. Check the project's spec.agent. {cause}") from None
+        self._running.callback(asyncio.create_task(self._probe()).cancel)
 
     async def stop(self) -> None:
         self._death = None
+        self.on_update = lambda _, __: None  # Nor is the history that the next process replays activity.
         await self._running.aclose()
 
     async def while_alive(self, work: Awaitable[T]) -> T:
@@ -85,12 +93,38 @@ class AgentProcess:
         if death is None:
             return await task
         try:
-            await asyncio.wait([task, death], return_when=asyncio.FIRST_COMPLETED)
+            either: list[asyncio.Future[Any]] = [task, death]
+            await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
             if not task.done():
                 raise AgentDiedError(death.result())
             return task.result()
         finally:
             task.cancel()
+
+    async def check_alive(self, error: RpcError) -> None:
+        """Raises AgentDiedError if the error means that the agent can take no more prompts."""
+        if error.code == _CODEX_EXITED or await self.acp.has_closed():
+            raise AgentDiedError(self._outlived())
+
+    async def _probe(self) -> None:
+        while not await self.acp.has_closed():  # noqa: ASYNC110 (the adapter gives no notice)
+            await asyncio.sleep(self._layout.pace.probe)
+        self._outlived()
+
+    def _hear(self, update: Json, subagent: str) -> None:
+        # So Codex's adapter says that it has lost Codex, and all that ran in it.
+        if not subagent and (update.get("sessionUpdate"), update.get("state")) == ("state_update", "unknown"):
+            self._outlived()
+        self.on_update(update, subagent)
+
+    def _outlived(self) -> str:
+        self._is_outlived = True
+        self._died(_OUTLIVED)
+        return _OUTLIVED
+
+    def _died(self, cause: str) -> None:
+        if self._death and not self._death.done():
+            self._death.set_result(cause)
 
     def _write_settings(self) -> None:
         for name, text in self._row.files.items():
@@ -99,6 +133,7 @@ class AgentProcess:
                 write_atomically(path, text.encode())
 
     async def _spawn(self, folder: Path) -> None:
+        self._is_outlived = False
         spec, row, running, command = self._spec, self._row, self._running, self._command()
         model = {row.model_variable: spec.model} if row.model_variable and spec.model else {}
         env = {**row.env(spec, self._given), **self._given, **model}
@@ -109,7 +144,7 @@ class AgentProcess:
         assert child.stdin
         running.callback(child.stdin.close)
         running.push_async_callback(self._end, child)
-        self.acp = Acp(child.stdin, lambda update: self.on_update(update), self._permit)
+        self.acp = Acp(child.stdin, self._hear, self._permit)
         last_lines: deque[bytes] = deque(maxlen=8)
 
         async def overhear() -> None:
@@ -117,23 +152,22 @@ class AgentProcess:
                 with suppress(ValueError):  # A line past the limit.
                     last_lines.append(await stderr.reader.readline())
 
-        async def epitaph() -> str:
+        async def await_exit() -> None:
             code = await child.wait()
             await process.drained(*readers)
             said = self._status.transcript.safe(b"".join(last_lines).decode(errors="replace")).strip()[-600:]
-            return f"The agent's process {process.ending(code)}." + (
-                f" Its last output:\n{said}" if said else ""
-            )
+            last_output = f" Its last output:\n{said}" if said else ""
+            self._died(f"The agent's process {process.ending(code)}.{last_output}")
 
         readers = [asyncio.create_task(self.acp.peer.listen(stdout.reader)), asyncio.create_task(overhear())]
-        self._death = asyncio.create_task(epitaph())
-        for task in (*readers, self._death):
+        self._death = asyncio.get_running_loop().create_future()
+        for task in (*readers, asyncio.create_task(await_exit())):
             running.callback(task.cancel)
 
     async def _end(self, child: asyncio.subprocess.Process) -> None:
         await process.stop(child)
         state = self._status.state
-        in_good_order = child.returncode not in (None, -signal.SIGKILL)
+        in_good_order = child.returncode not in (None, -signal.SIGKILL) and not self._is_outlived
         if state.thread and self.acp.session and in_good_order and self._row.crash_forgets_cost:
             self._status.journal.note(
                 state.but(thread=state.thread.but(stored_cost_usd=state.thread.cost_usd))
@@ -171,8 +205,8 @@ class AgentProcess:
             await self._open(None)
             if earlier:
                 self._status.transcript.note("The conversation could not be resumed. A new one starts.")
-            thread = Thread(id=self.acp.session, agent=spec.type)
-            journal.note(journal.state.but(thread=thread, briefed=journal.state.briefed and not earlier))
+            state = without_conversation(journal.state) if earlier else journal.state
+            journal.note(state.but(thread=Thread(id=self.acp.session, agent=spec.type)))
         if mode := self._row.modes.get(spec.permissions):
             await self.acp.choose("mode", mode)
         if spec.model and not self._row.model_variable:
@@ -191,4 +225,4 @@ class AgentProcess:
     async def _open(self, earlier: str | None) -> None:
         clone, path = self._layout.clone, self._path
         servers = [mcp.describe(server, self._secret, clone, path) for server in self._spec.mcp_servers]
-        await self.acp.open(clone, servers, earlier)
+        await self.acp.open(clone, servers, self._row.meta, earlier)

@@ -1,34 +1,85 @@
-"""The runner's own words to the agent."""
+"""The runner's own words to the agent, and the next prompt of a turn."""
 
+from pathlib import Path
+
+from agentsession.domain.conversation import LastDeath
+from agentsession.domain.states import RuntimeReason
 from agentsession.domain.text import quote
 from agentsession.runner.state.inbox import paragraphs
 from agentsession.runner.state.journal import State
+from agentsession.runner.state.owed import Prompt
 
 CONTINUE = "Your turn was cut off. Carry on where you stopped, and do not repeat what is already done."
 ALLOWED = "A person has allowed what you asked permission for. It has not been done yet, so do it now:"
 DENIED = "A person has denied what you asked permission for. Go on without it:"
+LONGEST_SHORT_PROMPT = 12_000
 _REMINDER = "In case it did not reach you, this is the message that you were working on:"
-_NEW_CONVERSATION = (
-    "An earlier conversation about this task was lost. Its work is in the repository: look at `git log` "
-    "and `git status` first."
-)
+_UNANSWERED = "You have not answered what you were last told, and that still stands. Then there is this:"
+_WAS_RUNNING = "This had begun when you were stopped, and did not finish:"
+_JOBS_GONE = "This background work was stopped, and will not report back. Start again what you still need:"
+_LOST = {
+    "conversation": "An earlier conversation about this task could not be continued. Its files are as it "
+    "left them: look at `git log` and `git status` first.",
+    "workspace": "An earlier conversation about this task is gone, and its workspace with it. Your branch "
+    "has what it pushed; anything else may be lost. Look at `git log` first.",
+}
+_DEATHS = {
+    RuntimeReason.OUT_OF_MEMORY: "You were restarted because your container ran out of memory. The same "
+    "commands would do that again: use less at once, for example with fewer parallel jobs.",
+    RuntimeReason.CRASHED: "You were restarted after a crash.",
+    RuntimeReason.DISRUPTED: "You were restarted because your pod was evicted or stopped from outside.",
+    RuntimeReason.POD_GONE: "You were restarted because your pod was evicted or deleted.",
+}
 
 
-def compose(state: State, news: str) -> str:
-    """The next prompt of the open turn."""
-    turn = state.turn
-    assert turn and state.thread
-    message = paragraphs(state.brief if turn.briefs else "", turn.text) or "Carry on with the task."
-    if turn.stage == "answered":
-        message = "" if state.thread.prompted else state.brief
-    elif turn.stage == "prompted":
+def after_restart(state: State, death: LastDeath | None = None) -> State:
+    """The agent's process has ended. Notes what the next one must be told, and reopens a turn that waited."""
+    notices = []
+    if death and death.reason in _DEATHS and (state.open_turn or state.background):
+        # The other messages only give the reason again, with advice for people.
+        has_detail = death.reason in (RuntimeReason.CRASHED, RuntimeReason.DISRUPTED)
+        notices.append(paragraphs(_DEATHS[death.reason], _one_line(death.message) if has_detail else ""))
+    if state.last_call and state.open_turn and not state.open_turn.question:
+        notices.append(f"{_WAS_RUNNING} {_one_line(state.last_call)}")
+    if state.background:
+        notices.append("\n- ".join((_JOBS_GONE, *map(_one_line, state.background))))
+    if (turn := state.open_turn) and (
+        turn.stage == "waiting" or (turn.stage == "answered" and state.background)
+    ):
+        state = state.with_turn(stage="prompted")
+    return state.but(notices=tuple(dict.fromkeys((*state.notices, *notices))), background=(), last_call="")
+
+
+def compose(state: State, news: str) -> tuple[State, Prompt]:
+    """The next prompt of the open turn, and the journal once that is sent."""
+    turn, thread = state.turn, state.thread
+    assert turn and thread
+    if turn.stage in ("answered", "waiting"):
+        turn = turn.but(stage="taken", text=paragraphs(turn.text, turn.postscript), postscript="")
+    message = paragraphs(state.brief if turn.briefs else "", turn.text)
+    if turn.stage == "prompted":
         question, verdict = turn.question, ""
         if question and question.answer:
-            title = question.request.title.replace("\n", "\\n")
+            title = _one_line(question.request.title)
             verdict = f"{ALLOWED if question.answer == 'allow' else DENIED} {title}"
-        # The agent may have died before it stored the message, so that is given again.
-        message = paragraphs(CONTINUE, verdict, _REMINDER, quote(message))
-    had_a_past = not state.thread.prompted and (turn.stage != "taken" or state.totals.turns > 1)
-    text = paragraphs(message, turn.postscript, _NEW_CONVERSATION if had_a_past else "", news)
+        message = paragraphs(CONTINUE, verdict, message and paragraphs(_REMINDER, quote(message)))
+    elif turn.unanswered:
+        message = paragraphs(CONTINUE, message and paragraphs(_UNANSWERED, message))
+    notices = state.notices
+    lost = _LOST[state.lost] if state.lost else ""
+    words = paragraphs(message or "Carry on with the task.", lost, *notices, news)
     # Agents take a leading slash for one of their own commands.
-    return f"The message:\n{text}" if text.lstrip().startswith("/") else text
+    words = f"The message:\n{words}" if words.lstrip().startswith("/") else words
+    sent = state.but(turn=turn.but(stage="prompted"), thread=thread.but(prompted=True))
+    return sent, Prompt(words, turn.text, notices)
+
+
+def abridged(words: str, whole: Path) -> str:
+    """For a prompt that may itself be what the provider found too large."""
+    half = LONGEST_SHORT_PROMPT // 2
+    gap = f"[This message is too long to send. All of it is in {whole}: read that first, a part at a time.]"
+    return paragraphs(words[:half], gap, words[-half:])
+
+
+def _one_line(text: str) -> str:
+    return text.replace("\n", "\\n")

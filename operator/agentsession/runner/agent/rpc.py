@@ -16,10 +16,13 @@ from agentsession.runner.failure import FailureError
 
 METHOD_NOT_FOUND = -32601
 MAX_LINE = 64 * 2**20
+WITHDRAWN = "withdrawn"
+"""Why the answering of a request is cancelled, unless the child has ended."""
 
 
 class RpcError(FailureError):
     def __init__(self, error: Json) -> None:
+        self.body = error
         self.code = error.get("code")
         self.data: Json = data if isinstance(data := error.get("data"), dict) else {"details": data}
         details = self.data.get("details") or self.data.get("message")
@@ -37,16 +40,22 @@ class Peer:
         self._notified = notified
         self._methods = methods
         self._ids = itertools.count(1)
-        self._calls: dict[object, asyncio.Future[Json]] = {}
+        self._calls: dict[object, tuple[asyncio.Future[Json], Callable[[], None]]] = {}
         self._answering: dict[object, asyncio.Task[None]] = {}
 
-    async def call(self, method: str, **params: object) -> Json:
-        """Waits for ever if the child dies: its owner watches for that."""
+    async def call(
+        self, method: str, on_result: Callable[[], None] = lambda: None, /, **params: object
+    ) -> Json:
+        """Waits for ever if the child dies: its owner watches for that.
+
+        `on_result` runs before any later message is handled, which the caller itself may not.
+        """
         number = next(self._ids)
-        self._calls[number] = asyncio.get_running_loop().create_future()
+        result: asyncio.Future[Json] = asyncio.get_running_loop().create_future()
+        self._calls[number] = result, on_result
         self._send(id=number, method=method, params=params)
         try:
-            return await self._calls[number]
+            return await result
         finally:
             del self._calls[number]
 
@@ -60,22 +69,25 @@ class Peer:
                 with suppress(ValueError, TypeError, AttributeError, LookupError):
                     self._receive(json.loads(await reader.readline()))
         finally:
-            self.abandon_requests()
+            for task in self._answering.values():
+                task.cancel()
 
-    def abandon_requests(self) -> None:
+    def withdraw_requests(self) -> None:
         for task in self._answering.values():
-            task.cancel()
+            task.cancel(WITHDRAWN)
 
     def _receive(self, message: Json) -> None:
         method, params = message.get("method"), message.get("params") or {}
         if method is None:
-            if not (call := self._calls[message["id"]]).done():
+            call, on_result = self._calls[message["id"]]
+            if not call.done():
                 if message.get("error"):
                     call.set_exception(RpcError(message["error"]))
                 else:
                     call.set_result(message.get("result") or {})
+                    on_result()
         elif method == "$/cancel_request":
-            self._answering[params["requestId"]].cancel()
+            self._answering[params["requestId"]].cancel(WITHDRAWN)
         elif "id" not in message:
             self._notified(method, params)
         elif method in self._methods:

@@ -1,6 +1,7 @@
 """What a delivery does to the journal. Pure: the caller writes the result, and that acknowledges it."""
 
 from agentsession.domain.link import Delivery
+from agentsession.domain.states import Reason
 from agentsession.runner.state.journal import Assignment, State
 
 
@@ -13,9 +14,18 @@ def take(state: State, delivery: Delivery) -> State | None:
     if delivery.request is not None:
         is_pending = state.request is not None and state.request.id == delivery.request
         return _answer(armed, delivery) if is_pending and delivery.answer else taken
-    if state.open_turn and not state.block and not delivery.interrupt:
+    if (state.request or state.is_working) and not delivery.interrupt:
         return None
+    if state.block and state.block.reason == Reason.REQUEST_TOO_LARGE:
+        armed = without_conversation(armed).but(renewed_at=state.ledger.count, keeps_prompt_short=True)
     return _begin(armed, delivery)
+
+
+def without_conversation(state: State) -> State:
+    """A new conversation starts. It is owed the brief, and the messages of the open turn."""
+    if turn := state.open_turn:
+        state = state.with_turn(text=paragraphs(turn.given, turn.text), given="", unanswered=False)
+    return state.but(thread=None, briefed=False, renewed_at=state.ledger.count, lost="conversation")
 
 
 def _answer(state: State, delivery: Delivery) -> State:
@@ -27,14 +37,20 @@ def _answer(state: State, delivery: Delivery) -> State:
 
 
 def _begin(state: State, delivery: Delivery) -> State:
-    # What was acknowledged and has not reached the agent yet goes with the new turn.
+    """The new turn takes over all that the open one still owes the model."""
     earlier = state.open_turn or Assignment(number=0)
-    unsent = earlier if earlier.stage == "taken" else Assignment(number=0)
-    turn = Assignment(
-        number=delivery.ledger.count,
-        text=paragraphs(unsent.text, earlier.postscript, delivery.text),
-        briefs=unsent.briefs,
-    )
+    turn = earlier.but(number=delivery.ledger.count, question=None, summary="", own_cycles=0)
+    if state.open_turn and state.block and state.block.passes and not delivery.interrupt:
+        # That turn goes on as soon as the provider allows, so the message waits behind it.
+        turn = turn.but(postscript=paragraphs(earlier.postscript, delivery.text))
+    else:
+        turn = turn.but(
+            stage="taken",
+            text=paragraphs(earlier.text, earlier.postscript, delivery.text),
+            given=earlier.given if earlier.unanswered or earlier.stage == "prompted" else "",
+            postscript="",
+            interrupts=delivery.interrupt or earlier.interrupts,
+        )
     return state.but(
         turn=turn, block=None, totals=state.totals.but(turns=state.totals.turns + 1)
     ).with_brief()

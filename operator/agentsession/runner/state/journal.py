@@ -9,6 +9,7 @@ from pydantic import ValidationError
 from agentsession.domain.base import Model
 from agentsession.domain.conversation import Ledger, PermissionRequest
 from agentsession.domain.link import Blocker, Totals
+from agentsession.domain.states import Reason
 from agentsession.runner.failure import FailureError
 from agentsession.runner.layout import Layout
 from agentsession.runner.volume import Disk, write_atomically
@@ -27,13 +28,21 @@ class Assignment(Model):
 
     number: int
     text: str = ""
+    """The words that the conversation is not known to hold yet."""
+    given: str = ""
+    """The words that it holds. A new conversation would need them again."""
+    unanswered: bool = False
+    """The model has produced nothing since it was given them."""
     briefs: bool = False
     """The brief goes before the text."""
-    stage: Literal["taken", "prompted", "answered", "finished"] = "taken"
-    """`answered`: the agent is done, and the push is still to be tried."""
+    stage: Literal["taken", "prompted", "answered", "waiting", "finished"] = "taken"
+    """`answered`: the agent has stopped, and the push is still to be tried. `waiting`: for its jobs."""
+    interrupts: bool = False
+    """The background work of the turn before it is still to be stopped."""
+    own_cycles: int = 0
     question: Question | None = None
     postscript: str = ""
-    """Words that came with an answer. They wait until the agent can be prompted again."""
+    """Words that came in the middle of the turn. They wait until the agent stops."""
     summary: str = ""
 
 
@@ -43,6 +52,13 @@ class Block(Model):
     retry_at: float = 0
     """Seconds since 1970, for `provider_limit`."""
     refusals: int = 0
+    quiet_until: float = 0
+    """Set while an outage is too young to report."""
+
+    @property
+    def passes(self) -> bool:
+        """It needs no person: the turn is tried again."""
+        return self.reason == Reason.PROVIDER_LIMIT
 
 
 class Thread(Model):
@@ -72,10 +88,31 @@ class State(Model):
     told_tip: str = ""
     """The tip of the remote's branch, as the agent last heard of it."""
     merged_head: str = ""
+    background: tuple[str, ...] = ()
+    """The titles of the work that the agent has left running."""
+    last_call: str = ""
+    """The title of the tool call under way. It is stored only along with other changes."""
+    notices: tuple[str, ...] = ()
+    """What the next prompt must say about a restart."""
+    lost: Literal["conversation", "workspace"] | None = None
+    """What of the session's past is gone, until the new conversation has been told."""
+    renewed_at: int | None = None
+    """The ledger's count when a conversation was last given up."""
+    keeps_prompt_short: bool = False
+    """The last conversation was given up as too large, and the new one has had no prompt yet."""
 
     @property
     def open_turn(self) -> Assignment | None:
         return self.turn if self.turn and self.turn.stage != "finished" else None
+
+    @property
+    def visible_block(self) -> Block | None:
+        return None if self.block and self.block.quiet_until else self.block
+
+    @property
+    def is_working(self) -> bool:
+        """The agent has not stopped, or its push is still to be tried."""
+        return self.open_turn is not None and self.open_turn.stage != "waiting" and not self.visible_block
 
     @property
     def request(self) -> PermissionRequest | None:
@@ -91,6 +128,14 @@ class State(Model):
         return self if self.briefed or not self.brief else self.with_turn(briefs=True).but(briefed=True)
 
 
+def _without_answered_text(state: State) -> State:
+    """An earlier release kept a turn's text after the model had answered it."""
+    turn = state.turn
+    if turn and turn.stage == "answered" and (turn.text or turn.briefs):
+        return state.with_turn(text="", given=turn.text, briefs=False)
+    return state
+
+
 class Journal:
     def __init__(self, layout: Layout, first: State, changed: Callable[[], None]) -> None:
         self.path = layout.state / "journal.json"
@@ -100,7 +145,7 @@ class Journal:
 
     def load(self) -> None:
         try:
-            self.hold(State.model_validate_json(self.path.read_bytes()))
+            self.hold(_without_answered_text(State.model_validate_json(self.path.read_bytes())))
         except FileNotFoundError:
             pass
         except ValidationError:

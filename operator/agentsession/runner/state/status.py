@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from agentsession.domain.conversation import MAX_NOTE, Work
 from agentsession.domain.launch import RunnerConfig
-from agentsession.domain.link import Delivery, Guidance, Report, StartStage, Turn
+from agentsession.domain.link import Awaited, Delivery, Guidance, Report, StartStage, Turn
 from agentsession.domain.states import ActivityState, Reason
 from agentsession.runner.layout import Layout
 from agentsession.runner.state import inbox
@@ -18,6 +18,7 @@ from agentsession.runner.state.transcript import Transcript
 class Status:
     def __init__(self, config: RunnerConfig, layout: Layout) -> None:
         first = State(totals=config.earlier_totals, armed=config.earlier_totals, epoch=config.epoch)
+        first = first.but(lost="workspace") if config.earlier_totals.turns else first
         self.journal = Journal(layout, first, self.changed)
         self.transcript = Transcript(layout.transcript)
         self.guidance = config.guidance
@@ -27,6 +28,8 @@ class Status:
         self.start_failure = ""
         self.death = ""
         self.work = Work()
+        self.awaited: Awaited | None = None
+        """What a turn that is `waiting` waits for."""
         self.progress_at = time.monotonic()
         self._change = asyncio.Event()
         self._occasion: object = None
@@ -93,17 +96,22 @@ class Status:
             return ActivityState.EXITED
         if self.state.request:
             return ActivityState.WAITING_INPUT
-        if self.state.block:
+        if self.state.visible_block:
             return ActivityState.BLOCKED
-        return ActivityState.ACTIVE if self.state.open_turn and not self.resting else ActivityState.READY
+        return ActivityState.ACTIVE if self.state.is_working and not self.resting else ActivityState.READY
 
     def report(self) -> Report:
         """All but `quiet_seconds`, which changes by itself."""
         state, activity, safe = self.state, self.activity, self.transcript.safe
         block = state.block if activity == ActivityState.BLOCKED else None
         finished = state.open_turn is None
+        waiting = self.awaited if state.turn and state.turn.stage == "waiting" else None
         turn = state.turn and Turn(
-            number=state.turn.number, finished=finished, summary=state.turn.summary if finished else ""
+            number=state.turn.number,
+            finished=finished,
+            waiting=waiting,
+            own_cycles=state.turn.own_cycles,
+            summary=state.turn.summary if finished or waiting else "",
         )
         if (occasion := (activity, turn, self.starting)) != self._occasion:
             self._occasion, self._totals = occasion, state.totals
@@ -114,6 +122,7 @@ class Status:
             message=safe(self.death or self.start_failure or (block.message if block else ""), MAX_NOTE),
             request=state.request if activity == ActivityState.WAITING_INPUT else None,
             briefed=state.briefed,
+            renewed_at=state.renewed_at,
             ledger=state.ledger,
             turn=turn,
             work=self.work,

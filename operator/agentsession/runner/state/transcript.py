@@ -76,8 +76,15 @@ class Transcript:
         self.stream(speaker, text.rstrip() + "\n")
         self._speaker = ""
 
+    def aside(self, speaker: str, text: str) -> None:
+        """Like `say`, in the middle of another's words. Their unfinished line stays held back."""
+        interrupted, held, self._unfinished_line = self._speaker, self._unfinished_line, ""
+        self.say(speaker, text)
+        if held:
+            self.stream(interrupted, held)
+
     def note(self, text: str) -> None:
-        self.say("runner", text)
+        self.aside("runner", text)
 
     def stream(self, speaker: str, chunk: str) -> None:
         """Holds back the unfinished line, since a chunk may end inside a secret."""

@@ -1,0 +1,134 @@
+"""Tracks the work that an agent has left running, and says whether its turn must still wait for that.
+
+Subagents, workflows and scheduled wake-ups are waited for until they report back. A process may never
+end, so it is waited for once, for the grace period.
+"""
+
+import os
+import re
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from agentsession.domain.base import Json
+from agentsession.domain.link import Awaited
+from agentsession.runner.agent.catalog import Row
+from agentsession.runner.agent.listener import Call
+from agentsession.runner.layout import Pace
+
+# Claude Code's tools. The protocol tells neither a workflow from a watcher, nor anything of a wake-up.
+_WORKFLOW = "Workflow"
+_WAKE_UP = "ScheduleWakeup"
+_WAKES_IN = re.compile(r"\(in (\d+)s\)")
+_WAKES_EARLY_BY = 5
+
+
+@dataclass
+class _Job:
+    title: str
+    is_process: bool
+    owner: str = ""
+    """The subagent that started it, if one did."""
+    pid: int | None = None
+    """For a process that the agent does not track."""
+    awaited_since: float | None = None
+
+
+class Background:
+    def __init__(self, row: Row, pace: Pace) -> None:
+        self._row = row
+        self._pace = pace
+        self._jobs: dict[str, _Job] = {}
+        self._unreported: list[str] = []
+        """Titles of the jobs that have ended, and that the model has yet to hear of."""
+        self._report_by = 0.0
+        self._wakes_at: float | None = None
+        self.needs_push = False
+        """A job has ended since the latest push, and may have left commits."""
+
+    @property
+    def titles(self) -> tuple[str, ...]:
+        """All that would be lost with the agent's process."""
+        wake_up = ["the wake-up that you scheduled"] if self._wakes_at else []
+        return (*(job.title for job in self._jobs.values()), *self._unreported, *wake_up)
+
+    def has(self, name: object) -> bool:
+        return name in self._jobs
+
+    def is_process(self, name: object) -> bool:
+        return isinstance(name, str) and name in self._jobs and self._jobs[name].is_process
+
+    def awaited(self, grace: float) -> Awaited | None:
+        now = time.monotonic()
+        if not all(job.is_process for job in self._jobs.values()):
+            return "subagent"
+        if self._unreported or self._wakes_at:
+            return "process"
+        starts = (job.awaited_since or now for job in self._jobs.values())
+        return "process" if any(now < since + grace for since in starts) else None
+
+    def listed(self, owner: str, items: Iterable[Json], describe: Callable[[str], Call]) -> None:
+        """Takes the whole list of the agent, or of one subagent."""
+        kinds = {_name(item): item.get("type") for item in items}
+        for name, job in list(self._jobs.items()):
+            if job.owner == owner and job.pid is None and name not in kinds:
+                self._end(name)
+        for name in kinds.keys() - self._jobs.keys():
+            call = describe(name)
+            is_process = kinds[name] != "subagent" and call.tool != _WORKFLOW
+            self._jobs[name] = _Job(call.title, is_process, owner)
+
+    def call_ended(self, call: Call) -> None:
+        """A call of the agent itself. Its result goes to the model, along with the news of ended jobs."""
+        self._unreported.clear()
+        if call.tool == _WAKE_UP and call.input.get("stop"):
+            self._wakes_at = None
+        elif call.tool == _WAKE_UP and (delay := _WAKES_IN.search(call.output)):
+            self._wakes_at = time.monotonic() + int(delay[1])
+        elif self._row.background_pid and (pid := re.match(self._row.background_pid, call.output)):
+            self._jobs[pid[1]] = _Job(call.title, is_process=True, pid=int(pid[1]))
+
+    def agent_woke(self) -> None:
+        """It began a cycle by itself. That accounts for one ended job, or for the wake-up."""
+        if self._unreported:
+            del self._unreported[0]
+        elif self._wakes_at and time.monotonic() > self._wakes_at - _WAKES_EARLY_BY:
+            self._wakes_at = None
+
+    def agent_stopped(self) -> None:
+        # A job that ended during the model's last reply may have been in its request, or may start a cycle.
+        self._report_by = time.monotonic() + self._pace.possible_report
+
+    def check(self) -> None:
+        """Notes what only time can tell. For while the agent has stopped."""
+        now = time.monotonic()
+        for name, job in list(self._jobs.items()):
+            job.awaited_since = job.awaited_since or now
+            if job.pid and not _is_running(job.pid):
+                self._end(name)
+        if now >= self._report_by:
+            self._unreported.clear()
+        if self._wakes_at and now >= self._wakes_at + self._pace.report:
+            self._wakes_at = None
+
+    def _end(self, name: str) -> None:
+        job = self._jobs.pop(name)
+        self.needs_push = True
+        # The cycle that follows shows only once the model begins to answer. Until then, the agent looks idle.
+        if self._row.wakes_for_jobs:
+            self._unreported.append(job.title)
+            self._report_by = time.monotonic() + (
+                self._pace.possible_report if job.owner else self._pace.report
+            )
+
+
+def _name(item: Json) -> str:
+    return str(item.get("terminalId") or item.get("toolCallId") or item.get("sessionId") or item)
+
+
+def _is_running(pid: int) -> bool:
+    try:
+        os.kill(pid, 0)
+    except (OSError, OverflowError):
+        return False
+    return True

@@ -1,0 +1,44 @@
+"""What the runner owes the model, and how a prompt settles that. Pure, like the inbox.
+
+Words stay in the journal until the agent's conversation is known to hold them. So none is lost with a
+failed prompt or a crash, and none is given again once the conversation has it.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from agentsession.runner.state.inbox import paragraphs
+from agentsession.runner.state.journal import State
+
+
+@dataclass(frozen=True)
+class Prompt:
+    words: str
+    """All that is sent."""
+    text: str
+    """The part of the turn's text that is in it."""
+    notices: tuple[str, ...]
+    on_receipt: Callable[[], None] = lambda: None
+
+
+def owes_words(state: State) -> bool:
+    turn = state.open_turn
+    return bool(turn and (turn.text or turn.briefs or turn.postscript or turn.unanswered or state.notices))
+
+
+def received(state: State, prompt: Prompt, *, answered: bool) -> State:
+    """The conversation holds the prompt. A later turn may have begun since, whose text starts with it."""
+    assert state.turn
+    if not state.thread:  # That conversation has been given up meanwhile.
+        return state
+    turn = state.turn
+    return state.with_turn(
+        text=turn.text.removeprefix(prompt.text).removeprefix("\n\n"),
+        given=paragraphs(turn.given, prompt.text),
+        briefs=False,
+        unanswered=not answered and bool(turn.unanswered or turn.briefs or prompt.text),
+    ).but(
+        notices=tuple(each for each in state.notices if each not in prompt.notices),
+        lost=None,
+        keeps_prompt_short=False,
+    )
