@@ -29,17 +29,32 @@ class Program:
     tries: int
     """The requests that it makes before it reports a rate limit."""
     reports_cost: bool
+    no_credit: str
+    """Its provider's answer when the credit is used up."""
     placeholders: dict[str, object] = field(default_factory=dict)
 
 
 CLAUDE = {"ANTHROPIC_BASE_URL": MODEL_URL}
+ANTHROPIC_NO_CREDIT = "400 Your credit balance is too low to access the Anthropic API."
 PROGRAMS = {
-    "claude-code": Program("ANTHROPIC_API_KEY", CLAUDE, "claude-haiku-4-5", tries=3, reports_cost=True),
+    "claude-code": Program(
+        "ANTHROPIC_API_KEY", CLAUDE, "claude-haiku-4-5", tries=3, reports_cost=True, no_credit=ANTHROPIC_NO_CREDIT
+    ),
     "codex": Program(
-        "OPENAI_API_KEY", {"OPENAI_BASE_URL": f"{MODEL_URL}/v1"}, "scripted", tries=3, reports_cost=False
+        "OPENAI_API_KEY",
+        {"OPENAI_BASE_URL": f"{MODEL_URL}/v1"},
+        "scripted",
+        tries=3,
+        reports_cost=False,
+        no_credit="429 You exceeded your current quota, please check your plan and billing details.",
     ),
     "gemini": Program(
-        "GEMINI_API_KEY", {"GOOGLE_GEMINI_BASE_URL": MODEL_URL}, "gemini-2.5-pro", tries=3, reports_cost=False
+        "GEMINI_API_KEY",
+        {"GOOGLE_GEMINI_BASE_URL": MODEL_URL},
+        "gemini-2.5-pro",
+        tries=3,
+        reports_cost=False,
+        no_credit="429 Your prepayment credits are depleted.",
     ),
     "opencode": Program(
         "ANTHROPIC_API_KEY",
@@ -47,6 +62,7 @@ PROGRAMS = {
         "anthropic/claude-haiku-4-5",
         tries=6,
         reports_cost=True,
+        no_credit=ANTHROPIC_NO_CREDIT,
     ),
     "custom": Program(
         "ANTHROPIC_API_KEY",
@@ -54,6 +70,7 @@ PROGRAMS = {
         "haiku",
         tries=1,
         reports_cost=True,
+        no_credit=ANTHROPIC_NO_CREDIT,
         placeholders={
             "image": None,
             "command": [f"{TOOLS}/agents/claude-code/node_modules/.bin/claude-agent-acp"],
@@ -137,6 +154,7 @@ def test_one_conversation_has_its_settings_and_outlasts_an_interrupt_and_its_pod
     told = project.conversation("echo later")
     assert [told.count(words) for words in ("Keep changes small.", "The task.", "echo urgent")] == [1, 1, 1]
     assert all(program.model.rpartition("/")[2] in each["model"] for each in project.model_requests())
+    assert program.model.rpartition("/")[2] in after["usage"]["model"]
     assert after["runtime"]["crashes"] == 0
     if program.reports_cost:  # The new process's total includes the old one's, which must not count twice.
         three_turns, four_turns = (float(each["usage"]["costUSD"]) for each in (before, after))

@@ -175,15 +175,18 @@ class Story:
     def is_blocked(self, blocker, words="It cannot go on"):
         return self.reports("blocked", blocker=blocker, message=words)
 
-    def ends_turn(self, head=None, **work):
-        """With no `head`, the turn made no commit."""
+    def ends_turn(self, head=None, *, waiting=None, summary="Fixed.", **work):
+        """With no `head`, the turn made no commit. With `waiting`, only the agent has stopped."""
         known = self.facts.link.report
         commit = {"head": head, "commits": known.work.commits + 1} if head else {}
         kept = Work(head=known.work.head, commits=known.work.commits, merged_head=known.work.merged_head)
         self.now += timedelta(seconds=1)
-        return self.reports(
-            turn=known.turn.but(finished=True, summary="Fixed."), work=kept.but(**commit | work)
-        )
+        turn = known.turn.but(finished=not waiting, waiting=waiting, summary=summary)
+        return self.reports(turn=turn, work=kept.but(**commit | work))
+
+    def goes_on_by_itself(self):
+        turn = self.facts.link.report.turn
+        return self.reports("active", turn=Turn(number=turn.number, own_cycles=turn.own_cycles + 1))
 
     def reads(self, pull_request, asked_for=None):
         return self.sees(forge=ForgeRead(pull_request, self.now, self.now, asked_for))

@@ -126,3 +126,23 @@ def test_only_what_was_spent_today_counts_for_today():
     story = working().reports("active", totals=Totals(cost_usd=5)).waits("24h")
     story.reports("active", totals=Totals(cost_usd=6)).reports("active", totals=Totals(cost_usd=8))
     assert (story.status.usage.day, story.status.usage.day_cost_usd) == (date(2030, 1, 2), "3.0000")
+
+
+def test_the_model_that_answered_is_kept_through_a_report_without_one():
+    story = working().reports("active", totals=Totals(model="claude-opus-4-5"))
+    assert story.reports("active", totals=Totals()).status.usage.model == "claude-opus-4-5"
+
+
+def test_used_up_credit_gives_up_its_pod_at_once_and_people_hear_once():
+    story = working().is_blocked(Reason.CREDIT_EXHAUSTED)
+    assert (story.state, story.steps) == ("stuck/credit_exhausted", ["StopPod"])
+    story.sees(pod=None).waits("100h")
+    assert (story.runtime, story.steps) == ("exited/hibernated", [])
+    assert story.told == ["The agent is stuck (credit_exhausted)"]
+    assert story.is_told().steps == ["Spawn"]
+
+
+def test_nobody_is_alarmed_by_a_block_that_a_waiting_message_may_lift():
+    story = working().is_told().is_blocked(Reason.AGENT_ERROR)
+    assert (story.sending, story.told) == (["m1"], [])
+    assert story.takes_delivery().is_blocked(Reason.AGENT_ERROR).told == ["The agent is stuck (agent_error)"]

@@ -18,7 +18,7 @@ def waiting():
         "a ready agent takes one at a time": (proposed, TWO, ["m1"]),
         "a working agent takes none": (working, TWO, []),
         "nor does one that waits for an answer": (waiting, TWO, []),
-        "a blocked agent takes one": (lambda: working().is_blocked(Reason.LIMIT_REACHED), TWO, ["m1"]),
+        "a blocked agent takes all": (lambda: working().is_blocked(Reason.LIMIT_REACHED), TWO, ["m1", "m2"]),
         "an interrupt does not wait": (working, [STOP, *TWO], ["stop"]),
         "an interrupt takes earlier ones along": (working, [*TWO, STOP], ["m1", "m2", "stop"]),
         "an answer goes ahead": (waiting, [*TWO, ALLOW], ["yes"]),
@@ -95,3 +95,17 @@ def test_the_forge_is_asked_before_a_lost_task_is_repeated():
 def test_a_lost_volume_repeats_neither_a_proposed_task_nor_old_messages():
     story = proposed().is_told("m1").takes_delivery().ends_turn().hibernates().is_told("m2").loses_volume()
     assert (story.sending, story.delivery.with_brief) == (["m2"], True)
+
+
+@table(
+    "loss, start",
+    {
+        "with its volume": (lambda s: s.loses_volume(), "the pushed branch"),
+        "on a kept volume": (lambda s: s.restarts(briefed=False), "the same files"),
+        "and briefed again at once": (lambda s: s.restarts(renewed_at=1), "the same files"),
+    },
+)
+def test_a_new_conversation_is_said_to_start_from_what_is_really_left(loss, start):
+    story = loss(proposed().hibernates().is_told()).takes_delivery()
+    assert story.words == f"The earlier conversation is gone: this one starts from the task and {start}"
+    assert story.reasons.count("ConversationRenewed") == 1

@@ -187,3 +187,9 @@ def test_a_pod_that_the_operator_stopped_alarms_nobody(stopped, state, reason):
     story = stopped().link_drops().sees(pod=None, pod_read=PodRead.GONE).ticks(5)
     assert (story.state, story.runtime) == (state, f"exited/{reason}")
     assert "Detecting" not in story.reasons
+
+
+def test_the_cause_of_a_death_is_kept_for_the_next_pod_and_no_later_one():
+    story = working().pod_dies(Death(RuntimeReason.OUT_OF_MEMORY, "Killed")).waits("2s").sees(pod=None)
+    assert (story.steps, story.status.runtime.last_death.reason) == (["Spawn"], "out_of_memory")
+    assert story.gets_pod().reports("active").status.runtime.last_death is None

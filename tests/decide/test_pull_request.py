@@ -169,7 +169,7 @@ def test_commits_after_a_merge_leave_the_merged_head_behind_and_open_a_new_one()
 
 def test_a_hibernated_session_wakes_for_commits_that_its_merge_left_out():
     story = proposed().is_told().takes_delivery().ends_turn("c2").hibernates().reads(pull("merged"))
-    assert story.decision.steps[0].guidance == Guidance(merged_head="c1")
+    assert story.decision.steps[0].guidance == Guidance(merged_head="c1", background_grace=600)
 
 
 def test_a_merge_of_everything_wakes_nobody():

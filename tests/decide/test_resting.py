@@ -74,9 +74,10 @@ def test_a_session_created_suspended_gets_no_pod():
 
 def test_holding_tells_the_agent_to_rest_and_releasing_lifts_that():
     story = working().asks(state="Held")
-    assert (story.state, story.decision.errands[0].guidance) == ("idle/held", Guidance(rest=True))
-    story.reports(guidance=Guidance(rest=True)).asks(state="Running")
-    assert story.decision.errands[0].guidance == Guidance()
+    rest = Guidance(rest=True, background_grace=600)
+    assert (story.state, story.decision.errands[0].guidance) == ("idle/held", rest)
+    story.reports(guidance=rest).asks(state="Running")
+    assert story.decision.errands[0].guidance == rest.but(rest=False)
 
 
 def test_holding_wakes_a_hibernated_session_with_its_agent_at_rest():

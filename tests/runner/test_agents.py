@@ -127,4 +127,4 @@ def test_a_tool_call_is_shown_by_its_input_and_not_by_its_first_title():
     listener, call = Listener(transcript), {"sessionUpdate": "tool_call", "toolCallId": "1"}
     listener.hear(call | {"title": "bash", "status": "pending", "rawInput": {"cwd": "/repo"}})
     listener.hear(call | {"title": "ls", "status": "in_progress", "rawInput": {"command": "ls"}})
-    transcript.say.assert_called_once_with("tool", "ls")
+    transcript.aside.assert_called_once_with("tool", "ls")

@@ -35,7 +35,8 @@ class _Job:
 
 
 class Background:
-    def __init__(self, row: Row, pace: Pace) -> None:
+    def __init__(self, row: Row, pace: Pace, clock: Callable[[], float] = time.monotonic) -> None:
+        self._clock = clock
         self._row = row
         self._pace = pace
         self._jobs: dict[str, _Job] = {}
@@ -59,7 +60,7 @@ class Background:
         return isinstance(name, str) and name in self._jobs and self._jobs[name].is_process
 
     def awaited(self, grace: float) -> Awaited | None:
-        now = time.monotonic()
+        now = self._clock()
         if not all(job.is_process for job in self._jobs.values()):
             return "subagent"
         if self._unreported or self._wakes_at:
@@ -84,7 +85,7 @@ class Background:
         if call.tool == _WAKE_UP and call.input.get("stop"):
             self._wakes_at = None
         elif call.tool == _WAKE_UP and (delay := _WAKES_IN.search(call.output)):
-            self._wakes_at = time.monotonic() + int(delay[1])
+            self._wakes_at = self._clock() + int(delay[1])
         elif self._row.background_pid and (pid := re.match(self._row.background_pid, call.output)):
             self._jobs[pid[1]] = _Job(call.title, is_process=True, pid=int(pid[1]))
 
@@ -92,16 +93,16 @@ class Background:
         """It began a cycle by itself. That accounts for one ended job, or for the wake-up."""
         if self._unreported:
             del self._unreported[0]
-        elif self._wakes_at and time.monotonic() > self._wakes_at - _WAKES_EARLY_BY:
+        elif self._wakes_at and self._clock() > self._wakes_at - _WAKES_EARLY_BY:
             self._wakes_at = None
 
     def agent_stopped(self) -> None:
         # A job that ended during the model's last reply may have been in its request, or may start a cycle.
-        self._report_by = time.monotonic() + self._pace.possible_report
+        self._report_by = self._clock() + self._pace.possible_report
 
     def check(self) -> None:
         """Notes what only time can tell. For while the agent has stopped."""
-        now = time.monotonic()
+        now = self._clock()
         for name, job in list(self._jobs.items()):
             job.awaited_since = job.awaited_since or now
             if job.pid and not _is_running(job.pid):
@@ -117,7 +118,7 @@ class Background:
         # The cycle that follows shows only once the model begins to answer. Until then, the agent looks idle.
         if self._row.wakes_for_jobs:
             self._unreported.append(job.title)
-            self._report_by = time.monotonic() + (
+            self._report_by = self._clock() + (
                 self._pace.possible_report if job.owner else self._pace.report
             )
 

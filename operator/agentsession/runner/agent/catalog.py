@@ -153,7 +153,7 @@ ROWS = {
         signs_of_an_answer=frozenset({"call"}),
         hides_errors=True,
         wakes_for_jobs=False,
-        background_pid=r"Command moved to background \(PID: (\d+)\)",
+        background_pid=r"(?:Background process started with PID|Command moved to background \(PID:) (\d+)",
     ),
     AgentType.OPENCODE: Row(
         command=("opencode", "acp"),

@@ -1,0 +1,60 @@
+"""What Claude Code starts in the background belongs to its turn."""
+
+import json
+
+from tests.cluster.harness.sessions import PAUSE, commit
+
+WAITS = "its background work goes on"
+UNTIL_TOLD = "until [ -e ~/proceed ]; do sleep 0.2; done"
+
+
+def tool(name, **arguments):
+    return f"tool: {name} {json.dumps(arguments)}"
+
+
+def test_a_command_that_outlives_its_time_out_is_pushed_before_the_session_is_done(project):
+    slow = f"{UNTIL_TOLD}; {commit().removeprefix('$ ')}"
+    session = project.start(tool("Bash", command=slow, timeout=1000), doneWhen="TurnEnds", allowEmpty=True)
+    session.wait_for(session="working", message=WAITS)
+
+    session.proceed()
+
+    session.wait_for(session="done/turn_complete", pr="open")
+    assert session.read("change.txt") == "changed\n"
+
+
+def test_a_subagent_and_what_follows_its_report_are_one_turn_that_takes_messages_meanwhile(project):
+    # Its report is the script of the cycle that the agent then starts by itself.
+    report = ["I have a draft.", commit("log", "reported"), "say: All is in.", "That is all."]
+    errand = "\n".join([PAUSE, "$ echo subagent >> log", *(f"say: {line}" for line in report)])
+    session = project.start(
+        "\n".join([commit("log", "first"), tool("Agent", description="Draft it", prompt=errand)])
+    )
+    session.wait_for(session="working", message=WAITS, pr="open")
+    session.send(commit("log", "message"))
+    session.wait_for_push("log", "message")
+    before = session.wait_for(session="working", message=WAITS)["usage"]
+
+    session.proceed()
+
+    status = session.wait_for(session="idle/turn_ended")
+    assert session.read("log").split() == ["first", "message", "subagent", "reported"]
+    assert (status["result"]["summary"], status["usage"]["turns"]) == ("All is in.", 2)
+    assert float(status["usage"]["costUSD"]) > float(before["costUSD"])
+
+    assert "subagent's tool\n  echo subagent >> log" in session.pod.logs()
+
+
+def test_a_dev_server_delays_one_turn_and_the_next_pod_is_told_that_it_is_gone(new_project):
+    project = new_project(timing={"backgroundGrace": "10m"})
+    server = tool("Bash", command="while sleep 0.2; do date; done", run_in_background=True)
+    session = project.start(f"{server}\n{commit()}\n{tool('EnterWorktree')}")
+    status = session.wait_for(session="working", message=WAITS, pr="open")
+    assert status["result"]["summary"] == "The agent offers no tool named EnterWorktree."
+
+    project.patch(timing={"backgroundGrace": "1s", "hibernateAfter": "1s"})
+    session.wait_for(session="idle/turn_ended", runtime="exited/hibernated")
+
+    session.send("Is it still up?")
+    session.wait_for(turn=2)
+    assert "will not report back" in project.conversation("Is it still up?")

@@ -1,0 +1,86 @@
+"""Background work delays completion and hibernation, and nothing else."""
+
+from agentsession.domain.link import Guidance
+from tests.decide.given import FAILED, NO_FORGE, REVIEW, proposed, pull, table, working
+
+
+@table("waiting", {"a subagent": "subagent", "a process": "process"})
+def test_a_session_is_done_only_once_its_background_work_is_over(waiting):
+    story = working(NO_FORGE, allowEmpty=True).ends_turn(waiting=waiting).waits("20m")
+    assert (story.state, story.runtime) == ("working/task_in_progress", "alive/process_running")
+    assert story.words == "The agent has stopped, and its background work goes on"
+    assert story.goes_on_by_itself().words is None
+    assert story.ends_turn("c1").state == "done/turn_complete"
+
+
+@table(
+    "waiting, state",
+    {
+        "a silent subagent has stalled": ("subagent", "stuck/no_progress"),
+        "a silent process has not": ("process", "working/task_in_progress"),
+    },
+)
+def test_silence(waiting, state):
+    assert working().ends_turn(waiting=waiting).waits("31m").state == state
+
+
+@table(
+    "event, sending",
+    {
+        "a message": (lambda s: s.is_told(), ["m1"]),
+        "a failed check": (lambda s: s.reads(pull(checks=(FAILED,))), ["ci-failed"]),
+        "a rejected push": (
+            lambda s: s.ends_turn("c2", waiting="process", push="rejected", push_error="Too large"),
+            ["agent-idle"],
+        ),
+        "not what that work may yet commit": (lambda s: s.ends_turn(waiting="process", uncommitted="a"), []),
+        "nothing while it is at work again": (lambda s: s.goes_on_by_itself().is_told(), []),
+        "nothing once the budget is spent": (lambda s: s.under(budget_spent=True).is_told(), []),
+    },
+)
+def test_what_an_agent_that_waits_for_its_background_work_is_sent(event, sending):
+    assert event(working().ends_turn("c1", waiting="process").reads(pull())).sending == sending
+
+
+def test_the_pull_request_opens_when_the_agent_first_stops():
+    assert "open" in working().ends_turn("c1", waiting="process").errands
+
+
+def test_a_cycle_that_the_agent_starts_reopens_an_ended_turn():
+    story = proposed().waits("9m").goes_on_by_itself()
+    assert story.waits("5m").state == "working/task_in_progress"
+    story.ends_turn("c2", summary="The server crashed.")
+    assert (story.state, story.status.result.summary) == ("idle/turn_ended", "The server crashed.")
+
+
+def test_a_pod_that_dies_during_the_wait_is_replaced():
+    story = working().ends_turn("c1", waiting="process").pod_dies().waits("2s").sees(pod=None)
+    assert story.steps == ["Spawn"]
+
+
+@table(
+    "stops, posted",
+    {
+        "the first words and the last": (["Started.", "Half way.", "Done."], ["Started.", "Done."]),
+        "the same words once": (["Done.", "Done."], ["Done."]),
+    },
+)
+def test_reviewers_get_at_most_two_answers_from_a_turn(stops, posted):
+    story = proposed().reads(pull(feedback=(REVIEW,))).takes_delivery()
+    for words in stops[:-1]:
+        story.ends_turn(waiting="subagent", summary=words).goes_on_by_itself()
+    story.ends_turn(summary=stops[-1])
+    texts = [str(each) for each in story.status.outbox if each.to != "people"]
+    assert [next(words for words in stops if words in text) for text in texts] == posted
+
+
+@table(
+    "reported, errands",
+    {
+        "another period is corrected": (60, ["guide"]),
+        "the project's period is left alone": (600, ["deliver"]),
+        "a runner of release 0.2.0 knows of none, and still gets messages": (None, ["deliver"]),
+    },
+)
+def test_the_runner_is_told_the_grace_period(reported, errands):
+    assert proposed().reports(guidance=Guidance(background_grace=reported)).is_told().errands == errands
