@@ -1,5 +1,6 @@
 """Anthropic's Messages API, as Claude Code and opencode speak it."""
 
+import html
 import json
 import re
 from uuid import uuid4
@@ -23,6 +24,7 @@ _USUAL_WORDS = {401: "invalid x-api-key", 429: RATE_LIMIT, 529: "Overloaded"}
 _REMINDER = re.compile(
     r"<system-reminder>.*?</system-reminder>|^\[Request interrupted by user[^]]*\]", re.DOTALL
 )
+_REPORT = re.compile(r"<task-notification>.*?<result>(.*?)</result>", re.DOTALL)
 
 
 def read(request: Body) -> Conversation:
@@ -34,7 +36,10 @@ def read(request: Body) -> Conversation:
             if block["type"] == "tool_result":
                 result = "".join(part.get("text", "") for part in _blocks(block.get("content", "")))
                 conversation = conversation.with_result(result)
-            elif text := _REMINDER.sub("", block.get("text", "")).strip():
+                continue
+            for report in _REPORT.findall(block.get("text", "")):
+                conversation = conversation.with_report(html.unescape(report))
+            if text := _REMINDER.sub("", block.get("text", "")).strip():
                 conversation = conversation.with_message(text)
     return conversation
 

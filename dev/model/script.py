@@ -13,6 +13,8 @@ is the script. Its lines, which may be quoted with `> `, are:
 When the runner asks to go on with a turn that was cut off, the script stays, and a message that comes
 along is added to it. It goes on after the last call that was begun, or with that call if it was only
 waiting for the permission now given.
+
+A subagent's script is the prompt that it was given. What it says is added to the agent's script.
 """
 
 import json
@@ -29,7 +31,9 @@ _LINE = re.compile(
 _CONTINUE = "Your turn was cut off."
 _ALLOWED = "A person has allowed what you asked permission for."
 _REMINDER = "In case it did not reach you"
-_WAS_RUNNING = "This had begun when you were stopped"
+_WAS_RUNNING = "This tool call may not have finished"
+_REPORT = "A subagent reports:"
+_ADDITIONS = (_CONTINUE, _REPORT)
 
 Line = re.Match[str]
 
@@ -46,9 +50,12 @@ class Conversation:
     def with_result(self, result: str) -> "Conversation":
         return replace(self, results=(*self.results, result))
 
+    def with_report(self, text: str) -> "Conversation":
+        return self.with_message(f"{_REPORT}\n{text}")
+
     def with_message(self, text: str) -> "Conversation":
         told = replace(self, messages=(*self.messages, text))
-        if not text.startswith(_CONTINUE) or told.script[: len(self.script)] != self.script:
+        if not text.startswith(_ADDITIONS) or told.script[: len(self.script)] != self.script:
             told = replace(told, results=())
         calls, done = [line["run"] or line["tool"] for line in _script(told) if _is_call(line)], told.results
         if calls[: len(done)] and calls[: len(done)][-1] in _named_after(_ALLOWED, text):
@@ -152,7 +159,7 @@ def _paragraphs(conversation: Conversation) -> list[list[Line]]:
             [match for line in paragraph.splitlines() if (match := _LINE.fullmatch(line.rstrip()))]
             for paragraph in re.split(r"\n[> ]*\n", message)
         ]
-        if not message.startswith(_CONTINUE) or _REMINDER in message:
+        if not message.startswith(_ADDITIONS) or _REMINDER in message:
             found = added
         elif any(added):  # A person who interrupts a `hang` wants an answer.
             found = [[line for line in paragraph if not line["hang"]] for paragraph in found] + added

@@ -3,7 +3,7 @@
 AGENTS chooses them, as for `make up`. `custom` is Claude Code's program with no row to help it.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import pytest
 import yaml
@@ -14,11 +14,16 @@ from dev.images import chosen_agents, local_dockerfile, local_image
 from dev.kubectl import secret
 from dev.layout import ROOT
 from tests.cluster.harness.objects import merged
-from tests.cluster.harness.sessions import PAUSE, commit, model_key
+from tests.cluster.harness.sessions import PAUSE, commit, model_key, tool
 
 MODEL_URL = services.MODEL_URL_IN_CLUSTER
 IN_THE_DEFAULT_IMAGE = ("claude-code", "custom")
 CHOSEN = chosen_agents(["claude-code"])
+LATE_COMMIT = f"true; sleep 5; {commit().removeprefix('$ ')}"
+OUTAGE = "error: 503 Service Unavailable\n"
+FORBIDDEN = "error: 403 Forbidden\n"
+TOO_LARGE = "error: 413 Request Entity Too Large\n"
+NO_CREDIT = "error: 400 Your credit balance is too low to access the Anthropic API.\n"
 
 
 @dataclass(frozen=True)
@@ -29,24 +34,39 @@ class Program:
     tries: int
     """The requests that it makes before it reports a rate limit."""
     reports_cost: bool
-    no_credit: str
-    """Its provider's answer when the credit is used up."""
+    delegates: str
+    """A line that has LATE_COMMIT run in the background, or else by a subagent."""
+    outage: str
+    errors: dict[str, str]
+    """For each reason, its provider's error, as often as it takes for the agent to give up."""
     placeholders: dict[str, object] = field(default_factory=dict)
 
 
-CLAUDE = {"ANTHROPIC_BASE_URL": MODEL_URL}
-ANTHROPIC_NO_CREDIT = "400 Your credit balance is too low to access the Anthropic API."
+CLAUDE = Program(
+    "ANTHROPIC_API_KEY",
+    {"ANTHROPIC_BASE_URL": MODEL_URL},
+    "claude-haiku-4-5",
+    tries=3,
+    reports_cost=True,
+    delegates=tool("Bash", command=LATE_COMMIT, run_in_background=True),
+    outage=3 * OUTAGE,
+    errors={"access_denied": FORBIDDEN, "credit_exhausted": NO_CREDIT, "request_too_large": 2 * TOO_LARGE},
+)
 PROGRAMS = {
-    "claude-code": Program(
-        "ANTHROPIC_API_KEY", CLAUDE, "claude-haiku-4-5", tries=3, reports_cost=True, no_credit=ANTHROPIC_NO_CREDIT
-    ),
+    "claude-code": CLAUDE,
     "codex": Program(
         "OPENAI_API_KEY",
         {"OPENAI_BASE_URL": f"{MODEL_URL}/v1"},
         "scripted",
         tries=3,
         reports_cost=False,
-        no_credit="429 You exceeded your current quota, please check your plan and billing details.",
+        delegates=tool("exec_command", cmd=LATE_COMMIT, yield_time_ms=300),
+        outage=9 * OUTAGE,
+        errors={
+            "access_denied": 3 * FORBIDDEN,
+            "credit_exhausted": "error: 429 You exceeded your current quota.\n",
+            "request_too_large": 3 * TOO_LARGE,
+        },
     ),
     "gemini": Program(
         "GEMINI_API_KEY",
@@ -54,7 +74,13 @@ PROGRAMS = {
         "gemini-2.5-pro",
         tries=3,
         reports_cost=False,
-        no_credit="429 Your prepayment credits are depleted.",
+        delegates=tool("run_shell_command", command=LATE_COMMIT, is_background=True),
+        outage=3 * OUTAGE,
+        errors={
+            "access_denied": FORBIDDEN,
+            "credit_exhausted": 2 * "error: 429 Your prepayment credits are depleted.\n",
+            "request_too_large": TOO_LARGE,
+        },
     ),
     "opencode": Program(
         "ANTHROPIC_API_KEY",
@@ -62,15 +88,17 @@ PROGRAMS = {
         "anthropic/claude-haiku-4-5",
         tries=6,
         reports_cost=True,
-        no_credit=ANTHROPIC_NO_CREDIT,
+        delegates=tool("task", description="Commit", prompt=f"$ {LATE_COMMIT}", subagent_type="general"),
+        outage=6 * OUTAGE,
+        # It answers each 413 by shortening its conversation.
+        errors={"access_denied": FORBIDDEN, "credit_exhausted": NO_CREDIT},
     ),
-    "custom": Program(
-        "ANTHROPIC_API_KEY",
-        CLAUDE | {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1", "CLAUDE_CODE_MAX_RETRIES": "0"},
-        "haiku",
+    "custom": replace(
+        CLAUDE,
+        env=CLAUDE.env | {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1", "CLAUDE_CODE_MAX_RETRIES": "0"},
+        model="haiku",
         tries=1,
-        reports_cost=True,
-        no_credit=ANTHROPIC_NO_CREDIT,
+        outage=OUTAGE,
         placeholders={
             "image": None,
             "command": [f"{TOOLS}/agents/claude-code/node_modules/.bin/claude-agent-acp"],
@@ -196,3 +224,51 @@ def test_a_person_denies_and_allows_commands_also_from_a_later_pod(from_example)
 
     session.wait_for(session="idle/turn_ended", pr="open")
     assert session.read("log").split() == ["allowed", "late"]
+
+
+def test_no_error_of_the_provider_loses_or_repeats_a_message(from_example, program):
+    project = from_example(model=program.model)
+    waiting = [{"id": "waiting", "text": commit("log", "message")}]
+    session = project.start(f"refuse: {program.tries}\n{commit('log', 'task')}", messages=waiting)
+    session.wait_for(session="idle/turn_ended", turn=2)
+    assert session.read("log").split() == ["task", "message"]
+
+    session.send(program.outage + commit("outage"))
+    session.wait(
+        lambda found: (
+            (status := found["status"])["session"]["state"] == "stuck"
+            or (status["turn"]["number"] == 3 and status["turn"]["endedAt"])
+        ),
+        "the end of the outage, or an alarm",
+    )
+    assert session.read("outage") == "changed\n"
+    told = project.conversation("Your turn was cut off.")
+    assert [told.count(words) for words in ("echo task", "echo message", ">> outage")] == [1, 1, 1]
+
+    for reason, error in program.errors.items():
+        session.send(error + commit(reason))
+        status = session.wait_for(session=f"stuck/{reason}")
+        if reason == "credit_exhausted":
+            session.pod.wait_until_gone()
+        session.send("Go on.")
+        session.wait_for(session="idle/turn_ended", turn=status["turn"]["number"] + 1)
+        assert session.read(reason) == "changed\n"
+
+
+def test_an_agent_whose_own_process_is_killed_is_told_so_and_gets_each_message_once(from_example):
+    words = ["apple", "pear", "plum"]
+    project = from_example()
+    session = project.start(
+        f"$ [ -e ~/killed ] || {{ touch ~/killed; kill -9 $PPID; }}\n{commit('log', 'task')}",
+        messages=[{"id": word, "text": commit("log", word)} for word in words],
+    )
+    session.wait_for(session="idle/turn_ended", turn=4)
+    assert session.read("log").split() == ["task", *words]
+    told = project.conversation("echo plum")
+    assert [told.count(each) for each in ("restarted after a crash", *words)] == [1, 1, 1, 1]
+
+
+def test_work_that_the_agent_hands_off_is_pushed_before_the_session_is_done(from_example, program):
+    session = from_example(model=program.model).start(program.delegates, doneWhen="TurnEnds", allowEmpty=True)
+    assert session.wait_for(session="done")["session"]["reason"] == "turn_complete"
+    assert session.read("change.txt") == "changed\n"

@@ -1,15 +1,9 @@
 """What Claude Code starts in the background belongs to its turn."""
 
-import json
-
-from tests.cluster.harness.sessions import PAUSE, commit
+from tests.cluster.harness.sessions import PAUSE, commit, tool
 
 WAITS = "its background work goes on"
 UNTIL_TOLD = "until [ -e ~/proceed ]; do sleep 0.2; done"
-
-
-def tool(name, **arguments):
-    return f"tool: {name} {json.dumps(arguments)}"
 
 
 def test_a_command_that_outlives_its_time_out_is_pushed_before_the_session_is_done(project):
@@ -25,7 +19,7 @@ def test_a_command_that_outlives_its_time_out_is_pushed_before_the_session_is_do
 
 def test_a_subagent_and_what_follows_its_report_are_one_turn_that_takes_messages_meanwhile(project):
     # Its report is the script of the cycle that the agent then starts by itself.
-    report = ["I have a draft.", commit("log", "reported"), "say: All is in.", "That is all."]
+    report = [commit("log", "reported"), "say: All is in."]
     errand = "\n".join([PAUSE, "$ echo subagent >> log", *(f"say: {line}" for line in report)])
     session = project.start(
         "\n".join([commit("log", "first"), tool("Agent", description="Draft it", prompt=errand)])
@@ -45,8 +39,7 @@ def test_a_subagent_and_what_follows_its_report_are_one_turn_that_takes_messages
     assert "subagent's tool\n  echo subagent >> log" in session.pod.logs()
 
 
-def test_a_dev_server_delays_one_turn_and_the_next_pod_is_told_that_it_is_gone(new_project):
-    project = new_project(timing={"backgroundGrace": "10m"})
+def test_a_dev_server_delays_one_turn_and_the_next_pod_is_told_that_it_is_gone(project):
     server = tool("Bash", command="while sleep 0.2; do date; done", run_in_background=True)
     session = project.start(f"{server}\n{commit()}\n{tool('EnterWorktree')}")
     status = session.wait_for(session="working", message=WAITS, pr="open")

@@ -46,6 +46,8 @@ def test_an_agent_out_of_memory_is_named_so_and_resumed(new_project):
 
     finished_once(session)
     session.wait_for_event("Starting", "ran out of memory")
+    told = project.conversation("your container ran out of memory")
+    assert told.count("echo before") == 1
 
 
 def test_a_killed_agent_is_relaunched_until_limits_relaunches_is_spent(new_project):

@@ -4,7 +4,7 @@ import json
 import pytest
 from aiohttp.test_utils import TestClient, TestServer
 
-from dev.model.script import Conversation, Hang, Run, Say, reply
+from dev.model.script import Call, Conversation, Hang, Run, Say, reply
 from dev.model.server import application
 
 
@@ -27,6 +27,24 @@ from dev.model.server import application
 )
 def test_the_latest_message_is_the_script(messages, commands_run, expected):
     assert reply(Conversation(tuple(messages), ("",) * commands_run, has_shell=True)) == expected
+
+
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [
+        ('tool: ask {"question": "Why?"}', Call("mcp__session__ask", {"question": "Why?"})),
+        ("tool: Agent", Call("Agent", {})),
+        ("tool: Absent {}", Say("The agent offers no tool named Absent.")),
+    ],
+)
+def test_a_tool_is_found_by_the_end_of_its_name(line, expected):
+    tools = ("mcp__session__ask", "StopAgent", "Agent")
+    assert reply(Conversation((line,), (), has_shell=True, tools=tools)) == expected
+
+
+def test_a_subagents_report_is_added_to_the_script():
+    conversation = Conversation(("tool: Agent\n$ two",), ("",), has_shell=True).with_report("$ three")
+    assert (reply(conversation), reply(conversation.with_result(""))) == (Run("two"), Run("three"))
 
 
 @pytest.fixture
@@ -66,6 +84,17 @@ async def test_each_key_is_refused_as_often_as_the_script_says(model):
     answers = [await ask(model, "refuse: 2", key) for key in "aaab"]
     assert [answer.status for answer in answers] == [429, 429, 200, 429]
     assert answers[0].headers["retry-after"] == "1"
+
+
+async def test_each_error_is_answered_once_and_only_after_the_calls_above_it(model):
+    script = {"type": "text", "text": "error: 529\n$ ls\nerror: 403 Not by this proxy"}
+    after_the_call = [script, {"type": "tool_result", "content": ""}]
+    answers = [await ask(model, each) for each in ([script], [script], after_the_call, after_the_call)]
+    assert [answer.status for answer in answers] == [529, 200, 403, 200]
+    assert [(await answers[index].json())["error"] for index in (0, 2)] == [
+        {"type": "overloaded_error", "message": "Overloaded"},
+        {"type": "permission_error", "message": "Not by this proxy"},
+    ]
 
 
 async def test_a_hanging_request_is_recorded_while_others_are_answered(model):

@@ -152,7 +152,8 @@ def permitted(command):
     call = {"toolCallId": "asked", "title": command, "rawInput": {"command": command}}
     about = {"toolCall": call} if VERSION == 1 else {"title": command, "subject": {"toolCall": call}}
     options = [{"optionId": kind, "kind": kind} for kind in ("allow_always", "allow_once", "reject_once")]
-    send(id="asked", method="session/request_permission", params={"options": options, **about})
+    about |= {"options": options, "sessionId": getattr(speaker, "name", session)}
+    send(id="asked", method="session/request_permission", params=about)
     return answers.get()["outcome"].get("optionId") == "allow_once"
 
 
@@ -188,6 +189,8 @@ def follow(line):
         return {"stopReason": "error", "error": json.loads(rest)}
     elif word == "orphan" and once("orphaned"):
         is_orphan = True
+        for status in ("in_progress", "failed"):
+            update("tool_call_update", toolCallId="fatal", title="kill -9 $PPID", status=status)
         return {"stopReason": "error", "error": STOPPED}
     elif word == "model:":
         update("usage_update", used=1, size=2, _meta={"_claude/model": rest})

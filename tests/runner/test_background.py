@@ -1,11 +1,12 @@
 """A turn is over only when all that the agent started is over."""
 
+import asyncio
 import json
 
 import pytest
 
 from agentsession.domain.link import Guidance
-from tests.runner.pods import commit, fake_agent
+from tests.runner.pods import PATIENCE, commit, fake_agent
 
 UNTIL_GO = "until [ -e ~/go ]; do sleep 0.01; done"
 SERVER = "job: echo $$ >~/server; while echo serving; do sleep 0.01; done"
@@ -18,7 +19,8 @@ async def waits(session, script, **config):
 
 
 async def server_has_ended(session):
-    await session.exec("while grep -qs '^State:.[^Z]' /proc/$(cat ~/server)/status; do sleep 0.01; done")
+    async with asyncio.timeout(PATIENCE):
+        await session.exec("while grep -qs '^State:.[^Z]' /proc/$(cat ~/server)/status; do sleep 0.01; done")
 
 
 async def test_a_subagent_and_the_cycle_after_it_are_one_turn(session, forge):
@@ -91,7 +93,10 @@ async def test_a_subagents_time_counts_and_a_limit_stops_it(session):
 
 @pytest.mark.parametrize(
     "stop",
-    [lambda session: session.send("Stop.", interrupt=True), lambda session: session.guide(rest=True)],
+    [
+        lambda session: session.send("Stop.", interrupt=True),
+        lambda session: session.guide(rest=True, background_grace=600),
+    ],
     ids=["an interrupt", "a hold"],
 )
 async def test_a_person_can_stop_background_work(session, stop):

@@ -31,6 +31,14 @@ def block(message="", code=-32603, refusals=0, **data):
         ({"message": "403: quota exceeded"}, "provider_limit"),
         ({"message": "Internal error", "details": "ENOSPC: write failed"}, "disk_full"),
         ({"errorKind": "model_not_found"}, "agent_error"),
+        ({"message": "Internal error: Credit balance is too low"}, "credit_exhausted"),
+        ({"message": "Quota exceeded. Check your plan and billing details."}, "credit_exhausted"),
+        ({"code": 429, "message": "Your prepayment credits are depleted."}, "credit_exhausted"),
+        ({"code": 429, "message": "Quota exceeded, please check your plan and billing"}, "provider_limit"),
+        ({"message": "Failed to authenticate. API Error: 403 Blocked by the proxy"}, "access_denied"),
+        ({"message": "Internal error: Request too large (max 32MB)."}, "request_too_large"),
+        ({"message": "prompt is too long: 214,290 tokens"}, "request_too_large"),
+        ({"message": "No such file: report-403.txt, at 10.0.0.1:429"}, "agent_error"),
     ],
 )
 def test_an_error_is_known_by_its_cause(error, reason):
@@ -54,3 +62,12 @@ def test_a_limit_with_a_reset_is_named_and_waited_out(error):
 
 def test_without_a_reset_the_waits_grow_to_a_ceiling():
     assert [block("429", refusals=count).retry_at - NOW for count in (0, 1, 2, 5000)] == [10, 20, 40, 600]
+
+
+def test_an_outage_is_quiet_for_exactly_five_minutes():
+    error, found, now, quiet = RpcError({"message": "529 Overloaded"}), None, NOW, []
+    while (found := block_for(error, "", found, now, Pace())).quiet_until:
+        quiet.append(now - NOW)
+        now = found.retry_at
+    assert (quiet, now - NOW) == ([0, 10, 30, 70, 150], 300)
+    assert not block_for(error, "", found, found.retry_at, Pace()).quiet_until

@@ -12,6 +12,7 @@ from agentsession.runner.failure import FailureError
 from agentsession.runner.layout import Layout
 from agentsession.runner.state import inbox
 from agentsession.runner.state.journal import Assignment, Journal, State
+from agentsession.runner.state.owed import owes_words
 
 VERSION_1 = Path(__file__).with_name("journal-v1.json")
 
@@ -68,6 +69,12 @@ def test_a_journal_of_version_1_opens():
     state = State.model_validate_json(VERSION_1.read_bytes())
     assert (state.ledger.count, state.thread.id, state.open_turn.text) == (2, "c0ffee", "Also cover refunds.")
     assert (state.request.id, state.totals.cost_usd, state.armed.turns) == ("5f3a9c01de", 0.84, 1)
+
+
+def test_a_text_that_release_0_2_0_kept_after_its_answer_is_not_owed_again():
+    with volume() as layout:
+        opened(layout).commit(State(turn=Assignment(number=1, text="Fix it.", briefs=True, stage="answered")))
+        assert not owes_words(opened(layout).state)
 
 
 @given(st.lists(st.tuples(st.integers(0, 9), st.booleans())))

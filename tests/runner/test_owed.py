@@ -8,7 +8,7 @@ import pytest
 from agentsession.domain.conversation import LastDeath
 from agentsession.domain.link import Totals
 from agentsession.runner.agent.prompts import CONTINUE, LONGEST_SHORT_PROMPT
-from tests.runner.pods import QUICK, commit, fake_agent
+from tests.runner.pods import QUICK, commit, eventually, fake_agent
 
 both_versions = pytest.mark.parametrize("version", [1, 2])
 
@@ -87,7 +87,9 @@ async def test_an_adapter_that_has_lost_its_agent_is_dead_and_takes_no_message(s
     assert await session.task == 1
     assert (await session.start()).ledger.count == 1
     await session.finishes()
-    assert (session.prompts[1:], forge.subjects()) == ([CONTINUE], ["Write a", "Write b"])
+    assert forge.subjects() == ["Write a", "Write b"]
+    _, told = session.prompts
+    assert told == f"{CONTINUE}\n\nThis tool call may not have finished when you were stopped: kill -9 $PPID"
 
 
 @pytest.mark.parametrize(
@@ -116,3 +118,17 @@ async def test_a_conversation_on_a_new_volume_is_told_that_the_earlier_files_are
 async def test_the_model_that_answered_is_reported_and_not_the_one_asked_for(session):
     await session.start(agent=fake_agent(model="asked"))
     assert (await session.turn("model: answered")).totals.model == "answered"
+
+
+@both_versions
+async def test_an_interrupt_does_not_replace_a_message_that_the_model_had_yet_to_answer(
+    session, forge, version
+):
+    await session.start(agent=fake_agent(version))
+    await session.send(f"until: go\n$ {commit('first')}")
+    await session.agent_waits()
+    await session.send(f"$ {commit('second')}", interrupt=True)
+    await eventually(lambda: len(session.prompts) == 2)
+    session.release()
+    await session.finishes()
+    assert forge.subjects() == ["Write first", "Write second"]

@@ -87,7 +87,7 @@ async def test_a_lost_conversation_is_reported_and_its_cut_off_turn_still_gets_t
 @both_versions
 async def test_only_an_interrupt_is_taken_during_a_turn(session, version):
     await session.start(agent=fake_agent(version))
-    await session.send("until: never\n$ touch too-late")
+    await session.send("$ true\nuntil: never\n$ touch too-late")
     await session.agent_waits()
     await session.offer("Out of turn.")
     report = await session.turn("say: Stopped.", interrupt=True)
@@ -98,7 +98,7 @@ async def test_only_an_interrupt_is_taken_during_a_turn(session, version):
 async def test_an_agent_that_ignores_a_cancellation_is_restarted_into_its_conversation(session):
     session.layout = replace(session.layout, pace=replace(QUICK, cancel=0.05))
     await session.start()
-    await session.send("deaf")
+    await session.send("$ true\ndeaf")
     await session.agent_waits()
     assert (await session.turn("say: Back.", interrupt=True)).turn.summary == "Back."
     assert len(session.heard("session/resume")) == 1
@@ -128,7 +128,7 @@ async def test_a_turn_that_stops_short_is_continued(session, script, prompts):
 
 async def test_a_turn_that_keeps_stopping_short_is_blocked_in_later_pods_too(session):
     await session.start()
-    await session.send("short: 99")
+    await session.send("$ true\nshort: 99")
     report = await session.reaches("blocked")
     assert (report.blocker, report.turn.finished) == ("turn_cut_off", False)
     assert "max_tokens" in report.message

@@ -26,6 +26,11 @@ def commit(path="change.txt", text="changed"):
     return f"$ echo {text} >> {path} && git add {path} && git commit -m 'Change {path}'"
 
 
+def tool(name, **arguments):
+    """A line that makes the agent call its tool whose name ends in `name`."""
+    return f"tool: {name} {json.dumps(arguments)}"
+
+
 def model_key(kubectl):
     """Only the namespace's random ending: the test's name in it might hold the word `rejected`."""
     return f"scripted-key-{kubectl.namespace.rpartition('-')[2]}"

@@ -118,9 +118,7 @@ class Background:
         # The cycle that follows shows only once the model begins to answer. Until then, the agent looks idle.
         if self._row.wakes_for_jobs:
             self._unreported.append(job.title)
-            self._report_by = self._clock() + (
-                self._pace.possible_report if job.owner else self._pace.report
-            )
+            self._report_by = self._clock() + (self._pace.possible_report if job.owner else self._pace.report)
 
 
 def _name(item: Json) -> str:

@@ -78,7 +78,8 @@ class Observer:
         )
         cycle.left_a_call_open = any(not self.background.has(name) for name in listener.open_calls)
         self.background.agent_stopped()
-        self._status.journal.hold(self._status.state.but(last_call=""))
+        if not ending.get("error"):  # The error may be the agent's death.
+            self._status.journal.hold(self._status.state.but(last_call=""))
         self._status.transcript.flush()
         if not self._names_model and (
             used := ((ending.get("_meta") or {}).get("quota") or {}).get("model_usage")
@@ -101,6 +102,11 @@ class Observer:
             self._subagents[subagent].hear(update)
         else:
             self._work(update)
+
+    def hear_request(self) -> None:
+        """The model has called a tool. Gemini CLI shows the call only once it is permitted."""
+        if self._cycle and self._cycle.has_begun:
+            self.model_answered(self._cycle)
 
     def _state(self, update: Json, subagent: str) -> None:
         if update.get("background") is not None:
@@ -142,7 +148,8 @@ class Observer:
             self._store_titles()
         if self._cycle and self._cycle.has_begun and listener.produced & self._row.signs_of_an_answer:
             self.model_answered(self._cycle)
-        if update.get("toolCallId") and self._cycle:
+        # An adapter that loses its agent reports the calls under way as failed.
+        if update.get("toolCallId") and self._cycle and update.get("status") not in ("failed", "cancelled"):
             calls = [call for name, call in listener.open_calls.items() if not self.background.has(name)]
             title = status.transcript.safe(calls[-1].title, _LONGEST_TITLE) if calls else ""
             status.journal.hold(status.state.but(last_call=title))

@@ -44,6 +44,8 @@ class AgentProcess:
         permit: Callable[[Json], Coroutine[None, None, Json]],
     ) -> None:
         self.on_update: Callable[[Json, str], None] = lambda _, __: None
+        self.on_request: Callable[[], None] = lambda: None
+        """The agent itself, and no subagent, asks for permission."""
         self._row = ROWS[spec.type]
         self._spec = spec
         self._layout = layout
@@ -117,6 +119,11 @@ class AgentProcess:
             self._outlived()
         self.on_update(update, subagent)
 
+    async def _hear_request(self, request: Json) -> Json:
+        if request.get("sessionId") == self.acp.session:
+            self.on_request()
+        return await self._permit(request)
+
     def _outlived(self) -> str:
         self._is_outlived = True
         self._died(_OUTLIVED)
@@ -144,7 +151,7 @@ class AgentProcess:
         assert child.stdin
         running.callback(child.stdin.close)
         running.push_async_callback(self._end, child)
-        self.acp = Acp(child.stdin, self._hear, self._permit)
+        self.acp = Acp(child.stdin, self._hear, self._hear_request)
         last_lines: deque[bytes] = deque(maxlen=8)
 
         async def overhear() -> None:

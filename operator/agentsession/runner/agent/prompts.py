@@ -15,7 +15,7 @@ DENIED = "A person has denied what you asked permission for. Go on without it:"
 LONGEST_SHORT_PROMPT = 12_000
 _REMINDER = "In case it did not reach you, this is the message that you were working on:"
 _UNANSWERED = "You have not answered what you were last told, and that still stands. Then there is this:"
-_WAS_RUNNING = "This had begun when you were stopped, and did not finish:"
+_WAS_RUNNING = "This tool call may not have finished when you were stopped:"
 _JOBS_GONE = "This background work was stopped, and will not report back. Start again what you still need:"
 _LOST = {
     "conversation": "An earlier conversation about this task could not be continued. Its files are as it "

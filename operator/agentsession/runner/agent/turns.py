@@ -56,6 +56,7 @@ class Turns:
         if not self._agent.is_running:
             await self._agent.start()
             self._agent.on_update = self.observer.hear
+            self._agent.on_request = self.observer.hear_request
 
     async def stop_agent(self) -> None:
         """Ends its process, and so all of its background work. The next one is told what was lost."""
