@@ -85,6 +85,13 @@ def test_show_says_where_it_stands_how_it_got_there_and_what_to_do(api, agent):
     assert "kubectl agent answer task allow -n demo\n" in out
 
 
+def test_show_names_the_model_that_answered(api, agent):
+    api.add(session(usage={"model": "claude-opus-4-5"}))
+    assert ["Model", "claude-opus-4-5"] in [
+        line.replace(":", "").split() for line in agent("show", "task").out.splitlines()
+    ]
+
+
 def test_show_draws_the_chain_with_what_is_missing_shared_or_circular(api, agent):
     waiting = "not_started/awaiting_dependency"
     api.add(

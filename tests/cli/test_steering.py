@@ -104,6 +104,13 @@ def test_a_restored_session_takes_a_message_before_the_operator_has_noticed(api,
     assert api.get("task")["spec"].items() >= {"state": "Running", "restores": 1}.items()
 
 
+@pytest.mark.parametrize(("workspace", "is_new"), [("retained", False), ("reclaimed", True)])
+def test_show_and_restore_say_when_the_conversation_is_gone(api, agent, workspace, is_new):
+    api.add(session("task", "terminated/auto_cleanup", workspace={"state": workspace}))
+    assert ("new conversation" in agent("show", "task").out) == is_new
+    assert ("new conversation" in agent("restore", "task").err) == is_new
+
+
 def test_a_message_that_must_wait_says_so(api, agent):
     api.add(session(), asking("asks"))
     agent("suspend", "task")

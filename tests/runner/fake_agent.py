@@ -159,24 +159,43 @@ def permitted(command):
 
 def follow(line):
     """The turn's ending, if this line ends it."""
-    global is_orphan
     word, _, rest = line.partition(" ")
+    ending = act(line, word, rest) or tell(line, word, rest) or go_wrong(line, word, rest)
+    return ending or ({"stopReason": "cancelled"} if is_cancelled() else None)
+
+
+def act(line, word, rest):
     if word in ("$", "ask:") and not times_seen(line) and (word == "$" or permitted(rest)):
         run(line, rest)
     elif word == "nag:" or (word == "beg:" and not times_seen(line)):
         remember(line)
         return run(line, rest) if permitted(rest) else {"stopReason": "cancelled"}
-    elif word in ("say:", "recite:"):
+    elif word == "until:":
+        (HOME / "waiting").touch()
+        while not (HOME / rest).exists() and not is_cancelled():
+            time.sleep(0.01)
+    elif word in STARTERS and not times_seen(line):
+        STARTERS[word](line, os.urandom(4).hex(), rest)
+    elif word == "then:" and not times_seen(line):
+        remember(line)
+        afterwards.append(rest.split(" ;; "))
+    return None
+
+
+def tell(line, word, rest):
+    if word in ("say:", "recite:"):
         say(*rest.split("|") if word == "say:" else chunks_of(*rest.split()))
     elif word == "cost:" and not times_seen(line):
         remember(line)
         cost = sum(float(each[6:]) for each in history() if each.startswith("cost: "))
         update("usage_update", cost={"amount": cost, "currency": "USD"})
-    elif word == "until:":
-        (HOME / "waiting").touch()
-        while not (HOME / rest).exists() and not is_cancelled():
-            time.sleep(0.01)
-    elif word == "deaf":
+    elif word == "model:":
+        update("usage_update", used=1, size=2, _meta={"_claude/model": rest})
+
+
+def go_wrong(line, word, rest):
+    global is_orphan
+    if word == "deaf":
         (HOME / "waiting").touch()
         threading.Event().wait()
     elif word == "short:" and times_seen(line) < int(rest):
@@ -192,17 +211,10 @@ def follow(line):
         for status in ("in_progress", "failed"):
             update("tool_call_update", toolCallId="fatal", title="kill -9 $PPID", status=status)
         return {"stopReason": "error", "error": STOPPED}
-    elif word == "model:":
-        update("usage_update", used=1, size=2, _meta={"_claude/model": rest})
-    elif word in STARTERS and not times_seen(line):
-        STARTERS[word](line, os.urandom(4).hex(), rest)
-    elif word == "then:" and not times_seen(line):
-        remember(line)
-        afterwards.append(rest.split(" ;; "))
     elif word == "die:":
         print("the last straw", file=sys.stderr, flush=True)
         os._exit(int(rest))
-    return {"stopReason": "cancelled"} if is_cancelled() else None
+    return None
 
 
 def is_cancelled():
