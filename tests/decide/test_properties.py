@@ -86,11 +86,18 @@ class Chance:
         )
 
     def report(self):
-        count = self.one(0, 1, 2, 3)
+        count, waiting = self.one(0, 1, 2, 3), self.rarely("subagent", "process")
+        turn = Turn(
+            number=count,
+            finished=not waiting and self.one(True, False),
+            waiting=waiting,
+            own_cycles=self.rarely(1, otherwise=0),
+            summary=self.rarely("Started", otherwise="Done"),
+        )
         return Report(
             starting=self.rarely(Reason.CLONING, None),
             activity=self.one(*ActivityState, ActivityState.READY, ActivityState.READY),
-            blocker=self.one(None, Reason.PROVIDER_LIMIT, Reason.LIMIT_REACHED),
+            blocker=self.one(None, Reason.PROVIDER_LIMIT, Reason.LIMIT_REACHED, Reason.CREDIT_EXHAUSTED),
             request=self.one(None, g.REQUEST),
             briefed=self.rarely(False, otherwise=True),
             ledger=Ledger(
@@ -100,9 +107,7 @@ class Chance:
                 reactions=dict.fromkeys(self.some(*SENDABLE), "occasion"),
                 by_person=self.one(True, False),
             ),
-            turn=self.rarely(
-                None, otherwise=Turn(number=count, finished=self.one(True, False), summary="Done")
-            ),
+            turn=self.rarely(None, otherwise=turn),
             work=Work(
                 head=self.one("c1", "c2"),
                 commits=self.one(0, 1),

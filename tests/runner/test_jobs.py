@@ -55,6 +55,15 @@ def test_each_process_is_waited_for_once():
     assert agent.background.titles == ("a", "new")
 
 
+def test_a_subagent_that_only_waits_for_its_dev_server_has_the_deadline_of_a_process():
+    agent = Stopped(SUBAGENT)
+    agent.awaits(after=GRACE)
+    agent.background.subagent_is("b", idle=True)
+    assert [agent.awaits(), agent.awaits(after=GRACE)] == ["process", None]
+    agent.background.subagent_is("b", idle=False)
+    assert agent.awaits() == "subagent"
+
+
 def test_a_job_that_ended_is_waited_for_until_the_agent_wakes_for_it():
     agent = Stopped(SUBAGENT).lists()
     assert (agent.awaits(after=Pace.report - 1), agent.background.needs_push) == ("process", True)

@@ -1,7 +1,7 @@
 """Tracks the work that an agent has left running, and says whether its turn must still wait for that.
 
 Subagents, workflows and scheduled wake-ups are waited for until they report back. A process may never
-end, so it is waited for once, for the grace period.
+end, so it is waited for once, for the grace period. So is a subagent that only waits for a process.
 """
 
 import os
@@ -79,6 +79,11 @@ class Background:
             is_process = kinds[name] != "subagent" and call.tool != _WORKFLOW
             self._jobs[name] = _Job(call.title, is_process, owner)
 
+    def subagent_is(self, name: str, *, idle: bool) -> None:
+        """One that has stopped stays listed for as long as a process of its own runs."""
+        if job := self._jobs.get(name):
+            job.is_process = idle
+
     def call_ended(self, call: Call) -> None:
         """A call of the agent itself. Its result goes to the model, along with the news of ended jobs."""
         self._unreported.clear()
@@ -104,7 +109,8 @@ class Background:
         """Notes what only time can tell. For while the agent has stopped."""
         now = self._clock()
         for name, job in list(self._jobs.items()):
-            job.awaited_since = job.awaited_since or now
+            if job.is_process:
+                job.awaited_since = job.awaited_since or now
             if job.pid and not _is_running(job.pid):
                 self._end(name)
         if now >= self._report_by:

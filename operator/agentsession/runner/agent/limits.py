@@ -1,4 +1,4 @@
-"""What the agent uses: working time and cost, limited since a person last spoke, and the model."""
+"""Working time and cost, counted since a person last spoke."""
 
 import math
 import time
@@ -6,10 +6,8 @@ from datetime import timedelta
 
 from agentsession.domain.base import Json, spell
 from agentsession.domain.launch import RunnerConfig
-from agentsession.domain.link import MAX_MODEL
 from agentsession.domain.states import Reason
 from agentsession.runner.state.journal import Block, Journal
-from agentsession.runner.state.transcript import plain
 
 _MOST = 1e9
 
@@ -45,11 +43,6 @@ class Meter:
             total = (state.totals.cost_usd or 0) + (reading - earlier if reading > earlier else reading)
             totals = state.totals.but(cost_usd=min(round(total, 8), _MOST))
             self._journal.note(state.but(totals=totals, thread=state.thread.but(cost_usd=reading)))
-
-    def note_model(self, model: object) -> None:
-        state = self._journal.state
-        if isinstance(model, str) and (name := plain(model)[:MAX_MODEL]) not in ("", state.totals.model):
-            self._journal.hold(state.but(totals=state.totals.but(model=name)))
 
     def reached(self) -> Block | None:
         totals, armed, config = self._journal.state.totals, self._journal.state.armed, self._config

@@ -7,7 +7,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from agentsession.domain.base import Json
-from agentsession.domain.link import Awaited
+from agentsession.domain.link import MAX_MODEL, Awaited
 from agentsession.runner.agent.background import Background
 from agentsession.runner.agent.catalog import Row
 from agentsession.runner.agent.limits import Meter
@@ -84,7 +84,7 @@ class Observer:
         if not self._names_model and (
             used := ((ending.get("_meta") or {}).get("quota") or {}).get("model_usage")
         ):
-            self._meter.note_model(used[-1]["model"])
+            self.note_model(used[-1]["model"])
 
     def hear(self, update: Json, subagent: str) -> None:
         """`subagent` is empty for an update of the agent itself."""
@@ -115,6 +115,7 @@ class Observer:
             )
             self._store_titles()
         if subagent:
+            self.background.subagent_is(subagent, idle=update.get("state") == "idle")
             self._subagents[subagent].flush()
             return
         was_busy, self._is_busy = self._is_busy, update.get("state") in _BUSY
@@ -141,7 +142,7 @@ class Observer:
         self._meter.hear(update)
         if model := (update.get("_meta") or {}).get("_claude/model"):
             self._names_model = True  # Its list of the models used has those of subagents too.
-            self._meter.note_model(model)
+            self.note_model(model)
         was_a_job = self.background.has(update.get("toolCallId"))
         if (ended := listener.hear(update)) and not was_a_job:
             self.background.call_ended(ended)
@@ -163,6 +164,12 @@ class Observer:
             state = received(state, cycle.prompt, answered=True) if cycle.prompt else state
             # The provider serves again.
             self._status.journal.note(state.but(block=None) if state.block and state.block.passes else state)
+
+    def note_model(self, model: object) -> None:
+        status = self._status
+        if isinstance(model, str) and model:
+            totals = status.state.totals.but(model=status.transcript.safe(model, MAX_MODEL))
+            status.journal.hold(status.state.but(totals=totals))
 
     def _describe(self, subagent: str, name: str) -> Call:
         listener = self._subagents[subagent] if subagent else self._listener

@@ -214,7 +214,7 @@ class Turns:
             block = errors.block_for(RpcError(error), said, status.state.block, time.time(), self._pace)
         if not (block or self._shortfall(cycle)):
             self.observer.model_answered(cycle)
-            self.meter.note_model(self._agent.acp.model if self._row.names_no_model else None)
+            self.observer.note_model(self._agent.acp.model if self._row.names_no_model else None)
         elif cycle.prompt and cycle.ending and not cycle.is_answered:
             reached_provider = block is not None and block.reason not in (
                 Reason.AGENT_ERROR,

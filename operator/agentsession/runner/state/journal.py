@@ -91,7 +91,7 @@ class State(Model):
     background: tuple[str, ...] = ()
     """The titles of the work that the agent has left running."""
     last_call: str = ""
-    """The title of the tool call that is under way or has just failed. It is stored only along with other changes."""
+    """The title of the tool call that is under way or has just failed. Stored only with other changes."""
     notices: tuple[str, ...] = ()
     """What the next prompt must say about a restart."""
     lost: Literal["conversation", "workspace"] | None = None
