@@ -99,6 +99,7 @@ PROGRAMS = {
         model="haiku",
         tries=1,
         outage=OUTAGE,
+        errors=CLAUDE.errors | {"access_denied": 2 * FORBIDDEN},  # With this model, it tries once more.
         placeholders={
             "image": None,
             "command": [f"{TOOLS}/agents/claude-code/node_modules/.bin/claude-agent-acp"],
