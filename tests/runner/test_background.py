@@ -87,7 +87,8 @@ async def test_a_subagents_time_counts_and_a_limit_stops_it(session):
     await session.start(working_seconds_limit=1)
     await session.send("subagent: until: never")
     assert (await session.reaches("blocked")).blocker == "limit_reached"
-    await session.turn("Go on.")
+    await session.start(working_seconds_limit=3600)
+    await session.finishes()
     assert "will not report back" in session.prompts[-1]
 
 
