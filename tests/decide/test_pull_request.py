@@ -169,7 +169,7 @@ def test_commits_after_a_merge_leave_the_merged_head_behind_and_open_a_new_one()
 
 def test_a_hibernated_session_wakes_for_commits_that_its_merge_left_out():
     story = proposed().is_told().takes_delivery().ends_turn("c2").hibernates().reads(pull("merged"))
-    assert story.decision.steps[0].guidance == Guidance(merged_head="c1")
+    assert story.decision.steps[0].guidance == Guidance(merged_head="c1", background_grace=600)
 
 
 def test_a_merge_of_everything_wakes_nobody():
@@ -276,3 +276,17 @@ def test_a_merge_that_the_runner_saw_first_is_not_taken_for_an_empty_pull_reques
     story = proposed().is_told().takes_delivery().ends_turn(commits=0)
     assert (story.state, story.told) == ("idle/turn_ended", [])
     assert story.reads(pull("merged")).pr == "merged/merged"
+
+
+def test_the_runner_and_a_follow_up_get_the_base_that_the_forge_has_now():
+    story = proposed().reports(guidance=Guidance(background_grace=600)).reads(pull(base_branch="release"))
+    assert story.decision.errands[0].guidance.base_branch == "release"
+    story.reads(pull("merged", base_branch="release"))
+    story.reports(guidance=story.decision.errands[0].guidance, work=Work(head="squashed", merged_head="c1"))
+    story.is_told().takes_delivery().ends_turn("c2")
+    assert OpenPullRequest("release") in story.decision.errands
+
+
+def test_a_pod_from_before_an_upgrade_gets_messages_although_it_knows_of_no_base():
+    story = proposed().reports(guidance=Guidance()).reads(pull(base_branch="main"))
+    assert story.is_told().errands == ["deliver"]
