@@ -109,6 +109,19 @@ async def test_the_agent_is_asked_to_restore_a_persons_commit_that_it_dropped(pu
     assert files(forge) == {"a", "b", "theirs"}
 
 
+@pytest.mark.parametrize(
+    ("meanwhile", "push", "left"),
+    [
+        ("git commit -q --amend -m Reworded", "rejected", {"a", "theirs"}),
+        ("git reset -q --hard HEAD~", "ok", {"a"}),
+    ],
+)
+async def test_a_persons_commit_is_protected_unless_they_remove_it_too(pushed, forge, meanwhile, push, left):
+    forge.push_file(BRANCH, "theirs")
+    work = await during_a_turn(pushed, "git reset -q --hard HEAD~", lambda: rewrite(forge, meanwhile))
+    assert (work.push, files(forge)) == (push, left)
+
+
 async def test_a_deleted_branch_is_pushed_again_only_after_the_agent_knows_and_changes_it(pushed, forge):
     work = await during_a_turn(pushed, commit("b"), lambda: sh(f"git branch -qD {BRANCH}", forge.bare()))
     assert (work.push, forge.tip()) == ("rejected", "")

@@ -4,7 +4,7 @@ Every step is written to the record before it is taken, so the runner may die be
 """
 
 import asyncio
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import asynccontextmanager, suppress
 
 from agentsession.domain.launch import RunnerConfig
@@ -78,14 +78,11 @@ class Branch:
             move := await reconciler.with_remote(self._git, self.file.record, self.name, tip)
         )
         self.file.update(asked_on_branch=None)
+        self._stop_protecting(self.file.record.removed)
         move = await reconciler.with_base(self._git, self.file.record, move.new)
-        if (
-            move.new != move.old
-        ):  # People's commits were carried over too, perhaps squashed beyond recognition.
-            folded = {
-                each.id for each in await protection.dropped(self._git, self.file.record, move.old, move.new)
-            }
-            self.file.update(theirs=tuple(each for each in self.file.record.theirs if each not in folded))
+        if move.new != move.old:  # People's commits were carried over too, perhaps squashed into one.
+            squashed = await protection.dropped(self._git, self.file.record, move.old, move.new)
+            self._stop_protecting(each.id for each in squashed)
         await self.checkout.move(move)
         self.file.update(asked_on_base=None, just_removed=())
         return move.new
@@ -141,6 +138,10 @@ class Branch:
             yield
             with suppress(FailureError, OSError):  # The next look settles it otherwise.
                 await self._look()
+
+    def _stop_protecting(self, commits: Iterable[str]) -> None:
+        ids = set(commits)
+        self.file.update(theirs=tuple(each for each in self.file.record.theirs if each not in ids))
 
     async def _look(self) -> None:
         record, guidance = self.file.record, self._guidance()

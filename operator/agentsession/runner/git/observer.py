@@ -121,7 +121,7 @@ class Observer:
             record = record.noting(words.others_pushed(self._branch, theirs))
         return record.but(
             remote_tip=tip,
-            theirs=_joined(record.theirs, theirs, without=gone),
+            theirs=_joined(record.theirs, theirs),
             removed=_joined(record.removed, gone, without=arrived),
         ), heads
 

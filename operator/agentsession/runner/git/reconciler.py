@@ -37,6 +37,10 @@ async def with_remote(git: Git, record: Record, branch: str, tip: str) -> Move:
     local = await _change(git, agreed, tip)
     may_drop = agreed and local == Change.REWROTE and not has_remote
     lost = await protection.dropped(git, record, agreed, tip) if agreed and may_drop else []
+    # A person may have removed such a commit too, or only amended it.
+    lost = [
+        each for each in lost if each.id not in record.removed or await content.has_change(git, remote, each)
+    ]
     sides = Comparison(
         local=local,
         remote=await _change(git, agreed, remote),

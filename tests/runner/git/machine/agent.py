@@ -49,7 +49,9 @@ class Agent:
             await self._session.exec(_ABORT)
         after = await self.has(BRANCH)
         self._changes.either_way((after - before) & self._changes.undone)
-        self._changes.undo(before - after - self._people.on(self._people.base))
+        # If these were merged meanwhile, undoing them rightly gives a pull request that reverts them.
+        self._changes.either_way((before - after) & self._people.on(self._people.base))
+        self._changes.undo(before - after)
         return before - after
 
     def _commit(self, *, in_shared_file=False, how=""):

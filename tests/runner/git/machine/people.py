@@ -125,7 +125,8 @@ class People:
 
     def delete(self):
         if self.forge.tip():
-            self.changes.either_way(self.on(BRANCH) - self.on(*BASES))
+            # The runner may never have seen what was removed just before.
+            self.changes.either_way((self.on(BRANCH) | self.changes.forbidden) - self.on(*BASES))
             sh(f"git branch -qD {BRANCH}", self.forge.bare())
 
     def retarget(self):
