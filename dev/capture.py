@@ -113,8 +113,17 @@ def _without_caches(whole: bytes) -> bytes:
         for member in source:
             if _is_kept(PurePosixPath(member.name).parts):
                 member.uname = member.gname = ""  # The node's names for the pod's ids.
-                target.addfile(member, source.extractfile(member) if member.isfile() else None)
+                file = source.extractfile(member) if member.isfile() else None
+                if file and member.name.endswith(".jsonl"):
+                    messages = b"".join(filter(_is_a_message, file))
+                    file, member.size = io.BytesIO(messages), len(messages)
+                target.addfile(member, file)
     return result.getvalue()
+
+
+def _is_a_message(line: bytes) -> bool:
+    """The other lines of a conversation hold Claude Code's own prompts, which are not ours to copy."""
+    return json.loads(line)["type"] in ("user", "assistant")
 
 
 def _is_kept(path: tuple[str, ...]) -> bool:
