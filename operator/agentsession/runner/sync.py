@@ -48,7 +48,9 @@ class BranchSync:
         async with self._branch.lock:
             work = self._report(await settle(self._branch, self._layout))
         self._failures = self._failures + 1 if self.is_owed else 0
-        wait = self._layout.pace.push.after(self._failures) if self._failures and work.push_error else 0
+        # Without an error, the branch has only moved meanwhile. That is tried again at once, the first time.
+        waits = self._failures > (0 if work.push_error else 1)
+        wait = self._layout.pace.push.after(self._failures) if waits else 0
         self._retry_at = time.monotonic() + wait
         if work.push_error and work.push_error != earlier.push_error:
             status.transcript.note(f"The push failed. {work.push_error}")

@@ -4,12 +4,11 @@ Every step is written to the record before it is taken, so the runner may die be
 """
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Iterable
-from contextlib import asynccontextmanager, suppress
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 
 from agentsession.domain.launch import RunnerConfig
 from agentsession.domain.link import Guidance
-from agentsession.runner.failure import FailureError
 from agentsession.runner.git import content, history, lfs, protection, receipts, reconciler, refusals, words
 from agentsession.runner.git.checkout import KEPT, Checkout
 from agentsession.runner.git.command import Git, GitError
@@ -43,7 +42,8 @@ class Branch:
         self._configured_base = config.base_branch
         self._base_heard: str | None = None
         self._compared: dict[tuple[str, str], bool] = {}
-        self._own_push: tuple[str | None, str] | None = None
+        self.own_push: tuple[str | None, str] | None = None
+        """The old and the new head of the runner's own push, while that is under way."""
 
     @property
     def has_news(self) -> bool:
@@ -72,11 +72,10 @@ class Branch:
 
     async def take_in(self) -> str:
         """Fetches, moves the local branch to follow what others did, and returns its tip."""
-        await self._look()
+        await self.look()
         tip = await self._collect()
-        await self.checkout.move(
-            move := await reconciler.with_remote(self._git, self.file.record, self.name, tip)
-        )
+        move = await reconciler.with_remote(self._git, self.file.record, self.name, tip)
+        await self.checkout.move(move)
         self.file.update(asked_on_branch=None)
         self._stop_protecting(self.file.record.removed)
         move = await reconciler.with_base(self._git, self.file.record, move.new)
@@ -90,10 +89,7 @@ class Branch:
     async def is_settled(self, tip: str) -> bool:
         """Whether the remote has all of the tip, and the tip all that the remote had at the last look."""
         record = self.file.record
-        is_halfway = (
-            record.merging or record.pushing or record.moving or record.just_removed or record.carried
-        )
-        if self.has_news or is_halfway or record.agreed != record.remote_tip:
+        if self.has_news or record.is_halfway:
             return False
         return tip in receipts.read(self._store, receipts.COMMITS) and not await self.owes_push(tip)
 
@@ -127,23 +123,12 @@ class Branch:
         """Asks the remote about commits that the agent may have fetched from its other branches and tags."""
         receipts.add(self._store, receipts.COMMITS, await self.origin.known_heads())
 
-    @asynccontextmanager
-    async def allowing(self, old: str | None, new: str) -> AsyncIterator[None]:
-        """Wraps a push on its way through the gate. Raises FailureError with the words to refuse it."""
-        if (old, new) == self._own_push:
-            yield
-            return
-        async with self.lock:
-            await self._check_agents_push(old, new)
-            yield
-            with suppress(FailureError, OSError):  # The next look settles it otherwise.
-                await self._look()
-
     def _stop_protecting(self, commits: Iterable[str]) -> None:
         ids = set(commits)
         self.file.update(theirs=tuple(each for each in self.file.record.theirs if each not in ids))
 
-    async def _look(self) -> None:
+    async def look(self) -> None:
+        """Fetches and updates the record. Moves nothing."""
         record, guidance = self.file.record, self._guidance()
         self.origin.prepare(record.base_tip)
         await self.checkout.recover()
@@ -195,10 +180,10 @@ class Branch:
         record = self.file.record
         if record.is_deleted and not record.may_recreate:
             raise NeedsAgentError(f"Nothing was pushed. {words.deleted(self.name)}")
-        await self._prepare_push(tip)
+        await self.prepare_push(tip)
         self.file.update(pushing=tip)
         expected = None if record.is_deleted else record.remote_tip
-        self._own_push = expected, tip
+        self.own_push = expected, tip
         try:
             await self.origin.push(tip, expected)
         except RemoteRefusalError as refusal:
@@ -207,10 +192,11 @@ class Branch:
                 raise NeedsAgentError(str(refusal)) from None
             raise
         finally:
-            self._own_push = None
+            self.own_push = None
         self._pushed(tip)
 
-    async def _prepare_push(self, tip: str) -> None:
+    async def prepare_push(self, tip: str) -> None:
+        """Sends the tip's LFS objects. Raises NeedsAgentError if nobody could use the tip."""
         record = self.file.record
         if not (start := await history.fork_point(self._git, record.base_tip, tip)):
             raise NeedsAgentError(words.unrelated(record.base))
@@ -232,27 +218,3 @@ class Branch:
                 receipts.add(self._store, receipts.COMMITS, [old])
                 await self._git("update-ref", "-d", KEPT + old[:12])
         self.file.update(carried={})  # What is still kept is reported, like any commit on another ref.
-
-    async def _check_agents_push(self, old: str | None, new: str) -> None:
-        await self._look()
-        record, git = self.file.record, self._git
-        if not await history.present(git, [new]):
-            raise FailureError(f"Only commits of the clone in {self._store.parent} can be pushed.")
-        if old != (None if record.is_deleted else record.remote_tip):
-            raise FailureError("Someone else has just pushed. Fetch, and try again.")
-        if record.is_deleted and not record.may_recreate:
-            raise FailureError(words.deleted(self.name))
-        as_it_is = (await reconciler.with_remote(git, record, self.name, new)).new == new
-        if not as_it_is or (await reconciler.with_base(git, record, new)).new != new:
-            raise FailureError(words.push_needs_reconciling(self.name))
-        await self._prepare_push(new)
-        position = await self.checkout.position()
-        tip = position.tip
-        is_branchs = tip is not None and await git.is_ancestor(new, tip)
-        if not (is_branchs or position.folder or self.checkout.operation()) and (
-            tip in (None, record.agreed) or await git.is_ancestor(tip, new)
-        ):
-            await self.checkout.set_ref(tip, new)
-            is_branchs = True
-        # If the local branch lacks the pushed commits, they are later taken in like anyone else's.
-        self.file.update(pushing=new if is_branchs else None)

@@ -12,6 +12,7 @@ from contextlib import asynccontextmanager, closing, suppress
 from functools import partial
 
 from agentsession.runner.failure import FailureError
+from agentsession.runner.git import history, reconciler, words
 from agentsession.runner.git.branch import Branch
 
 _QUESTION = re.compile(rb"([0-9a-f]{40,64}) ([0-9a-f]{40,64})\n")
@@ -29,9 +30,54 @@ async def _answer(branch: Branch, reader: asyncio.StreamReader, writer: asyncio.
             return
         old, new = (each.decode() for each in question.groups())
         try:
-            async with branch.allowing(old if old.strip("0") else None, new):
+            async with _allowing(branch, old if old.strip("0") else None, new):
                 writer.write(b"\n")
                 with suppress(ConnectionError):
                     await reader.read(1)
         except (FailureError, OSError) as refusal:
             writer.write(" ".join(str(refusal).split()).encode(errors="replace")[:4000] + b"\n")
+
+
+@asynccontextmanager
+async def _allowing(branch: Branch, old: str | None, new: str) -> AsyncIterator[None]:
+    """Wraps a push on its way through the gate. Raises FailureError with the words to refuse it."""
+    if (old, new) == branch.own_push:
+        yield
+        return
+    async with branch.lock:
+        await branch.look()
+        await _check(branch, old, new)
+        await branch.prepare_push(new)
+        # If the local branch lacks the pushed commits, they are later taken in like anyone else's.
+        branch.file.update(pushing=new if await _is_on_local_branch(branch, new) else None)
+        yield
+        with suppress(FailureError, OSError):  # The next look records the result otherwise.
+            await branch.look()
+
+
+async def _check(branch: Branch, old: str | None, new: str) -> None:
+    """The agent may push a head only if the runner would push that same head."""
+    record, git = branch.file.record, branch.origin.git
+    if not await history.present(git, [new]):
+        raise FailureError(f"Only commits of the clone in {branch.checkout.git.folder} can be pushed.")
+    if old != (None if record.is_deleted else record.remote_tip):
+        raise FailureError("Someone else has just pushed. Fetch, and try again.")
+    if record.is_deleted and not record.may_recreate:
+        raise FailureError(words.deleted(branch.name))
+    fits_remote = (await reconciler.with_remote(git, record, branch.name, new)).new == new
+    if not fits_remote or (await reconciler.with_base(git, record, new)).new != new:
+        raise FailureError(words.push_needs_reconciling(branch.name))
+
+
+async def _is_on_local_branch(branch: Branch, new: str) -> bool:
+    """Moves the local branch there first, if the agent pushes from another and that loses nothing."""
+    checkout, git = branch.checkout, branch.origin.git
+    tip, folder, _ = await checkout.position()
+    if tip and await git.is_ancestor(new, tip):
+        return True
+    if folder or checkout.operation():
+        return False
+    if tip and tip != branch.file.record.agreed and not await git.is_ancestor(tip, new):
+        return False
+    await checkout.set_ref(tip, new)
+    return True

@@ -59,6 +59,12 @@ class Record(Model):
     notices: tuple[str, ...] = ()
     """What the agent has yet to be told."""
 
+    @property
+    def is_halfway(self) -> bool:
+        """Something that was seen or begun has yet to be dealt with."""
+        pending = (self.merging, self.pushing, self.moving, self.just_removed, self.carried)
+        return any(pending) or self.agreed != self.remote_tip
+
     def pushed(self, head: str) -> "Record":
         return self.but(remote_tip=head, agreed=head, is_deleted=False, pushing=None, asked_on_branch=None)
 
