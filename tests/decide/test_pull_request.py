@@ -290,3 +290,8 @@ def test_the_runner_and_a_follow_up_get_the_base_that_the_forge_has_now():
 def test_a_pod_from_before_an_upgrade_gets_messages_although_it_knows_of_no_base():
     story = proposed().reports(guidance=Guidance()).reads(pull(base_branch="main"))
     assert story.is_told().errands == ["deliver"]
+
+
+def test_a_closed_pull_request_does_not_hide_commits_that_are_not_pushed():
+    story = proposed().is_told().takes_delivery().reads(pull("closed")).ends_turn("c2", push="rejected")
+    assert (story.state, "latest commits are not pushed" in story.words) == ("idle/pr_closed", True)

@@ -103,17 +103,16 @@ def _idle_cause(s: Situation) -> Cause:
     if pull_request.is_wholly_merged(s) and not (work.uncommitted and pull_request.is_followed_up(s)):
         return Cause(Reason.MERGED_WAITING_DECISION)
     if s.status.pr.state == PrState.CLOSED and not pull_request.needs_opening(s):
-        return Cause(
-            Reason.PR_CLOSED, "The pull request was closed. Reopen it, send a message, or kill the session"
-        )
+        unpushed = ", and the agent's latest commits are not pushed" if work.push == "rejected" else ""
+        advice = "Reopen it, send a message, or kill the session"
+        return Cause(Reason.PR_CLOSED, f"The pull request was closed{unpushed}. {advice}")
     if work.push == "rejected":
         return Cause(Reason.PUSH_FAILED, work.push_error)
     if work.uncommitted:
         return Cause(Reason.UNSAVED_WORK, f"Not on the branch: {work.uncommitted}")
     if has_nothing_to_show(s) and not s.spec.allow_empty:
-        return Cause(
-            Reason.NO_CHANGES, "The agent changed nothing. Read its last words, and send it a message"
-        )
+        what = "has undone all of its changes" if pull_request.is_empty(s) else "changed nothing"
+        return Cause(Reason.NO_CHANGES, f"The agent {what}. Read its last words, and send it a message")
     return Cause(Reason.TURN_ENDED, _renewal(s))
 
 

@@ -44,9 +44,10 @@ class BranchSync:
 
     async def push(self) -> None:
         """Reconciles the branch with the remote, and reports the result. For when the agent has stopped."""
-        status, earlier = self._status, self._status.work
+        status, earlier, turn = self._status, self._status.work, self._status.state.open_turn
+        is_finished = not status.state.background and (not turn or turn.stage in ("answered", "waiting"))
         async with self._branch.lock:
-            work = self._report(await settle(self._branch, self._layout))
+            work = self._report(await settle(self._branch, self._layout, is_finished=is_finished))
         self._failures = self._failures + 1 if self.is_owed else 0
         # Without an error, the branch has only moved meanwhile. That is tried again at once, the first time.
         waits = self._failures > (0 if work.push_error else 1)
@@ -63,7 +64,7 @@ class BranchSync:
         async with branch.lock:
             try:
                 await branch.take_in()
-                if not (await branch.checkout.position()).folder and not branch.checkout.operation():
+                if await branch.checkout.is_left():
                     advice = words.elsewhere(branch.name)
             except NeedsAgentError as problem:
                 self._problem = problem
@@ -71,7 +72,7 @@ class BranchSync:
             except (FailureError, OSError) as error:
                 self._status.transcript.note(f"The turn starts without a fetch: {error}")
             self._notices = branch.file.record.notices
-        return "\n\n".join(filter(None, [*self._notices, advice]))
+        return self._status.transcript.safe("\n\n".join(filter(None, [*self._notices, advice])))
 
     def told(self) -> None:
         """The agent has had the words that `news` last returned."""

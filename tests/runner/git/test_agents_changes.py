@@ -4,7 +4,7 @@ import pytest
 
 from agentsession.runner.inspect import reading
 from tests.gate.forge import BRANCH
-from tests.runner.git.steps import remedy
+from tests.runner.git.steps import during_a_turn, remedy
 from tests.runner.pods import commit
 
 
@@ -36,7 +36,7 @@ async def test_the_branch_is_pushed_wherever_head_points(pushed, forge):
 async def test_commits_that_continue_the_branch_under_another_name_are_pushed(pushed, forge, leave):
     work = (await pushed.turn(f"$ {leave} && {commit('b')}")).work
     assert (work.push, work.uncommitted, forge.subjects()) == ("ok", "", ["Write a", "Write b"])
-    assert await pushed.exec("git branch --show-current") == BRANCH
+    assert await pushed.exec("git branch --show-current") != BRANCH
     assert await pushed.unsaved() == ()
 
 
@@ -64,6 +64,7 @@ NO_WORK = {
     "a backup": f"{commit('b')} && git branch old && git reset --soft main && git commit -qm All",
     "a colleague's branch": "git fetch -q && git switch -q colleague && git switch -q -",
     "pulled from a clone": f"git clone -q . ~/c && (cd ~/c && {commit('b')}) && git pull -q ~/c HEAD",
+    "a nested worktree": f"git worktree add -qb w .tool/w && (cd .tool/w && {commit('b')}) && git merge -q w",
     "a clone that was only read": "git clone -q . ~/c",
     "a tool's cache": f"git init -q ~/.cache/tool && cd ~/.cache/tool && {commit('b')}",
 }
@@ -126,3 +127,25 @@ async def test_a_start_leaves_the_agents_own_rebase_alone(pushed):
     await pushed.exec("GIT_SEQUENCE_EDITOR='echo break >>' git rebase -qi HEAD~")
     await pushed.start()
     assert "a rebase is under way" in str(await pushed.unsaved())
+
+
+async def test_an_experiment_on_another_branch_never_touches_the_sessions(pushed, forge):
+    await pushed.turn("$ git switch -qc experiment")
+    await pushed.turn(f"$ git reset -q --hard origin/main && {commit('b')}")
+    assert forge.subjects() == ["Write a"]
+
+
+async def test_what_background_work_commits_on_a_scratch_branch_is_not_pushed(pushed, forge):
+    job = f"git switch -qc scratch; {commit('debug')}; touch ~/ready; until [ -e ~/go ]; do sleep 0.01; done"
+    await pushed.guide(background_grace=600)
+    await pushed.send(f"job: {job}; git switch -q -; git branch -qD scratch\nuntil: ready")
+    await pushed.until(lambda report: report.turn.waiting)
+    pushed.release()
+    assert ((await pushed.finishes()).work.uncommitted, forge.subjects()) == ("", ["Write a"])
+
+
+async def test_a_lock_that_git_left_behind_is_named(pushed, forge):
+    script = f"{commit('b')}; touch -d '1 hour ago' .git/index.lock"
+    work = await during_a_turn(pushed, script, lambda: forge.push_file(BRANCH, "theirs"))
+    assert (work.push, ".git/index.lock" in work.push_error) == ("rejected", True)
+    assert (await pushed.turn("$ rm .git/index.lock")).work.push == "ok"

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from tests.gate.forge import BRANCH, sh
-from tests.runner.git.steps import dealt_with, remedy, rewrite, squash_merge
+from tests.runner.git.steps import dealt_with, files, remedy, rewrite, squash_merge
 from tests.runner.pods import commit
 
 
@@ -132,3 +132,36 @@ async def test_a_person_who_resets_the_merged_branch_undoes_nothing(pushed, forg
     rewrite(forge, f"git reset -q --hard {target}")
     work = (await pushed.turn("Anything.")).work
     assert (work.push, work.commits, await pushed.exec("cat a")) == ("ok", 0, "ours")
+
+
+async def test_a_commit_that_was_removed_just_before_the_merge_and_deletion_stays_away(pushed, forge):
+    await pushed.turn(f"$ {commit('secret')}")
+    rewrite(forge, "git reset -q --hard HEAD~")
+    assert (await dealt_with(pushed, squash_merge(forge))).commits == 0
+    await pushed.turn(f"$ {commit('b')}")
+    assert files(forge) == {"a", "b"}
+    assert "Write secret" in pushed.prompts[-1]
+
+
+@pytest.mark.parametrize("during_the_push", [False, True])
+async def test_a_commit_that_was_pushed_between_the_merge_and_the_deletion_is_kept(
+    pushed, forge, during_the_push
+):
+    head = squash_merge(forge, delete=False)
+    if during_the_push:
+        hook = f"#!/bin/sh\ngit update-ref refs/heads/main {forge.tip('main')}"
+        sh(
+            f"git branch -f main main~; mkdir hooks; echo '{hook}' >hooks/post-receive; chmod +x hooks/*",
+            forge.bare(),
+        )
+    await pushed.turn(f"$ {commit('b')}")
+    sh(f"git branch -qD {BRANCH}", forge.bare())
+    assert ((await dealt_with(pushed, head)).push, forge.subjects()) == ("ok", ["Write b"])
+
+
+async def test_the_work_goes_on_after_the_agent_has_pruned_the_merged_commits(pushed, forge):
+    await dealt_with(pushed, squash_merge(forge))
+    work = (
+        await pushed.turn(f"$ git reflog expire --expire=now --all; git gc -q --prune=now; {commit('b')}")
+    ).work
+    assert (work.push, forge.subjects()) == ("ok", ["Write b"])

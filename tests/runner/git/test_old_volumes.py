@@ -45,7 +45,7 @@ async def test_without_an_agreed_head_only_a_fast_forward_is_pushed(old, forge):
     await old.exec("git commit -q --amend -m Amended")
     await old.start()
     work = (await old.until(lambda report: report.work.push == "rejected")).work
-    assert (forge.tip(), remedy(work)) == (head, f"git merge origin/{BRANCH}")
+    assert (forge.tip(), remedy(work)) == (head, f"git merge --autostash origin/{BRANCH}")
     assert (await old.turn(f"$ {remedy(work)} --no-edit")).work.push == "ok"
 
 

@@ -26,7 +26,7 @@ async def test_what_others_push_during_a_turn_is_merged_in(pushed, forge):
 async def test_a_conflict_with_what_others_pushed_is_the_agents_to_resolve(pushed, forge):
     work = await during_a_turn(pushed, commit("b"), lambda: forge.push_file(BRANCH, "b"))
     assert (work.push, work.uncommitted) == ("rejected", "")
-    assert f"git merge origin/{BRANCH}" in work.push_error
+    assert remedy(work) == f"git merge --autostash origin/{BRANCH}"
     assert forge.subjects() == ["Write a", "Add b"]
     assert (await pushed.turn(f"$ git merge --no-edit -X ours origin/{BRANCH}")).work.push == "ok"
     assert {"Add b", "Write b"} < set(forge.subjects())
@@ -147,3 +147,102 @@ async def test_a_changed_file_is_never_overwritten_by_what_others_pushed(pushed,
     assert work.push == "rejected"
     assert "in the way" in work.push_error
     assert await pushed.exec("cat c") == "mine"
+
+
+@pytest.mark.parametrize(("ours", "theirs"), [("out", "out"), ("out/x", "out"), ("out", "out/x")])
+async def test_nor_is_an_ignored_file(pushed, forge, ours, theirs):
+    script = f"echo out >.gitignore; mkdir -p $(dirname {ours}); echo mine >{ours}; {commit('b')}"
+    theirs = f"mkdir -p $(dirname {theirs}); {commit(theirs)}"
+    work = await during_a_turn(pushed, script, lambda: rewrite(forge, theirs))
+    assert (f"overwrite {ours}." in work.push_error, await pushed.exec(f"cat {ours}")) == (True, "mine")
+
+
+@pytest.mark.parametrize(
+    ("how", "stays"),
+    [
+        ("git cherry-pick $X", True),
+        ("git merge --no-edit $X", True),
+        ("git merge -m \"Merge branch 'main'\" $X", False),
+    ],
+)
+async def test_a_commit_that_a_person_moves_from_the_base_to_the_branch_stays(pushed, forge, how, stays):
+    misplaced = forge.push_file("main", "misplaced")
+    await pushed.turn(f"$ {commit('b')}")
+    rewrite(forge, "git reset -q --hard HEAD~", "main")
+    rewrite(forge, f"X={misplaced}; {how}")
+    assert (await pushed.turn(f"$ {commit('c')}")).work.push == "ok"
+    assert ("misplaced" in files(forge)) == ("Add misplaced" in pushed.prompts[-1]) == stays
+
+
+async def test_a_plain_rebase_does_not_bring_back_a_removed_commit_that_later_work_changed(pushed, forge):
+    await pushed.turn(f"$ {commit('env', 'secret')}")
+    removal = f"git reset -q --hard HEAD~; {commit('theirs')}"
+    await during_a_turn(pushed, "echo more >>env; git commit -qam More", lambda: rewrite(forge, removal))
+    work = (await pushed.turn(f"$ git rebase origin/{BRANCH}")).work
+    assert (work.push, files(forge)) == ("rejected", {"a", "theirs"})
+
+
+@pytest.mark.parametrize(
+    "take", ["git merge -s ours --no-edit @{u}", "git reset --soft @{u}; git commit -m All"]
+)
+async def test_a_persons_change_is_not_undone_by_taking_only_its_commit(pushed, forge, take):
+    script = f"{commit('b')}; git fetch; {take}; git push"
+    work = await during_a_turn(pushed, script, lambda: rewrite(forge, "git rm -q a; git commit -qm Remove"))
+    assert (work.push, files(forge)) == ("rejected", set())
+    assert ((await pushed.turn(f"$ {remedy(work)}")).work.push, files(forge)) == ("ok", {"b"})
+
+
+async def test_the_agent_may_revert_a_commit_that_it_has_just_pulled(pushed, forge):
+    work = await during_a_turn(
+        pushed, "git pull; git revert --no-edit HEAD", lambda: forge.push_file(BRANCH, "b")
+    )
+    assert (work.push, files(forge)) == ("ok", {"a"})
+
+
+async def test_the_advice_works_from_another_branch_and_with_a_file_that_setup_changed(session, forge):
+    await session.start(setup_once="echo setup >>README")
+    await session.turn("$ echo one >a; git add a; git commit -qm One")
+    script = "echo two >a; git commit -qm Two a; git switch -q main"
+    work = await during_a_turn(
+        session, script, lambda: rewrite(forge, "echo 1 >a; git commit -qa --amend -m 1")
+    )
+    switch, rebase = work.push_error.split("`")[1:4:2]
+    work = (await session.turn(f"$ {switch} && {rebase} -X theirs")).work
+    assert (work.push, work.uncommitted, forge.subjects()) == ("ok", "", ["1", "Two"])
+
+
+async def test_names_that_are_not_utf_8_reach_the_agent_as_text(pushed, forge):
+    file, header = (
+        "$(printf 'caf\\351')",
+        "author Ren\\351 <r@example.com> 1 +0000\\ncommitter R <r@example.com> 1 +0000",
+    )
+    raw = f"printf 'tree %s\\nparent %s\\n{header}\\n\\nOld\\n' $(git write-tree) $(git rev-parse HEAD)"
+    theirs = f"echo theirs >{file}; git add .; git reset -q $({raw} | git hash-object -t commit -w --stdin)"
+    work = await during_a_turn(
+        pushed, f"echo ours >{file}; git add .; git commit -qm New", lambda: rewrite(forge, theirs)
+    )
+    assert "(in caf" in work.push_error
+    await pushed.turn("Go on.")
+    assert "Old (Ren?)" in pushed.prompts[-1]
+    assert pushed.prompts[-1].encode()
+
+
+async def test_a_submodule_that_a_person_removes_leaves_nothing_behind(session, forge):
+    forge.create("lib")
+    rewrite(
+        forge, "git -c protocol.file.allow=always submodule -q add ../lib.git; git commit -qm Lib", "main"
+    )
+    await session.start(submodules=True)
+    await session.turn(f"$ {commit('a')}")
+    rewrite(forge, "git rm -q lib; git commit -qm 'Remove lib'")
+    assert (await session.turn("More.")).work.uncommitted == ""
+    assert await session.unsaved() == ()
+
+
+async def test_an_agent_that_resolved_a_rewrite_by_itself_is_only_asked_to_check(pushed, forge):
+    script = f"{commit('a', 'later')}; git pull --rebase -X theirs"
+    work = await during_a_turn(
+        pushed, script, lambda: rewrite(forge, "echo 1 >a; git commit -qa --amend -m 1")
+    )
+    assert (work.push, "Check that" in work.push_error) == ("rejected", True)
+    assert (await pushed.turn("Nothing came back.")).work.head == work.head == forge.tip()

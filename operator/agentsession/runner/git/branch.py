@@ -9,9 +9,10 @@ from contextlib import suppress
 
 from agentsession.domain.launch import RunnerConfig
 from agentsession.domain.link import Guidance
+from agentsession.runner.failure import FailureError
 from agentsession.runner.git import content, history, lfs, protection, receipts, reconciler, refusals, words
 from agentsession.runner.git.checkout import KEPT, Checkout
-from agentsession.runner.git.command import Git, GitError
+from agentsession.runner.git.command import Git, GitError, stale_lock
 from agentsession.runner.git.gitconfig import AgentSettings
 from agentsession.runner.git.leftovers import Leftovers
 from agentsession.runner.git.observer import Observer
@@ -60,20 +61,34 @@ class Branch:
         if (pushing := self.file.record.pushing) and await self._git.commit(TRACKING + self.name) == pushing:
             self._pushed(pushing)
 
-    async def reconcile(self) -> None:
-        """Takes in what others did, and pushes what the remote lacks. May raise NeedsAgentError."""
+    async def reconcile(self, *, is_finished: bool) -> None:
+        """Takes in what others did, and pushes what the remote lacks. May raise NeedsAgentError.
+
+        `is_finished`: nothing is at work in the clone, so commits on another HEAD are no mere experiment.
+        """
         position = await self.checkout.position()
         tip = position.tip
         # A turn that changed nothing needs no network.
         if not (tip and position.is_head and await self.is_settled(tip)):
-            tip = await self.take_in()
+            tip = await self.take_in(follow_head=is_finished)
         await self._publish(tip)
         await self._release_kept()
 
-    async def take_in(self) -> str:
+    async def take_in(self, *, follow_head: bool = False) -> str:
         """Fetches, moves the local branch to follow what others did, and returns its tip."""
-        await self.look()
-        tip = await self._collect()
+        try:
+            await self.look()
+            return await self._follow_others(await self._local_tip(follow_head=follow_head))
+        except GitError as error:
+            if lock := stale_lock(error):
+                raise NeedsAgentError(words.stale_lock(lock)) from None
+            raise
+        except NeedsAgentError as problem:
+            if await self.checkout.is_left():  # Any command in the advice is meant for the branch.
+                problem.args = (f"{words.elsewhere(self.name)} {problem}",)
+            raise
+
+    async def _follow_others(self, tip: str) -> str:
         move = await reconciler.with_remote(self._git, self.file.record, self.name, tip)
         await self.checkout.move(move)
         self.file.update(asked_on_branch=None)
@@ -139,8 +154,8 @@ class Branch:
         self._base_heard = guidance.base_branch
         await self.settings.mend_clone(self.checkout.git, self.file.record.base)
 
-    async def _collect(self) -> str:
-        """The branch's tip, after moving it up to HEAD if the agent went on under another name."""
+    async def _local_tip(self, *, follow_head: bool) -> str:
+        """Makes the branch again if it is gone, and may move it up to a HEAD that continues it."""
         checkout, record = self.checkout, self.file.record
         position = await checkout.position()
         tip = position.tip or record.agreed or record.base_tip
@@ -148,16 +163,11 @@ class Branch:
             if not record.agreed and (head := await checkout.git.commit("HEAD")):
                 tip = await history.fork_point(self._git, record.base_tip, head) or tip
             await checkout.set_ref(None, tip)
-        if position.folder or checkout.operation() or not (head := await checkout.git.commit("HEAD")):
+        head = await checkout.git.commit("HEAD") if follow_head and not position.folder else None
+        if not head or checkout.operation() or not await self._continues(tip, head):
             return tip
-        if head != tip:
-            if not await self._continues(tip, head):
-                return tip
-            await checkout.set_ref(tip, head)
-            self.file.update(words.adopted(self.name))
-        elif not await self.has_changes(tip):
-            return tip
-        await checkout.attach()
+        await checkout.set_ref(tip, head)
+        self.file.update(words.adopted(self.name))
         return head
 
     async def _continues(self, tip: str, head: str) -> bool:
@@ -194,6 +204,8 @@ class Branch:
         finally:
             self.own_push = None
         self._pushed(tip)
+        with suppress(FailureError):  # Shows whether the push came before or after a merge of the branch.
+            await self.look()
 
     async def prepare_push(self, tip: str) -> None:
         """Sends the tip's LFS objects. Raises NeedsAgentError if nobody could use the tip."""

@@ -55,13 +55,13 @@ class Checkout:
         store = self.git.folder / ".git"
         return next(filter(None, map(under_way, [store, *store.glob("worktrees/*")])), None)
 
+    async def is_left(self) -> bool:
+        """The branch is checked out nowhere, and no rebase will return to it."""
+        return not (await self.position()).folder and not self.operation()
+
     async def set_ref(self, old: str | None, new: str) -> None:
         """Only while the branch is not checked out."""
         await self.git("update-ref", "-m", "agentsession: follow HEAD", self._ref, new, old or "")
-
-    async def attach(self) -> None:
-        """Checks the branch out, when HEAD is at the same commit."""
-        await self.git("symbolic-ref", "-m", "agentsession: back to the branch", "HEAD", self._ref)
 
     async def move(self, move: Move) -> None:
         """Moves the branch and updates the record, or does neither. A stopping pod waits for it."""
@@ -126,15 +126,15 @@ class Checkout:
             for path in added.intersection(from_setup):
                 (git.folder / path).unlink(missing_ok=True)
             await git("checkout-index", "--force", "-z", "--stdin", stdin=terminated(set(from_setup) - added))
-        await git.maybe("update-index", "-q", "--ignore-submodules", "--refresh")
+        await git.maybe("update-index", "--ignore-submodules", "--refresh")
         try:
             await git("read-tree", "--dry-run", "-mu", "--no-recurse-submodules", move.old, move.new)
         except GitError as error:
             raise NeedsAgentError(words.in_the_way(str(error))) if _is_refusal(error) else error from None
         # Git would overwrite an ignored file without a word.
-        present = {path for path in added if _is_file_or_link(git.folder / path)}
+        present = {file for path in added for file in _files_in_the_way(git.folder, path)}
         if present and (ignored := present.difference(await git.lines("ls-files", "-z"))):
-            raise NeedsAgentError(words.in_the_way(f"The remote now has {min(ignored)}."))
+            raise NeedsAgentError(words.in_the_way(f"It would overwrite {min(ignored)}."))
 
     async def _change_files(self, git: Git, move: Move) -> None:
         try:
@@ -151,6 +151,16 @@ class Checkout:
 
     def _record(self, move: Move) -> None:
         self._file.update(move.notice, agreed=move.agreed, merging=move.merging, moving=None)
+
+
+def _files_in_the_way(root: Path, new: str) -> list[str]:
+    """What a new file would replace: a file or folder of that name, or a file where it needs a folder."""
+    path = Path(new)
+    if files := [str(each) for each in (path, *path.parents) if _is_file_or_link(root / each)]:
+        return files[-1:]
+    if (root / path / ".git").exists():  # A submodule's files stay.
+        return []
+    return [str(each.relative_to(root)) for each in (root / path).rglob("*") if _is_file_or_link(each)]
 
 
 def _is_file_or_link(path: Path) -> bool:

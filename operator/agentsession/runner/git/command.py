@@ -3,6 +3,7 @@
 import asyncio
 import os
 import re
+import time
 from collections import deque
 from collections.abc import AsyncIterator, Callable, Iterable, Mapping
 from contextlib import asynccontextmanager, suppress
@@ -18,6 +19,7 @@ _NOISE = re.compile(
     r"^hint:|^To http|^remote:( error:)?$|unable to access 'http://127.0.0.1.*returned error"
     r"|failed to push some refs to 'http"
 )
+_LONGEST_LOCK = 60
 _UNDER_WAY = {
     "rebase-merge": "rebase",
     "rebase-apply": "rebase",
@@ -157,3 +159,11 @@ def remove_stale_locks(git_dir: Path) -> None:
     for lock in (*git_dir.glob("*.lock"), *git_dir.glob("refs/**/*.lock"), git_dir / "packed-refs.new"):
         with suppress(OSError):
             lock.unlink()
+
+
+def stale_lock(error: GitError) -> str | None:
+    """The lock file that stopped the command, if it is too old to belong to a running git."""
+    if found := re.search(r"Unable to create '(.+?\.lock)': File exists", str(error)):
+        with suppress(OSError):
+            return found[1] if Path(found[1]).stat().st_mtime < time.time() - _LONGEST_LOCK else None
+    return None

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from agentsession.runner.git.command import Git, GitError
-from agentsession.runner.git.history import Commit
+from agentsession.runner.git.history import Commit, fork_point
 
 
 class Merge(NamedTuple):
@@ -59,6 +59,12 @@ async def lacks_change(git: Git, tip: str, commit: Commit) -> bool:
 async def contains(git: Git, tip: str, other: str) -> bool:
     """Whether merging the other commit would change none of the tip's files."""
     return tip == other or await _changes_nothing(git, tip, await merge(git, tip, other))
+
+
+async def lacks(git: Git, tip: str, other: str) -> bool:
+    """Whether the tip's files have none of what the other commit changed since the two parted."""
+    start = await fork_point(git, tip, other)
+    return start is not None and await _changes_nothing(git, tip, await merge(git, tip, start, other))
 
 
 async def changed_paths(git: Git, old: str, new: str, *options: str) -> list[str]:

@@ -22,7 +22,8 @@ class Commit(NamedTuple):
     subject: str
 
     def __str__(self) -> str:
-        return f"{self.id[:10]} {self.subject[:100]} ({self.author[:50]})"
+        words = f"{self.id[:10]} {self.subject[:100]} ({self.author[:50]})"
+        return words.encode(errors="replace").decode()  # Git allows bytes that are not UTF-8.
 
     @property
     def authorship(self) -> tuple[str, str, str]:

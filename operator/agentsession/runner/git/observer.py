@@ -34,18 +34,17 @@ class Observer:
             for name in (self._branch, self._file.record.base)
         )
         base, base_tip, tip = await self._fetch(base)
-        record = self._file.record
+        record = await self._without_pruned(self._file.record)
         is_merged = merged_head not in ("", record.merged_head)
         merged = await self._find(merged_head) if is_merged else None
         record, base_heads = await self._on_base(record, base, base_tip, on_base)
         record = await self._after_push(record, tip)
-        # A merged head that is new to the runner is the last that a deleted branch had.
+        if tip:
+            record = record.but(base_at_last_sight=base_tip)
         last = (
-            merged
-            if merged and record.remote_tip and not await self._was_seen(merged, record, seen)
-            else None
+            merged if not tip and merged and await self._was_last(merged, record, seen) else record.remote_tip
         )
-        record, branch_heads = await self._on_branch(record, tip or last or record.remote_tip, on_branch)
+        record, branch_heads = await self._on_branch(record, tip or last, on_branch)
         record = await self._on_end(record, merged, is_gone=tip is None, is_merged=is_merged)
         self._file.write(record.but(merged_head=merged_head or record.merged_head))
         heads = (*base_heads, *branch_heads, base_tip, record.remote_tip, merged)
@@ -75,8 +74,23 @@ class Observer:
         await self._origin.default_branch()  # Raises if it was an outage, so that the merge is tried again.
         return None
 
-    async def _was_seen(self, commit: str, record: Record, seen: set[str]) -> bool:
-        return commit in seen or not await history.between(self._git, [commit], record.remote_tip)
+    async def _without_pruned(self, record: Record) -> Record:
+        """Forgets the heads that the remote no longer has and the agent's `git gc` has removed."""
+        heads = {
+            name: getattr(record, name) for name in ("remote_tip", "agreed", "merging", "base_at_last_sight")
+        }
+        present = await history.present(self._git, filter(None, heads.values()))
+        return record.but(**{name: None for name, head in heads.items() if head not in present})
+
+    async def _was_last(self, merged: str, record: Record, seen: set[str]) -> bool:
+        """Whether the deleted branch ended at its merged head. If not, another was pushed after the merge."""
+        if not record.remote_tip:
+            return False
+        if merged not in seen and await history.between(self._git, [merged], record.remote_tip):
+            return True
+        # A person went back to it, if the other head was there before the merge.
+        base = record.base_at_last_sight
+        return base is not None and await content.lacks(self._git, base, merged)
 
     async def _on_base(
         self, record: Record, name: str, tip: str, fetched: set[str]
@@ -85,7 +99,7 @@ class Observer:
             return record.but(base=name, base_tip=tip).noting(words.retargeted(name)), []
         heads = await self._not_the_agents(fetched, tip)
         gone = await self._gone([record.base_tip, *heads], tip)
-        record = _with_removed(record, gone)
+        record = _with_removed(record, gone).but(off_base=_joined(record.off_base, gone))
         return record.but(base_tip=tip, replaced=_joined(record.replaced, gone)), heads
 
     async def _after_push(self, record: Record, tip: str | None) -> Record:
@@ -113,6 +127,8 @@ class Observer:
         theirs = [
             c for c in arrived if c.committer_email != self._origin.email and patches.get(c.id) not in ours
         ]
+        record = await self._with_moved_from_base(record, tip, arrived, is_rewrite=bool(gone))
+        theirs = [commit for commit in theirs if commit.id not in record.off_base]
         if gone:
             kept = {patches.get(each.id) for each in arrived}
             lost = [each for each in gone if each.id in patches and patches[each.id] not in kept]
@@ -124,6 +140,31 @@ class Observer:
             theirs=_joined(record.theirs, theirs),
             removed=_joined(record.removed, gone, without=arrived),
         ), heads
+
+    async def _with_moved_from_base(
+        self, record: Record, tip: str, arrived: list[Commit], *, is_rewrite: bool
+    ) -> Record:
+        """A commit that a person took off the base and then put on the branch belongs there.
+
+        One that only came along when they updated the branch from the base does not.
+        """
+        if not (off_base := set(record.off_base)):
+            return record
+        git, before = self._git, record.remote_tip
+        update = re.compile(rf"Merge (remote-tracking )?branch '(origin/)?{re.escape(record.base)}'")
+        updates = [parent for each in arrived if update.match(each.subject) for parent in each.parents[1:]]
+        came_along = {each.id for each in await history.between(git, updates, record.base_tip)}
+        as_they_were = off_base.intersection(each.id for each in arrived)
+        moved = set() if is_rewrite else as_they_were - came_along
+        for commit in await history.look_up(git, off_base.intersection(record.just_removed) - as_they_were):
+            if await content.has_change(git, tip, commit) and not (
+                before and await content.has_change(git, before, commit)
+            ):
+                moved.add(commit.id)
+        lists = ("off_base", "replaced", "just_removed")
+        return record.but(
+            **{name: tuple(each for each in getattr(record, name) if each not in moved) for name in lists}
+        )
 
     async def _on_end(self, record: Record, merged: str | None, *, is_gone: bool, is_merged: bool) -> Record:
         """Notes a merge, a deletion, or both."""
@@ -138,6 +179,9 @@ class Observer:
         if not is_merged or not (merged := merged or (tip if is_gone else None)) or merged in record.replaced:
             return record
         commits = await history.between(self._git, [merged], record.base_tip)
+        record = record.but(
+            notices=tuple(each for each in record.notices if each != words.deleted(self._branch))
+        )
         return record.but(merging=merged, may_recreate=True, replaced=_joined(record.replaced, commits))
 
     async def _gone(self, earlier: list[str], tip: str, *kept: str) -> list[Commit]:

@@ -29,16 +29,44 @@ async def dropped(git: Git, record: Record, old: str, new: str) -> list[Commit]:
     return [commit for commit in outside if commit.id in theirs and await is_dropped(commit)]
 
 
+async def overwritten(git: Git, record: Record, remote: str, tip: str) -> list[Commit]:
+    """Others' new commits that the tip descends from, but whose changes it lacks without a revert.
+
+    `git merge -s ours` does that, and so does `git reset --soft` onto the remote's head.
+    """
+    if record.agreed in (None, record.remote_tip):
+        return []
+    new = await history.between(git, [remote], record.agreed, record.base_tip)
+    subjects = {commit.subject for commit in await history.between(git, [tip], remote, record.base_tip)}
+    theirs = set(record.theirs)
+    return [
+        commit
+        for commit in new
+        if commit.id in theirs
+        and f'Revert "{commit.subject}"' not in subjects
+        and await content.lacks_change(git, tip, commit)
+        and not await content.lacks_change(git, remote, commit)
+    ]
+
+
 async def brought_back(git: Git, record: Record, tip: str, onto: str, gone: Collection[str]) -> list[Commit]:
     """The commits among `gone` that the tip has and `onto` lacks: as they are, or copied by a rebase."""
     if not gone:
         return []
     ids = set(gone)
-    held = [each for each in await history.between(git, [tip], onto, record.base_tip) if each.id in ids]
-    suspects = ids.intersection(record.just_removed).difference(commit.id for commit in held)
-    copied = [
-        commit
-        for commit in await history.look_up(git, suspects)
-        if await content.has_change(git, tip, commit) and not await content.has_change(git, onto, commit)
-    ]
-    return [*held, *copied]
+    own = await history.between(git, [tip], onto, record.base_tip)
+    held = [commit for commit in own if commit.id in ids]
+    suspects = await history.look_up(
+        git, ids.intersection(record.just_removed).difference(c.id for c in held)
+    )
+    if not suspects:
+        return held
+    # The patch finds a copy whose lines a later commit has changed. The content finds one that was squashed.
+    patches = await content.patch_ids(git, [*own, *suspects])
+    own_patches = {patches[commit.id] for commit in own if commit.id in patches}
+
+    async def is_copied(commit: Commit) -> bool:
+        is_there = patches.get(commit.id) in own_patches or await content.has_change(git, tip, commit)
+        return is_there and not await content.has_change(git, onto, commit)
+
+    return [*held, *[commit for commit in suspects if await is_copied(commit)]]

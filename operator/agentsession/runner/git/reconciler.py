@@ -35,12 +35,10 @@ async def with_remote(git: Git, record: Record, branch: str, tip: str) -> Move:
     agreed = await _agreed(git, record, tip, back)
     has_remote = await git.is_ancestor(remote, tip)
     local = await _change(git, agreed, tip)
-    may_drop = agreed and local == Change.REWROTE and not has_remote
-    lost = await protection.dropped(git, record, agreed, tip) if agreed and may_drop else []
-    # A person may have removed such a commit too, or only amended it.
-    lost = [
-        each for each in lost if each.id not in record.removed or await content.has_change(git, remote, each)
-    ]
+    if has_remote:
+        lost = await protection.overwritten(git, record, remote, tip)
+    else:
+        lost = await _dropped(git, record, remote, agreed, tip) if agreed and local == Change.REWROTE else []
     sides = Comparison(
         local=local,
         remote=await _change(git, agreed, remote),
@@ -66,13 +64,16 @@ async def with_remote(git: Git, record: Record, branch: str, tip: str) -> Move:
             except ConflictError as conflict:
                 how = await _how_to_redo(git, record, tip, name, shared)
                 gone = [each for each in back if not await content.has_change(git, remote, each)]
-                raise NeedsAgentError(
-                    words.must_redo_on_branch(branch, how, conflict.paths, gone), on_branch=remote
-                ) from None
+                text = words.must_redo_on_branch(branch, how, conflict.paths, gone)
+                if has_remote and not back:  # The agent has resolved it, without knowing what was removed.
+                    text = words.must_check(branch, conflict.paths)
+                raise NeedsAgentError(text, on_branch=remote) from None
         case Action.ASK_TO_MERGE:
             raise NeedsAgentError(words.must_merge(branch, name, ()))
         case Action.ASK_TO_RESTORE:
-            raise NeedsAgentError(words.must_restore(name, lost))
+            raise NeedsAgentError(
+                words.must_pick_again(lost) if has_remote else words.must_restore(name, lost)
+            )
         case _ as unreachable:
             assert_never(unreachable)
     again = [each for each in back if each.id not in record.just_removed]
@@ -104,7 +105,7 @@ async def with_base(git: Git, record: Record, tip: str) -> Move:
 async def _with_merged_commits(git: Git, record: Record, remote: str) -> str:
     """The remote's head with merged commits put back. Taking them off the branch undoes no merge."""
     merged, agreed = record.merged_head, record.agreed or remote
-    if not merged or agreed == remote or len(await history.present(git, [merged, agreed])) < 2:
+    if not merged or agreed == remote or not await history.present(git, [merged]):
         return remote
     if not await git.is_ancestor(merged, agreed) or await git.is_ancestor(merged, remote):
         return remote
@@ -117,8 +118,16 @@ async def _agreed(git: Git, record: Record, tip: str, back: list[Commit]) -> str
     asked = record.asked_on_branch
     if asked and not back and await git.is_ancestor(asked, tip):
         return asked
-    is_there = record.agreed == record.remote_tip or await history.present(git, filter(None, [record.agreed]))
-    return record.agreed if is_there else None
+    return record.agreed
+
+
+async def _dropped(git: Git, record: Record, remote: str, agreed: str, tip: str) -> list[Commit]:
+    """Leaves out the commits that a person has removed too. One that they only amended stays protected."""
+    return [
+        commit
+        for commit in await protection.dropped(git, record, agreed, tip)
+        if commit.id not in record.removed or await content.has_change(git, remote, commit)
+    ]
 
 
 async def _change(git: Git, agreed: str | None, tip: str) -> Change | None:

@@ -32,6 +32,8 @@ class Record(Model):
     """The branch's latest head on the remote. It stays when the branch is deleted."""
     agreed: str | None = None
     """The latest of the remote's heads that the local branch has taken in."""
+    base_at_last_sight: str | None = None
+    """The base's head when `remote_tip` was last seen on the remote. That dates it against a merge."""
     is_deleted: bool = False
     may_recreate: bool = False
     """The deleted branch was merged, or the agent knows that it is deleted."""
@@ -41,6 +43,8 @@ class Record(Model):
     """Commits that others took off the branch."""
     replaced: tuple[str, ...] = ()
     """Commits that the base stands in for: it has them squashed or rebased, or they were taken off it."""
+    off_base: tuple[str, ...] = ()
+    """Those of them that were taken off it."""
     just_removed: tuple[str, ...] = ()
     """Taken off either since the last reconciliation. The agent may have copied these without knowing."""
     merged_head: str = ""
@@ -66,7 +70,8 @@ class Record(Model):
         return any(pending) or self.agreed != self.remote_tip
 
     def pushed(self, head: str) -> "Record":
-        return self.but(remote_tip=head, agreed=head, is_deleted=False, pushing=None, asked_on_branch=None)
+        settled = self.but(pushing=None, asked_on_branch=None, base_at_last_sight=None)
+        return settled.but(remote_tip=head, agreed=head, is_deleted=False)
 
     def noting(self, notice: str) -> "Record":
         return self.but(notices=(*self.notices, notice)[-_MOST_NOTICES:]) if notice else self

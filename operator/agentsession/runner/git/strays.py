@@ -1,8 +1,6 @@
 """Finds the work in the clone that a push of the session's branch leaves behind."""
 
-from pathlib import Path
-
-from agentsession.runner.git import content, history, receipts, unsaved
+from agentsession.runner.git import content, history, receipts, unsaved, worktrees
 from agentsession.runner.git.checkout import KEPT, Checkout
 from agentsession.runner.git.command import Git
 from agentsession.runner.git.leftovers import Leftovers
@@ -16,8 +14,8 @@ async def files(checkout: Checkout, leftovers: Leftovers) -> list[str]:
     """What is not committed, as `git status` lists it."""
     git, store = checkout.git, checkout.git.folder / ".git"
     found = [f"a {operation} is under way"] if (operation := checkout.operation()) else []
-    found += await leftovers.without(git, await _status(git))
-    for folder in _other_worktrees(store):
+    found += await leftovers.without(git, await _status(git, *worktrees.outside_nested(store, git.folder)))
+    for folder in worktrees.folders(store):
         found += [f"{entry[:3]}{folder}/{entry[3:]}" for entry in await _status(checkout.at(folder))]
     return found
 
@@ -56,10 +54,6 @@ async def describe(git: Git, name: str, stray: str, tip: str, base: str) -> str:
     return f"commits on {unsaved.short(name)} that your branch lacks ({len(commits)}): {commits[-1]}"
 
 
-async def _status(git: Git) -> list[str]:
-    return await git.lines("status", "--porcelain", "-z", "--no-renames", "--untracked-files=normal")
-
-
-def _other_worktrees(store: Path) -> list[Path]:
-    links = (link.parent / link.read_text().strip() for link in sorted(store.glob("worktrees/*/gitdir")))
-    return [link.resolve().parent for link in links if link.exists()]
+async def _status(git: Git, *pathspecs: str) -> list[str]:
+    options = ("--porcelain", "-z", "--no-renames", "--untracked-files=normal")
+    return await git.lines("status", *options, "--", *pathspecs)

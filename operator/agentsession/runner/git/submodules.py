@@ -1,5 +1,6 @@
 """Submodules are committed as pointers. These keep a pointer and what it points to together."""
 
+import shutil
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -41,6 +42,15 @@ async def follow_pointers(git: Git, old: str, new: str) -> None:
                 await git(
                     "submodule", "update", "--checkout", "--recursive", "--", f":(literal){pointer.path}"
                 )
+    for pointer in await _changed(git, new, old):  # Backwards, this finds the submodules that were removed.
+        inner = git.at(git.folder / pointer.path)
+        if pointer.old.strip("0") or not (inner.folder / ".git").is_file():
+            continue
+        with suppress(GitError):  # Its repository stays, in .git/modules.
+            if await inner.commit("HEAD") == pointer.new and not await inner(
+                "status", "--short", "--ignored"
+            ):
+                shutil.rmtree(inner.folder)
 
 
 async def _changed(git: Git, old: str, new: str) -> list[_Pointer]:

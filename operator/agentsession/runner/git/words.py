@@ -46,44 +46,60 @@ def moved_onto_base(base: str, *, was_merged: bool) -> str:
 
 
 def adopted(branch: str) -> str:
-    return f"You committed under another name, so {branch} was moved there and checked out. Work on {branch}."
+    return f"You committed under another name, so {branch} was moved to that commit."
 
 
 def elsewhere(branch: str) -> str:
-    return f"Your branch is not checked out. Before you commit, run `git switch {shlex.quote(branch)}`."
+    return f"Your branch is not checked out. Run `git switch {shlex.quote(branch)}` before you work on it."
 
 
 def must_merge(branch: str, remote: str, paths: Sequence[str]) -> str:
     return (
         f"{branch} has commits that others pushed, which can't be merged with yours{_in(paths)}. Commit your "
-        f"changes, run `git merge {shlex.quote(remote)}` and resolve any conflict. {_PUSHED_FOR_YOU}"
+        f"own changes, run `git merge --autostash {shlex.quote(remote)}` and resolve any conflict. "
+        + _PUSHED_FOR_YOU
     )
 
 
 def must_restore(remote: str, commits: Sequence[Commit]) -> str:
     return (
-        f"Your branch would drop commits that others pushed: {_named(commits)}. Run `git merge "
+        f"Your branch would drop commits that others pushed: {_named(commits)}. Run `git merge --autostash "
         f"{shlex.quote(remote)}` to get them back. To undo a commit after that, use `git revert`."
     )
 
 
+def must_pick_again(commits: Sequence[Commit]) -> str:
+    ids = " ".join(commit.id[:12] for commit in commits[:20])
+    return (
+        f"Your commits undo what others have just pushed: {_named(commits)}. Run `git cherry-pick {ids}` "
+        "to get that back. To undo a commit after that, use `git revert`."
+    )
+
+
 def must_redo_on_branch(branch: str, command: str, paths: Sequence[str], removed: Sequence[Commit]) -> str:
-    gone = f" These were removed, and must stay out: {_named(removed)}." if removed else ""
+    gone = f" What they took out of these commits must stay out: {_named(removed)}." if removed else ""
     return (
         f"Someone changed {branch} on the remote, and your later changes don't fit on it{_in(paths)}. "
-        f"Commit your changes, {command}. {_PUSHED_FOR_YOU}{gone}"
+        f"Commit your own changes, {command}. {_PUSHED_FOR_YOU}{gone}"
+    )
+
+
+def must_check(branch: str, paths: Sequence[str]) -> str:
+    return (
+        f"Someone rewrote {branch} on the remote, and you have put your changes on top of that. Check that "
+        f"you brought back nothing that they removed{_in(paths)}, and end your turn. {_PUSHED_FOR_YOU}"
     )
 
 
 def must_redo_on_base(base: str, command: str, paths: Sequence[str], *, was_merged: bool) -> str:
     return (
         f"{_base_cause(base, was_merged)}, and your later changes don't fit on {base}{_in(paths)}. "
-        f"Commit your changes, {command}. {_PUSHED_FOR_YOU}"
+        f"Commit your own changes, {command}. {_PUSHED_FOR_YOU}"
     )
 
 
 def by_rebase(onto: str, since: str) -> str:
-    return f"run `git rebase --onto {shlex.quote(onto)} {since[:12]}` and resolve any conflict"
+    return f"run `git rebase --autostash --onto {shlex.quote(onto)} {since[:12]}` and resolve any conflict"
 
 
 def by_hand(onto: str, since: str, tip: str) -> str:
@@ -102,6 +118,10 @@ def in_the_way(cause: str) -> str:
 
 def under_way(operation: str) -> str:
     return f"A {operation} is under way. Finish or abort it."
+
+
+def stale_lock(path: str) -> str:
+    return f"A git command has left {path} behind. If none is still running, delete that file."
 
 
 def unrelated(base: str) -> str:
@@ -131,9 +151,9 @@ def push_needs_reconciling(branch: str) -> str:
 
 
 def _base_cause(base: str, was_merged: bool) -> str:
-    return (
-        "The pull request was merged" if was_merged else f"Your branch had commits that {base} no longer has"
-    )
+    if was_merged:
+        return "The pull request was merged"
+    return f"Your branch had commits that were merged into {base} earlier, or removed from it"
 
 
 def _in(paths: Sequence[str]) -> str:

@@ -11,10 +11,10 @@ from agentsession.runner.git.reconciler import NeedsAgentError
 from agentsession.runner.layout import Layout
 
 
-async def settle(branch: Branch, layout: Layout) -> Work:
+async def settle(branch: Branch, layout: Layout, *, is_finished: bool) -> Work:
     """Reconciles, pushes and measures. The texts in the result are not yet cut or redacted."""
     try:
-        await branch.reconcile()
+        await branch.reconcile(is_finished=is_finished)
     except (FailureError, OSError) as error:
         work = await measure(branch, layout)
         push = "rejected" if isinstance(error, NeedsAgentError) else "retrying"

@@ -7,7 +7,7 @@ from agentsession.domain.launch import Inspection
 from agentsession.domain.text import clip
 from agentsession.runner import volume
 from agentsession.runner.failure import FailureError
-from agentsession.runner.git import history, lfs, other_clones, receipts, unsaved
+from agentsession.runner.git import history, lfs, other_clones, receipts, unsaved, worktrees
 from agentsession.runner.git.command import Git, under_way
 from agentsession.runner.git.leftovers import Leftovers
 from agentsession.runner.git.record import RecordFile
@@ -111,8 +111,8 @@ class _Inspector:
         git = await open_repository(self._layout, store, store)
         for inner in _submodule_stores(store):
             self._stores.setdefault(inner.resolve(), inner)
-        for git_dir in _worktree_dirs(store):
-            tree = _worktree(git_dir)
+        for git_dir in worktrees.git_dirs(store):
+            tree = worktrees.folder(git_dir)
             if (tree / ".git").exists():
                 async for entry in self._checkout(tree):
                     yield entry
@@ -149,8 +149,9 @@ async def _changes(git: Git, leftovers: Leftovers | None) -> dict[str, list[str]
     await git("rev-parse", "--verify", "HEAD^{tree}")
     # Submodules are inspected one by one, since git would obey their config.
     options = ["--untracked-files=normal", "--ignore-submodules=dirty", "--no-renames"]
+    nested = worktrees.outside_nested(await git.store(), git.folder)
     found: dict[str, list[str]] = {"changed": [], "staged": [], "untracked": []}
-    lines = await git.lines("status", "--porcelain", "-z", *options)
+    lines = await git.lines("status", "--porcelain", "-z", *options, "--", *nested)
     lines = await leftovers.without(git, lines) if leftovers else lines
     same = await lfs.unchanged(git, {line[3:] for line in lines if line.startswith(" M")})
     for line in lines:
@@ -163,14 +164,6 @@ async def _changes(git: Git, leftovers: Leftovers | None) -> dict[str, list[str]
 def _git_dir(tree: Path) -> Path:
     entry = tree / ".git"
     return (tree / entry.read_text().removeprefix("gitdir:").strip() if entry.is_file() else entry).resolve()
-
-
-def _worktree_dirs(store: Path) -> list[Path]:
-    return sorted(store.glob("worktrees/*"))
-
-
-def _worktree(git_dir: Path) -> Path:
-    return (git_dir / (git_dir / "gitdir").read_text().strip()).resolve().parent
 
 
 def _submodule_stores(store: Path) -> Iterator[Path]:

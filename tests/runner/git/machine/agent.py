@@ -9,7 +9,18 @@ from tests.runner.git.machine.changes import CAREFUL_MERGE, listing
 
 ACTS = (
     *("commit", "commit_conflict", "amend", "reset", "revert", "squash", "rebase", "merge", "fix_in_merge"),
-    *("pull", "push", "force_push", "leave", "rename", "commit_elsewhere", "misconfigure"),
+    *(
+        "pull",
+        "pull_rebase",
+        "ignore_theirs",
+        "prune",
+        "push",
+        "force_push",
+        "leave",
+        "rename",
+        "commit_elsewhere",
+        "misconfigure",
+    ),
 )
 _ABORT = "git rebase --abort 2>/dev/null || git reset -q --hard"
 _CAREFUL = "git -c core.attributesFile=.git/careful"
@@ -100,6 +111,15 @@ class Agent:
     async def pull(self):
         await self._on_branch(f"{_CAREFUL} pull -q --no-edit")
 
+    async def pull_rebase(self):
+        await self._on_branch(f"git fetch -q; {_CAREFUL} rebase -q origin/{BRANCH}")
+
+    async def ignore_theirs(self):
+        await self._on_branch(f"git fetch -q; git merge -q -s ours --no-edit origin/{BRANCH}")
+
+    async def prune(self):
+        await self._session.exec("git gc -q --prune=now")
+
     async def push(self):
         await self._on_branch("git push -q")
 
@@ -125,12 +145,15 @@ class Agent:
     async def follow(self, work):
         """Does what the runner's words say, and nothing else."""
         commands = re.findall(r"`git (.*?)`", work.push_error)
+        commands = [
+            command for command in commands if not command.startswith("switch")
+        ]  # Each step does that.
         if commands and commands[0].startswith("reset"):
             await self._redo(commands[0], *commands[1].split()[1:])
         elif commands:
             await self._resolving(commands[0])
         elif work.push == "rejected":
-            assert "deleted" in work.push_error, f"no command to run in: {work.push_error}"
+            assert re.search("deleted|Check that", work.push_error), f"no command in: {work.push_error}"
         else:
             for name in re.findall(r"commits on (?:the detached HEAD )?(\S+)", work.uncommitted):
                 await self._resolving(f"merge {name}")

@@ -123,10 +123,11 @@ class People:
     def merge_rebase(self):
         self._merge(f"git reset -q --hard origin/{BRANCH}; git rebase -qf origin/{self.base}")
 
-    def delete(self):
+    def delete(self, *, is_merge_told_next=False):
         if self.forge.tip():
-            # The runner may never have seen what was removed just before.
-            self.changes.either_way((self.on(BRANCH) | self.changes.forbidden) - self.on(*BASES))
+            # Only a merge shows the runner what was removed just before.
+            unseen = set() if is_merge_told_next else self.changes.forbidden
+            self.changes.either_way((self.on(BRANCH) | unseen) - self.on(*BASES))
             sh(f"git branch -qD {BRANCH}", self.forge.bare())
 
     def retarget(self):

@@ -22,7 +22,7 @@ from tests.runner.git.machine.crashes import Fuse, KilledError
 from tests.runner.pods import eventually, session_on
 
 AGENTS_ACTS = st.sampled_from(agent.ACTS).map("agent.{}".format)
-PEOPLES_ACTS = st.sampled_from(people.ACTS).map("people.{}".format)
+PEOPLES_ACTS = st.sampled_from([*(f"people.{name}" for name in people.ACTS), "people_and_operator.finish"])
 ACTS = st.one_of(st.just("agent.commit"), AGENTS_ACTS, AGENTS_ACTS, PEOPLES_ACTS, st.just("operator.tell"))
 # Each git command ticks the fuse twice.
 FUSES = st.none() | st.integers(0, 120)
@@ -42,7 +42,7 @@ class World:
         self.changes = Changes()
         self.people = people.People(forge, self.changes)
         self.agent = agent.Agent(self.session, self.people, self.changes)
-        self.operator = self
+        self.operator = self.people_and_operator = self
         await self.session.start()
         await self.agent.prepare()
 
@@ -56,7 +56,7 @@ class World:
         before = self.people.on(BRANCH)
         if done := getattr(getattr(self, who), what)():
             await done
-        if who != "people":
+        if not who.startswith("people"):
             self.check_push(before)
 
     async def tell(self):
@@ -67,6 +67,14 @@ class World:
         self.people.is_merge_told = True
         if self.session.report.activity == "ready":
             await self.at_rest()
+
+    async def finish(self):
+        """The usual end of a pull request: merged, its branch deleted, and the operator sees it at once."""
+        earlier = self.people.merged_head
+        self.people.merge_squash()
+        if self.people.merged_head != earlier:
+            self.people.delete(is_merge_told_next=True)
+            await self.tell()
 
     async def at_rest(self):
         """Waits until the runner has dealt with all that it was told."""
