@@ -192,6 +192,18 @@ async def test_a_persons_change_is_not_undone_by_taking_only_its_commit(pushed, 
     assert ((await pushed.turn(f"$ {remedy(work)}")).work.push, files(forge)) == ("ok", {"b"})
 
 
+async def test_nor_is_a_part_of_it_when_the_person_has_pushed_again_since(pushed, forge):
+    await pushed.send("until: go")
+    await pushed.agent_waits()
+    rewrite(forge, "echo fix >fix; git add .; git commit -q --amend --no-edit")
+    await pushed.exec("git fetch -q; git merge -q -s ours --no-edit @{u}")
+    forge.push_file(BRANCH, "later")
+    pushed.release()
+    work = (await pushed.finishes()).work
+    assert (work.push, files(forge)) == ("rejected", {"a", "fix", "later"})
+    assert ((await pushed.turn(f"$ {remedy(work)}")).work.push, files(forge)) == ("ok", {"a", "fix", "later"})
+
+
 async def test_the_agent_may_revert_a_commit_that_it_has_just_pulled(pushed, forge):
     work = await during_a_turn(
         pushed, "git pull; git revert --no-edit HEAD", lambda: forge.push_file(BRANCH, "b")

@@ -18,7 +18,7 @@ async def dropped(git: Git, record: Record, old: str, new: str) -> list[Commit]:
     had, has = [{c.authorship: c for c in await history.between(git, [tip], base)} for tip in (old, new)]
 
     async def is_dropped(commit: Commit) -> bool:
-        paths = await content.changed_paths(git, await content.before(git, commit), commit.id)
+        paths = await _paths(git, commit)
         if differing.isdisjoint(paths) or await content.has_change(git, new, commit):
             return False
         # A rebased copy counts even if a conflict or a later commit altered its lines.
@@ -34,19 +34,23 @@ async def overwritten(git: Git, record: Record, remote: str, tip: str) -> list[C
 
     `git merge -s ours` does that, and so does `git reset --soft` onto the remote's head.
     """
-    if record.agreed in (None, record.remote_tip):
+    agreed, others = record.agreed, {*record.theirs, *record.removed}
+    if agreed is None or agreed == record.remote_tip:
         return []
-    new = await history.between(git, [remote], record.agreed, record.base_tip)
-    subjects = {commit.subject for commit in await history.between(git, [tip], remote, record.base_tip)}
-    theirs = set(record.theirs)
-    return [
-        commit
-        for commit in new
-        if commit.id in theirs
-        and f'Revert "{commit.subject}"' not in subjects
-        and await content.lacks_change(git, tip, commit)
-        and not await content.lacks_change(git, remote, commit)
-    ]
+    since = await history.between(git, [tip], agreed, record.base_tip)
+    reverted = {commit.subject.removeprefix('Revert "')[:-1] for commit in since}
+    if not (taken := [each for each in since if each.id in others and each.subject not in reverted]):
+        return []
+    # Files that they changed and the tip has as before. This finds a commit of which only a part is missing.
+    stale = set(await content.changed_paths(git, agreed, remote))
+    stale.difference_update(await content.changed_paths(git, agreed, tip))
+
+    async def is_undone(commit: Commit) -> bool:
+        if await content.lacks_change(git, remote, commit) or await content.has_change(git, tip, commit):
+            return False
+        return not stale.isdisjoint(await _paths(git, commit)) or await content.lacks_change(git, tip, commit)
+
+    return [commit for commit in taken if await is_undone(commit)]
 
 
 async def brought_back(git: Git, record: Record, tip: str, onto: str, gone: Collection[str]) -> list[Commit]:
@@ -70,3 +74,7 @@ async def brought_back(git: Git, record: Record, tip: str, onto: str, gone: Coll
         return is_there and not await content.has_change(git, onto, commit)
 
     return [*held, *[commit for commit in suspects if await is_copied(commit)]]
+
+
+async def _paths(git: Git, commit: Commit) -> list[str]:
+    return await content.changed_paths(git, await content.before(git, commit), commit.id)

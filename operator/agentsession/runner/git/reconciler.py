@@ -35,17 +35,16 @@ async def with_remote(git: Git, record: Record, branch: str, tip: str) -> Move:
     agreed = await _agreed(git, record, tip, back)
     has_remote = await git.is_ancestor(remote, tip)
     local = await _change(git, agreed, tip)
-    if has_remote:
-        lost = await protection.overwritten(git, record, remote, tip)
-    else:
-        lost = await _dropped(git, record, remote, agreed, tip) if agreed and local == Change.REWROTE else []
+    undone = await protection.overwritten(git, record, remote, tip)
+    may_drop = local == Change.REWROTE and not has_remote
+    lost = await _dropped(git, record, remote, agreed, tip) if agreed and may_drop else []
     sides = Comparison(
         local=local,
         remote=await _change(git, agreed, remote),
         local_has_remote=has_remote,
         remote_has_local=not has_remote and await git.is_ancestor(tip, remote),
         brings_back=bool(back),
-        drops_theirs=bool(lost),
+        drops_theirs=bool(lost or undone),
     )
     name = remote[:12] if record.is_deleted else f"origin/{branch}"
     match choose(sides):
@@ -71,9 +70,7 @@ async def with_remote(git: Git, record: Record, branch: str, tip: str) -> Move:
         case Action.ASK_TO_MERGE:
             raise NeedsAgentError(words.must_merge(branch, name, ()))
         case Action.ASK_TO_RESTORE:
-            raise NeedsAgentError(
-                words.must_pick_again(lost) if has_remote else words.must_restore(name, lost)
-            )
+            raise NeedsAgentError(words.must_restore(name, lost) if lost else words.must_pick_again(undone))
         case _ as unreachable:
             assert_never(unreachable)
     again = [each for each in back if each.id not in record.just_removed]

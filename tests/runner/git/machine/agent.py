@@ -39,6 +39,10 @@ class Agent:
             "echo 'shared merge=careful' >.git/careful"
         )
 
+    async def begin_turn(self):
+        self._head_at_start = await self._session.exec(f"git rev-parse {BRANCH}")
+        self._revived = set()
+
     async def has(self, *revisions):
         return set((await self._session.exec(listing(*revisions))).split())
 
@@ -59,6 +63,8 @@ class Agent:
         if code:
             await self._session.exec(_ABORT)
         after = await self.has(BRANCH)
+        if re.search("rebase|--soft|--amend", script):  # A new commit may bring back what the agent knows of.
+            self._changes.either_way(self._revived)
         self._changes.either_way((after - before) & self._changes.undone)
         # If these were merged meanwhile, undoing them rightly gives a pull request that reverts them.
         self._changes.either_way((before - after) & self._people.on(self._people.base))
@@ -115,7 +121,10 @@ class Agent:
         await self._on_branch(f"git fetch -q; {_CAREFUL} rebase -q origin/{BRANCH}")
 
     async def ignore_theirs(self):
-        await self._on_branch(f"git fetch -q; git merge -q -s ours --no-edit origin/{BRANCH}")
+        """Not after a reset. It would then undo known changes in a new commit, as an agent may."""
+        has_kept_all = f"git merge-base --is-ancestor {self._head_at_start} HEAD"
+        await self._on_branch(f"{has_kept_all}; git fetch -q; git merge -q -s ours --no-edit origin/{BRANCH}")
+        self._changes.either_way(self._people.on(self._people.base) - await self.has(BRANCH))
 
     async def prune(self):
         await self._session.exec("git gc -q --prune=now")
@@ -157,6 +166,7 @@ class Agent:
         else:
             for name in re.findall(r"commits on (?:the detached HEAD )?(\S+)", work.uncommitted):
                 await self._resolving(f"merge {name}")
+                self._revived = await self.has(BRANCH) & self._changes.forbidden
 
     async def _resolving(self, command):
         before = await self.has(BRANCH)

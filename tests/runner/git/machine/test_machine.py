@@ -130,6 +130,7 @@ class World:
         before, work = self.people.on(BRANCH), self.session.report.work
         await self.begin_turn(first_fuse)
         self.check_push(before)
+        await self.agent.begin_turn()
         if follows_advice and (work.push == "rejected" or work.uncommitted):
             await self.agent.follow(self.session.report.work)
         for name in acts:
