@@ -9,7 +9,6 @@ from contextlib import suppress
 
 from agentsession.domain.launch import RunnerConfig
 from agentsession.domain.link import Guidance
-from agentsession.runner.failure import FailureError
 from agentsession.runner.git import content, history, lfs, protection, receipts, reconciler, refusals, words
 from agentsession.runner.git.checkout import KEPT, Checkout
 from agentsession.runner.git.command import Git, GitError, stale_lock
@@ -204,8 +203,8 @@ class Branch:
         finally:
             self.own_push = None
         self._pushed(tip)
-        with suppress(FailureError):  # Shows whether the push came before or after a merge of the branch.
-            await self.look()
+        with suppress(GitError):
+            await self._observer.note_base_after_push()
 
     async def prepare_push(self, tip: str) -> None:
         """Sends the tip's LFS objects. Raises NeedsAgentError if nobody could use the tip."""

@@ -50,6 +50,13 @@ class Observer:
         heads = (*base_heads, *branch_heads, base_tip, record.remote_tip, merged)
         receipts.add(self._store, receipts.COMMITS, filter(None, heads))
 
+    async def note_base_after_push(self) -> None:
+        """The base's head just after a push later shows whether a merge of the branch came before it."""
+        record = self._file.record
+        heads = await self._origin.fetch(self._branch, record.base)
+        if heads.get(self._branch) == record.remote_tip:  # A replica of the forge may lag behind.
+            self._file.update(base_at_last_sight=heads.get(record.base))
+
     async def _fetch(self, wanted: str | None) -> tuple[str, str, str | None]:
         """The base's name and head, and the branch's head."""
         origin, record = self._origin, self._file.record
