@@ -115,7 +115,7 @@ def _without_caches(whole: bytes) -> bytes:
                 member.uname = member.gname = ""  # The node's names for the pod's ids.
                 file = source.extractfile(member) if member.isfile() else None
                 if file and member.name.endswith(".jsonl"):
-                    messages = b"".join(filter(_is_a_message, file))
+                    messages = b"".join(line for line in file if _is_a_message(line))
                     file, member.size = io.BytesIO(messages), len(messages)
                 target.addfile(member, file)
     return result.getvalue()
