@@ -174,6 +174,22 @@ def test_shell_leaves_the_session_as_it_found_it_and_tells_the_agent(api, agent,
     assert texts(api)[0].endswith("keep what they changed.\n\nI fixed it.")
 
 
+def test_shell_enters_a_failing_start_once_the_kubelet_shows_its_container(api, launch):
+    failing = {
+        "session": {"reason": "clone_failed"},
+        "runtime": {"state": "unknown"},
+        "observedGeneration": 2,
+    }
+    api.add(session())
+    api.change("task", {"status": failing})
+    name = api.get("task")["status"]["workspace"]["claimName"]
+    process = launch("shell", "task", "--silent", "--", "make")
+    api.until(lambda: api.watches)
+    running = {"containerStatuses": [{"name": "agent", "state": {"running": {}}}]}
+    api.put("pods", {"metadata": {"name": name, "namespace": "demo"}, "status": running})
+    assert "Released task." in process.communicate()[1]
+
+
 def test_a_shell_that_never_opened_releases_the_hold_and_tells_nothing(api, agent):
     api.add(session())
     assert "not ready in time" in agent("shell", "task", "--timeout", "0").err

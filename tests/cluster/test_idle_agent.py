@@ -10,7 +10,7 @@ def test_uncommitted_work_is_sent_back_twice_and_nothing_to_show_goes_to_a_perso
     given_up = after_escalation(session, "agent-idle")
     _, *reminders = conversation(project)
     assert given_up["session"]["reason"] == "unsaved_work"
-    assert ["Commit or remove them:\n> ?? draft.txt" in each for each in reminders] == [True, True]
+    assert ["or remove it:\n> ?? draft.txt" in each for each in reminders] == [True, True]
     assert "draft.txt" in notes(session, "Escalated")[0]
 
     session.send("$ rm draft.txt\nsay: Which rounding do you mean?")

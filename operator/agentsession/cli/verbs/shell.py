@@ -9,7 +9,9 @@ The agent rests while you are there. When you leave it is told, and goes on.
 import signal
 import subprocess
 import sys
+import time
 from argparse import Namespace
+from collections.abc import Iterator
 
 from agentsession.cli import steering
 from agentsession.cli.cluster import PODS, SESSIONS, Cluster
@@ -29,6 +31,7 @@ _HANDOVER = (
     "A person has just worked in your workspace. "
     "Look at `git status` and `git log` before you go on, and keep what they changed."
 )
+_LOOK_EVERY = 2
 _FAILED_STARTS = (
     Reason.CLONE_FAILED,
     Reason.REPOSITORY_CHANGED,
@@ -74,8 +77,7 @@ def _hold(session: Json) -> Edit:
 def _resting_pod(cluster: Cluster, options: Namespace) -> str:
     note(f"Holding {options.name}, and waiting for its agent to rest.")
     standing = ""
-    for changes in watch(cluster, SESSIONS.path(cluster.namespace), named(options.name), options.timeout):
-        session = changes.present[0] if changes.present else fetch(cluster, options.name)
+    for session in _states(cluster, options.name, options.timeout):
         steering.require_live(session)
         if session["spec"]["state"] != "Held":
             raise CliError(
@@ -85,6 +87,16 @@ def _resting_pod(cluster: Cluster, options: Namespace) -> str:
             return str(part(session, "workspace")["claimName"])
         standing = in_words(summary(session))
     raise CliError(f"The pod of {options.name} was not ready in time: {standing}\nTry a longer --timeout.")
+
+
+def _states(cluster: Cluster, name: str, timeout: float) -> Iterator[Json]:
+    """The session at each change, and again every few seconds: its pod can come up without changing it."""
+    deadline, was_reachable = time.monotonic() + timeout, False
+    while (left := deadline - time.monotonic()) > 0 or not was_reachable:
+        path, span = SESSIONS.path(cluster.namespace), min(left, _LOOK_EVERY)
+        for changes in watch(cluster, path, named(name), span, was_reachable=was_reachable):
+            yield changes.present[0] if changes.present else fetch(cluster, name)
+        was_reachable = True
 
 
 def _rests(session: Json) -> bool:
