@@ -178,7 +178,7 @@ class Branch:
         if not added:
             return False
         await self.survey()
-        saved = await history.present(self._git, receipts.read(self._store, receipts.COMMITS))
+        saved = await receipts.commits_in(self._git, self._store)
         return len(await history.between(self._git, [head], tip, record.base_tip, *saved)) == len(added)
 
     async def _publish(self, tip: str) -> None:
@@ -191,10 +191,9 @@ class Branch:
             raise NeedsAgentError(f"Nothing was pushed. {words.deleted(self.name)}")
         await self.prepare_push(tip)
         self.file.update(pushing=tip)
-        expected = None if record.is_deleted else record.remote_tip
-        self.own_push = expected, tip
+        self.own_push = record.expected_tip, tip
         try:
-            await self.origin.push(tip, expected)
+            await self.origin.push(tip, record.expected_tip)
         except RemoteRefusalError as refusal:
             # The session's name is in the branch's, and may hold any word.
             if refusals.is_for_the_agent(str(refusal).replace(self.name, "")):
@@ -223,7 +222,7 @@ class Branch:
     async def _release_kept(self) -> None:
         """A head that the runner rewrote is saved once its result is."""
         for old, new in reversed(self.file.record.carried.items()):
-            saved = await history.present(self._git, receipts.read(self._store, receipts.COMMITS))
+            saved = await receipts.commits_in(self._git, self._store)
             is_there = await history.present(self._git, [new])
             if is_there and not await history.between(self._git, [new], *saved):
                 receipts.add(self._store, receipts.COMMITS, [old])

@@ -60,7 +60,7 @@ async def _check(branch: Branch, old: str | None, new: str) -> None:
     record, git = branch.file.record, branch.origin.git
     if not await history.present(git, [new]):
         raise FailureError(f"Only commits of the clone in {branch.checkout.git.folder} can be pushed.")
-    if old != (None if record.is_deleted else record.remote_tip):
+    if old != record.expected_tip:
         raise FailureError("Someone else has just pushed. Fetch, and try again.")
     if record.is_deleted and not record.may_recreate:
         raise FailureError(words.deleted(branch.name))

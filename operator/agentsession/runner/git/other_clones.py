@@ -47,7 +47,7 @@ async def not_saved(layout: Layout, ids: set[str]) -> set[str]:
         return ids
     project = await open_repository(layout, store, layout.clone)
     shared = await history.present(project, ids)
-    saved = await history.present(project, receipts.read(store, receipts.COMMITS))
+    saved = await receipts.commits_in(project, store)
     unsaved_there = {commit.id for commit in await history.between(project, shared, *saved)}
     return ids.difference(shared) | (ids & unsaved_there)
 

@@ -6,6 +6,9 @@ Remote-tracking refs are not enough: a branch that is deleted after a squash mer
 from collections.abc import Iterable
 from pathlib import Path
 
+from agentsession.runner.git import history
+from agentsession.runner.git.command import Git
+
 COMMITS = "agentsession-saved-commits"
 LFS_OBJECTS = "agentsession-saved-lfs"
 
@@ -22,3 +25,8 @@ def add(store: Path, kind: str, ids: Iterable[str]) -> None:
     if new := set(ids) - read(store, kind):
         with (store / kind).open("a") as file:
             file.write("\n" + "\n".join(new))
+
+
+async def commits_in(git: Git, store: Path) -> list[str]:
+    """The commits with a receipt in the store that this git's repository has."""
+    return await history.present(git, read(store, COMMITS))

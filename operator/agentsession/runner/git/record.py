@@ -69,6 +69,11 @@ class Record(Model):
         pending = (self.merging, self.pushing, self.moving, self.just_removed, self.carried)
         return any(pending) or self.agreed != self.remote_tip
 
+    @property
+    def expected_tip(self) -> str | None:
+        """What a push must find on the remote: the branch's head, or None if there is no such branch."""
+        return None if self.is_deleted else self.remote_tip
+
     def pushed(self, head: str) -> "Record":
         settled = self.but(pushing=None, asked_on_branch=None, base_at_last_sight=None)
         return settled.but(remote_tip=head, agreed=head, is_deleted=False)

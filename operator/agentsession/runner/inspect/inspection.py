@@ -7,7 +7,7 @@ from agentsession.domain.launch import Inspection
 from agentsession.domain.text import clip
 from agentsession.runner import volume
 from agentsession.runner.failure import FailureError
-from agentsession.runner.git import history, lfs, other_clones, receipts, unsaved, worktrees
+from agentsession.runner.git import lfs, other_clones, receipts, unsaved, worktrees
 from agentsession.runner.git.command import Git, under_way
 from agentsession.runner.git.leftovers import Leftovers
 from agentsession.runner.git.record import RecordFile
@@ -76,7 +76,7 @@ class _Inspector:
         """A copy of the project counts whole. Any other may be a tool's: only new commits count."""
         layout = self._layout
         git = await open_repository(layout, tree / ".git", tree)
-        if await history.present(git, receipts.read(layout.clone / ".git", receipts.COMMITS)):
+        if await receipts.commits_in(git, layout.clone / ".git"):
             async for entry in self._checkout(tree):
                 yield entry
         elif await git.commit("refs/stash"):
