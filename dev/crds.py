@@ -7,7 +7,8 @@ from typing import Any
 import yaml
 from pydantic import TypeAdapter
 
-from agentsession.domain.base import DURATION, Json, Model, spell
+from agentsession.domain.base import Json, Model
+from agentsession.domain.durations import DURATION, format_duration
 from agentsession.domain.names import GROUP, VERSION
 
 FOLDER = Path(__file__).parent.parent / "crds"
@@ -65,7 +66,7 @@ def _structural(schema: Json, definitions: Json, *, defaults: bool) -> Json:
             case "default" if not defaults or value in (None, "", []) or isinstance(value, dict):
                 pass
             case "default" if schema.get("pattern") == DURATION:  # pydantic writes these as ISO 8601.
-                result[key] = spell(TypeAdapter(timedelta).validate_python(value))
+                result[key] = format_duration(TypeAdapter(timedelta).validate_python(value))
             case "title" | "propertyNames":
                 pass
             case _:
@@ -117,8 +118,8 @@ class _Dumper(yaml.SafeDumper):
 def main() -> None:
     # Reading field docstrings is slow, so only this program asks for it, before the models are defined.
     Model.model_config["use_attribute_docstrings"] = True
-    from agentsession.domain.project import AgentProject
-    from agentsession.domain.session import AgentSession
+    from agentsession.domain.resources.project import AgentProject
+    from agentsession.domain.resources.session import AgentSession
 
     FOLDER.mkdir(exist_ok=True)
     for crd in (_crd(AgentProject, "agp", PROJECT_VERSION), _crd(AgentSession, "ags", SESSION_VERSION)):

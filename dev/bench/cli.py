@@ -12,7 +12,7 @@ from agentsession.cli.cluster import CLAIMS, PROJECTS, SECRETS, SESSIONS, Cluste
 from agentsession.cli.kubectl import Kubectl as Connection
 from agentsession.cli.parallel import at_once
 from agentsession.domain import names
-from agentsession.domain.status import SessionStatus
+from agentsession.domain.resources.status import SessionStatus
 from dev import services
 from dev.bench import board
 from dev.bench.report import ROUNDS, await_quiet
@@ -163,7 +163,7 @@ def _status(name: str, asks: bool) -> Manifest:
 def _claim(name: str, released: bool) -> Manifest:
     """Of no class, so that it gets no volume for an operator to inspect."""
     labels = {names.MANAGED_BY: names.MANAGER, names.SESSION_LABEL: name}
-    annotations = {names.CUSTODY: json.dumps({"releasedAt": _NOW})} if released else {}
+    annotations = {names.RETENTION: json.dumps({"releasedAt": _NOW})} if released else {}
     return {
         "metadata": {"name": name, "labels": labels, "annotations": annotations},
         "spec": {

@@ -8,14 +8,14 @@ from functools import partial
 import orjson
 
 from agentsession.decide.compose import decide
-from agentsession.domain.conversation import Ledger, Work
-from agentsession.domain.decision import Deliver
+from agentsession.domain.effects import Deliver
 from agentsession.domain.facts import Claim, Facts, ForgeRead, Link, Pod, Policy, Role
 from agentsession.domain.forge import Feedback, PullRequest
-from agentsession.domain.link import MAX_COMMAND_BYTES, MAX_REPORT_BYTES, Delivery, Report, Turn
-from agentsession.domain.project import ProjectSpec
-from agentsession.domain.schema import in_bytes
-from agentsession.domain.session import AgentSession
+from agentsession.domain.protocol.conversation import Ledger, Work
+from agentsession.domain.protocol.link import MAX_COMMAND_BYTES, MAX_REPORT_BYTES, Delivery, Report, Turn
+from agentsession.domain.resources.project import ProjectSpec
+from agentsession.domain.resources.schema import in_bytes
+from agentsession.domain.resources.session import AgentSession
 from agentsession.session import prompts
 from dev.bench.report import ROUNDS, ratios, show
 
@@ -28,7 +28,7 @@ def measure(pull: PullRequest) -> None:
     policy = Policy(ProjectSpec.model_validate({"repository": source, "agent": {}}), default_branch="main")
     metadata = {"namespace": "bench", "name": "crowded", "uid": "1", "creationTimestamp": now}
     session = AgentSession.model_validate({"metadata": metadata, "spec": {"project": "shop", "prompt": "Go"}})
-    session = session.but(status=decide(session, policy, Facts(), now).status)
+    session = session.replace(status=decide(session, policy, Facts(), now).status)
     claim = Claim(session.identity, "3", size=in_bytes(policy.spec.workspace.size))
     pod = Pod(session.identity, "2", Role.AGENT, now, serves="1", revision=policy.revision, node="node")
     ledger, heard, frames = Ledger(count=1), list[Feedback](), [0]
@@ -40,7 +40,7 @@ def measure(pull: PullRequest) -> None:
         link, read = Link(pod.uid, report, now), ForgeRead(pull, now, now)
         facts = Facts(pod=pod, claim=claim, link=link, forge=read)
         decision = decide(session, policy, facts, now)
-        session = session.but(status=decision.status)
+        session = session.replace(status=decision.status)
         if not (errand := next((each for each in decision.errands if isinstance(each, Deliver)), None)):
             break
         ledger = errand.ledger

@@ -19,7 +19,7 @@ import orjson
 
 from agentsession.adapters.forges.connect import connect
 from agentsession.domain.forge import Lookup, PullRequest
-from agentsession.domain.project import ProjectSpec
+from agentsession.domain.resources.project import ProjectSpec
 from agentsession.ports import Forge
 from dev import gitea_process
 from dev.bench import feedback

@@ -13,9 +13,9 @@ import aiohttp
 from agentsession.adapters.forges.connect import connect
 from agentsession.domain.forge import Lookup
 from agentsession.domain.names import Key
-from agentsession.domain.project import ProjectSpec
+from agentsession.domain.resources.project import ProjectSpec
+from agentsession.lifecycle.cache import Cache
 from agentsession.lifecycle.connection import Connection
-from agentsession.lifecycle.memory import Memory
 from agentsession.lifecycle.sweep import Sweep
 from agentsession.ports import Forge
 from dev.bench.report import show
@@ -81,7 +81,7 @@ async def _follow(size: int, loop: _JumpingLoop) -> dict[timedelta, int]:
         pulls = repository.fill(size)
         source = {"url": f"{github.url}/acme/shop", "secretName": "git"}
         spec = ProjectSpec.model_validate({"repository": source, "agent": {}, "forge": {"type": "github"}})
-        connection, memory = _Patient(github.now), Memory()
+        connection, memory = _Patient(github.now), Cache()
         connection.use(connect(spec, {"token": TOKEN}, http))
         sweep, every = Sweep(connection, memory, github.now), spec.timing.poll_every
         for pull in pulls:

@@ -7,7 +7,7 @@ from typing import assert_never
 
 from agentsession.adapters.kubernetes.api import path_of
 from agentsession.domain.base import Json
-from agentsession.domain.names import CUSTODY, SESSION_LABEL
+from agentsession.domain.names import RETENTION, SESSION_LABEL
 from dev.chaos import real
 from dev.chaos.plan import MESSAGES, Part, Story, marker
 from dev.simulation.api import Mirror, until
@@ -59,7 +59,7 @@ class User:
         if not self.has_acted or (session or {}).get("status", {}).get("outbox"):
             return False
         claims = [c for c in self.claims.objects.values() if c["metadata"]["labels"][SESSION_LABEL] == name]
-        is_kept = any('"kept"' in claim["metadata"]["annotations"].get(CUSTODY, "") for claim in claims)
+        is_kept = any('"kept"' in claim["metadata"]["annotations"].get(RETENTION, "") for claim in claims)
         is_asleep = axis(session, "runtime").get("reason") == "hibernated"
         is_escalated = axis(session, "reactions").get("ci-failed", {}).get("escalated", False)
         return {

@@ -6,8 +6,8 @@ from agentsession.adapters.kubernetes.api import path_of
 from agentsession.adapters.kubernetes.claims import CLAIMS
 from agentsession.domain.base import Json
 from agentsession.domain.facts import Role
-from agentsession.domain.launch import Inspection, RunnerConfig
 from agentsession.domain.names import CONFIG_VARIABLE, GROUP, ROLE_LABEL
+from agentsession.domain.protocol.launch import Inspection, RunnerConfig
 from dev.simulation.api import Client
 from dev.simulation.runners import Runners
 from dev.simulation.serving import LOOPBACK

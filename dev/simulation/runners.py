@@ -16,9 +16,9 @@ from typing import NamedTuple
 from aiohttp import WSMsgType, web
 from pydantic import TypeAdapter
 
-from agentsession.domain.conversation import Work
-from agentsession.domain.launch import RunnerConfig
-from agentsession.domain.link import PATH, Command, Delivery, Report, Turn, token_hash
+from agentsession.domain.protocol.conversation import Work
+from agentsession.domain.protocol.launch import RunnerConfig
+from agentsession.domain.protocol.link import PATH, Command, Delivery, Report, Turn, token_hash
 from agentsession.domain.states import ActivityState
 from agentsession.runner.state.inbox import take
 from agentsession.runner.state.journal import State

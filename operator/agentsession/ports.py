@@ -5,15 +5,15 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import NamedTuple, Protocol
 
-from agentsession.domain.custody import Custody
-from agentsession.domain.decision import Event
+from agentsession.domain.effects import Event
 from agentsession.domain.facts import Claim, ForgeRead, Link, Pod, Policy, Refusal
 from agentsession.domain.forge import Check, Issue, LabelledIssue, Lookup, NewPullRequest, PullRequest, Quota
-from agentsession.domain.link import Delivery, Guidance
 from agentsession.domain.names import Key
-from agentsession.domain.project import AgentProject, ProjectSpec, ProjectStatus
-from agentsession.domain.session import AgentSession, DesiredState, SessionSpec
-from agentsession.domain.status import SessionStatus
+from agentsession.domain.protocol.link import Delivery, Guidance
+from agentsession.domain.resources.claim import Retention
+from agentsession.domain.resources.project import AgentProject, ProjectSpec, ProjectStatus
+from agentsession.domain.resources.session import AgentSession, DesiredState, SessionSpec
+from agentsession.domain.resources.status import SessionStatus
 
 
 class PortError(Exception):
@@ -24,7 +24,7 @@ class ConflictError(PortError):
     """The object has changed, or gone, since it was read."""
 
 
-class RefusedError(PortError):
+class CreateRefusedError(PortError):
     def __init__(self, refusal: Refusal) -> None:
         super().__init__(refusal.cause.message)
         self.refusal = refusal
@@ -157,7 +157,7 @@ class Launch:
 
 
 class Runtime(Protocol):
-    """Pods. Starting one whose name is taken gives the pod that has it. A refusal is a RefusedError."""
+    """Pods. Starting one whose name is taken gives the pod that has it. A refusal is a CreateRefusedError."""
 
     @property
     def install(self) -> str:
@@ -181,14 +181,18 @@ class Workspace(Protocol):
     async def ensure(self, launch: Launch) -> tuple[Claim, bool]:
         """The session's claim, with its placement brought up to date, and whether this call made it."""
 
-    async def set_custody(self, key: Key, claim: Claim, custody: Custody | None) -> Claim: ...
+    async def set_retention(self, key: Key, claim: Claim, retention: Retention | None) -> Claim: ...
 
     async def mark_used(self, key: Key, claim: Claim) -> Claim: ...
 
     async def grow(self, key: Key, claim: Claim, size: str) -> Claim: ...
 
-    async def delete(self, key: Key, claim: Claim) -> Claim | None:
-        """Gives it as it then is, or None if it is gone."""
+    async def delete(self, key: Key, claim: Claim, *, if_unchanged: bool = True) -> Claim | None:
+        """Returns the claim as it is afterwards, or None if it is gone.
+
+        With `if_unchanged`, raises ConflictError if the claim has changed since it was read. So a request that
+        arrives late can't delete a claim that a restored session has taken back.
+        """
 
 
 class Messenger(Protocol):

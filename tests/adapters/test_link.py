@@ -13,13 +13,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from agentsession.adapters import link as link_module
-from agentsession.adapters.link import Links
-from agentsession.adapters.link_key import LinkKey
-from agentsession.adapters.link_line import MAX_FRAMES, LinkError, parse_report
-from agentsession.domain.conversation import Ledger
+from agentsession.adapters.link.key import LinkKey
+from agentsession.adapters.link.line import MAX_FRAMES, LinkError, parse_report
+from agentsession.adapters.link.links import Links
 from agentsession.domain.facts import Pod, Role
-from agentsession.domain.link import MAX_COMMAND_BYTES, MAX_REPORT_BYTES, Delivery, Report
 from agentsession.domain.names import Key
+from agentsession.domain.protocol.conversation import Ledger
+from agentsession.domain.protocol.link import MAX_COMMAND_BYTES, MAX_REPORT_BYTES, Delivery, Report
 from agentsession.ports import PortError
 
 NOW = datetime(2030, 1, 1, tzinfo=UTC)
@@ -188,7 +188,7 @@ async def test_a_send_is_refused_without_a_link_or_past_the_runners_limit(rig):
     with pytest.raises(PortError, match="is down"):
         await rig.links.send(TASK, DELIVERY)
     with pytest.raises(PortError, match="over 4 MiB"):
-        await rig.links.send(TASK, DELIVERY.but(text="x" * MAX_COMMAND_BYTES))
+        await rig.links.send(TASK, DELIVERY.replace(text="x" * MAX_COMMAND_BYTES))
 
 
 def names_in(schema):

@@ -3,8 +3,8 @@
 from datetime import UTC, datetime, timedelta
 
 from agentsession.domain import names
-from agentsession.domain.custody import Custody
-from agentsession.domain.session import AgentSession
+from agentsession.domain.resources.claim import Retention
+from agentsession.domain.resources.session import AgentSession
 from tests.cluster.harness.objects import merged
 
 
@@ -55,13 +55,13 @@ def project(name="shop", labels=None, ready="True", **spec):
     }
 
 
-def custody(**fields):
-    return Custody(released_at=ago(10), inspected_at=ago(9), **fields).model_dump_json()
+def retention(**fields):
+    return Retention(released_at=ago(10), inspected_at=ago(9), **fields).model_dump_json()
 
 
 def claim(of="task", released=None):
     labels = {names.MANAGED_BY: names.MANAGER, names.SESSION_LABEL: of}
-    annotations = {names.CUSTODY: released} if released else {}
+    annotations = {names.RETENTION: released} if released else {}
     return {
         "metadata": {
             "namespace": "demo",

@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from agentsession.domain.limits import MAX_PROMPT
-from agentsession.domain.session import SessionSpec
+from agentsession.domain.resources.session import SessionSpec
 from tests.cli.samples import asking, claim, pod, project, serve_readers, session
 
 

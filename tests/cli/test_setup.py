@@ -6,8 +6,8 @@ import subprocess
 import pytest
 
 from agentsession.cli.verbs.init import MODEL_KEYS
-from agentsession.domain.agent import AgentType
-from agentsession.domain.project import ProjectSpec
+from agentsession.domain.resources.agent import AgentType
+from agentsession.domain.resources.project import ProjectSpec
 from tests.cli.samples import project
 
 

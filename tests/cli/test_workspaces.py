@@ -5,7 +5,7 @@ import json
 import pytest
 
 from agentsession.domain import names
-from tests.cli.samples import claim, custody, session
+from tests.cli.samples import claim, retention, session
 
 CLAIMS = "persistentvolumeclaims"
 
@@ -18,16 +18,16 @@ def left(api):
 def workspaces(api):
     def operator(_, item):
         name, annotations = item["metadata"]["name"], item["metadata"]["annotations"]
-        found = json.loads(annotations[names.CUSTODY]) | {
+        found = json.loads(annotations[names.RETENTION]) | {
             "cleanupRequest": annotations[names.CLEANUP_REQUEST]
         }
         if found["unsaved"]:
-            api.change(name, {"metadata": {"annotations": {names.CUSTODY: json.dumps(found)}}}, CLAIMS)
+            api.change(name, {"metadata": {"annotations": {names.RETENTION: json.dumps(found)}}}, CLAIMS)
         else:
             api.remove(name, CLAIMS)
 
-    dirty = custody(state="kept", unsaved=["1 stash", "notes.txt"])
-    api.put(CLAIMS, claim("clean", custody()), claim("dirty", dirty), claim("live"))
+    dirty = retention(state="kept", unsaved=["1 stash", "notes.txt"])
+    api.put(CLAIMS, claim("clean", retention()), claim("dirty", dirty), claim("live"))
     api.operator = operator
 
 

@@ -7,8 +7,8 @@ import yaml
 from agentsession.adapters.kubernetes.agent_pod import agent_pod
 from agentsession.adapters.kubernetes.pod_parts import Install
 from agentsession.domain.facts import Claim, GitSecret, Policy
-from agentsession.domain.link import Guidance
-from agentsession.domain.project import ProjectSpec
+from agentsession.domain.protocol.link import Guidance
+from agentsession.domain.resources.project import ProjectSpec
 from agentsession.ports import Launch
 from dev.generate import CHART
 from dev.layout import ROOT

@@ -5,7 +5,7 @@ import os
 
 import yaml
 
-from agentsession.domain.names import CUSTODY
+from agentsession.domain.names import RETENTION
 from dev.layout import KUBECONFIG, OPERATOR, ROOT, TOOLS
 from dev.process import run, wait_until
 from tests.chart.health import EXAMPLES, argo, flux
@@ -57,7 +57,9 @@ def test_applying_again_changes_nothing_and_pruning_loses_nothing(new_project, k
     session.exec("touch draft.txt")
     claim = session.claim
     session.delete("--cascade=foreground")  # As Argo CD prunes.
-    claim.wait(lambda found: "draft.txt" in found["metadata"]["annotations"][CUSTODY], "the claim to be kept")
+    claim.wait(
+        lambda found: "draft.txt" in found["metadata"]["annotations"][RETENTION], "the claim to be kept"
+    )
     assert "deletionTimestamp" not in claim.get()["metadata"]
     assert [pull["state"] for pull in project.repository.pulls()] == ["open"]
     wait_until(

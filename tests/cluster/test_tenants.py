@@ -9,7 +9,7 @@ from agentsession.adapters.kubernetes.api import Api, ApiError
 from agentsession.adapters.kubernetes.store import KubernetesStore
 from agentsession.domain.limits import MAX_MESSAGE, MAX_MESSAGES, MAX_PROMPT
 from agentsession.domain.names import Key
-from agentsession.domain.project import AgentProject
+from agentsession.domain.resources.project import AgentProject
 from dev import project as manifests
 from dev.layout import KUBECONFIG
 from dev.process import DevError, wait_until

@@ -2,12 +2,12 @@
 
 import json
 
-from agentsession.domain.names import CUSTODY
+from agentsession.domain.names import RETENTION
 from tests.cluster.harness.sessions import PAUSE, commit
 
 
-def custody(claim):
-    return json.loads(claim["metadata"]["annotations"][CUSTODY])
+def retention(claim):
+    return json.loads(claim["metadata"]["annotations"][RETENTION])
 
 
 def test_a_saved_workspace_is_retained_for_its_time_and_then_reclaimed(project):
@@ -16,7 +16,7 @@ def test_a_saved_workspace_is_retained_for_its_time_and_then_reclaimed(project):
     project.repository.merge(session.pull_number, "squash")
     project.patch(timing={"endAfter": "0s"})
 
-    session.claim.wait(lambda found: custody(found)["inspectedAt"], "the first inspection")
+    session.claim.wait(lambda found: retention(found)["inspectedAt"], "the first inspection")
     session.wait_for(session="terminated/pr_merged", workspace="retained")
 
     project.patch(workspace={"retainFor": "1s"})
@@ -52,7 +52,7 @@ def test_deleting_sessions_and_their_project_reclaims_saved_work_and_keeps_the_r
         each.delete("--cascade=foreground")
 
     saved_claim.wait_until_gone()
-    kept = unsaved_claim.wait(lambda found: custody(found)["state"] == "kept", "the claim to be kept")
+    kept = unsaved_claim.wait(lambda found: retention(found)["state"] == "kept", "the claim to be kept")
     assert "deletionTimestamp" not in kept["metadata"]
     assert unsaved_claim.wait_for_event("WorkspaceKept", "draft.txt")["type"] == "Warning"
     for each in (project, saved, unsaved):

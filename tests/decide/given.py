@@ -12,14 +12,14 @@ from pydantic import TypeAdapter
 
 from agentsession.decide.compose import decide
 from agentsession.domain.base import Duration
-from agentsession.domain.conversation import PermissionRequest, Work
-from agentsession.domain.decision import Deliver, Inspect, StopPod
+from agentsession.domain.effects import Deliver, StartInspection, StopPod
 from agentsession.domain.facts import Claim, Death, Facts, ForgeRead, Link, Pod, Policy, Role
 from agentsession.domain.forge import Check, CheckState, Feedback, PullRequest
-from agentsession.domain.link import Report, Turn
-from agentsession.domain.project import ProjectSpec
-from agentsession.domain.schema import in_bytes
-from agentsession.domain.session import AgentSession, SessionSpec
+from agentsession.domain.protocol.conversation import PermissionRequest, Work
+from agentsession.domain.protocol.link import Report, Turn
+from agentsession.domain.resources.project import ProjectSpec
+from agentsession.domain.resources.schema import in_bytes
+from agentsession.domain.resources.session import AgentSession, SessionSpec
 from agentsession.domain.states import ActivityState, PrState, RuntimeReason
 
 START = datetime(2030, 1, 1, 9, tzinfo=UTC)
@@ -71,7 +71,7 @@ def message(name="m1", **fields):
 
 def touches_pod(decision):
     """Such a decision changes the facts, so another pass follows it anyway."""
-    return any(isinstance(step, StopPod | Inspect) for step in decision.steps)
+    return any(isinstance(step, StopPod | StartInspection) for step in decision.steps)
 
 
 class Story:
@@ -85,7 +85,7 @@ class Story:
 
     def decides(self):
         self.decision = decide(self.session, self.policy, self.facts, self.now)
-        self.session = self.session.but(status=self.decision.status)
+        self.session = self.session.replace(status=self.decision.status)
         self.events += self.decision.events
         if not touches_pod(self.decision):
             again = decide(self.session, self.policy, self.facts, self.now)
@@ -98,15 +98,15 @@ class Story:
 
     def asks(self, **changes):
         spec = SessionSpec.model_validate(self.session.spec.to_json() | changes)
-        metadata = self.session.metadata.but(generation=self.session.metadata.generation + 1)
-        self.session = self.session.but(spec=spec, metadata=metadata)
+        metadata = self.session.metadata.replace(generation=self.session.metadata.generation + 1)
+        self.session = self.session.replace(spec=spec, metadata=metadata)
         return self.decides()
 
     def is_told(self, name="m1", **fields):
         return self.asks(messages=[*self.session.spec.messages, message(name, **fields)])
 
     def annotated(self, annotations):
-        self.session = self.session.but(metadata=self.session.metadata.but(annotations=annotations))
+        self.session = self.session.replace(metadata=self.session.metadata.replace(annotations=annotations))
         return self.decides()
 
     def under(self, settings=None, **changes):
@@ -155,7 +155,7 @@ class Story:
     def reports(self, activity=None, **changes):
         """The runner keeps its journal from pod to pod, so all else is as it last said."""
         known = self.facts.link.report if self.facts.link else Report()
-        report = known.but(**{"starting": None, "activity": ActivityState(activity or "ready")} | changes)
+        report = known.replace(**{"starting": None, "activity": ActivityState(activity or "ready")} | changes)
         return self.sees(link=Link(self.facts.pod.uid, report, self.now))
 
     def restarts(self, activity=None, **changes):
@@ -181,8 +181,8 @@ class Story:
         commit = {"head": head, "commits": known.work.commits + 1} if head else {}
         kept = Work(head=known.work.head, commits=known.work.commits, merged_head=known.work.merged_head)
         self.now += timedelta(seconds=1)
-        turn = known.turn.but(finished=not waiting, waiting=waiting, summary=summary)
-        return self.reports(turn=turn, work=kept.but(**commit | work))
+        turn = known.turn.replace(finished=not waiting, waiting=waiting, summary=summary)
+        return self.reports(turn=turn, work=kept.replace(**commit | work))
 
     def goes_on_by_itself(self):
         turn = self.facts.link.report.turn
@@ -276,7 +276,7 @@ def merged(settings=None, **spec):
     story = proposed(settings, **spec).reads(pull("merged"))
     report = story.facts.link.report
     return story.reports(
-        guidance=report.guidance.but(merged_head="c1"), work=Work(head="squashed", merged_head="c1")
+        guidance=report.guidance.replace(merged_head="c1"), work=Work(head="squashed", merged_head="c1")
     )
 
 

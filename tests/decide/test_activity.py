@@ -2,7 +2,7 @@
 
 from datetime import date
 
-from agentsession.domain.link import Totals
+from agentsession.domain.protocol.link import Totals
 from agentsession.domain.states import Reason
 from tests.decide.given import REQUEST, proposed, table, working
 
@@ -139,7 +139,7 @@ def test_used_up_credit_gives_up_its_pod_at_once_and_people_hear_once():
     story.sees(pod=None).waits("100h")
     assert (story.runtime, story.steps) == ("exited/hibernated", [])
     assert story.told == ["The agent is stuck (credit_exhausted)"]
-    assert story.is_told().steps == ["Spawn"]
+    assert story.is_told().steps == ["StartAgentPod"]
 
 
 def test_nobody_is_alarmed_by_a_block_that_a_waiting_message_may_lift():

@@ -77,7 +77,7 @@ def test_a_session_that_waits_says_so_and_no_clock_runs(wait, reason, words):
     assert (story.state, story.steps, story.told) == (f"not_started/{reason}", [], [])
     assert words in story.words
     story.sees(slot_free=True, branch_rival=None).under(budget_spent=False).waits("9m")
-    assert (story.state, story.steps) == ("not_started/spawn_requested", ["Spawn"])
+    assert (story.state, story.steps) == ("not_started/spawn_requested", ["StartAgentPod"])
 
 
 def test_a_wake_needs_a_slot_too():
@@ -97,7 +97,7 @@ def test_a_budget_spent_while_the_pod_starts_starts_no_turn():
 
 
 def test_a_spent_budget_does_not_keep_a_person_out():
-    assert proposed().hibernates().under(budget_spent=True).asks(state="Held").steps == ["Spawn"]
+    assert proposed().hibernates().under(budget_spent=True).asks(state="Held").steps == ["StartAgentPod"]
 
 
 @table(
@@ -131,4 +131,4 @@ def test_a_branch_is_refused_before_a_pod_exists(settings, spec, default, words)
 def test_without_a_forge_only_turn_ends_will_do(done_when):
     story = new(NO_FORGE, doneWhen=done_when)
     assert (story.state, story.steps) == ("stuck/forge_required", [])
-    assert story.asks(doneWhen="TurnEnds").steps == ["Spawn"]
+    assert story.asks(doneWhen="TurnEnds").steps == ["StartAgentPod"]

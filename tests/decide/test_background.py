@@ -1,6 +1,6 @@
 """Background work delays completion and hibernation, and nothing else."""
 
-from agentsession.domain.link import Guidance
+from agentsession.domain.protocol.link import Guidance
 from tests.decide.given import FAILED, NO_FORGE, REVIEW, proposed, pull, table, working
 
 
@@ -55,7 +55,7 @@ def test_a_cycle_that_the_agent_starts_reopens_an_ended_turn():
 
 def test_a_pod_that_dies_during_the_wait_is_replaced():
     story = working().ends_turn("c1", waiting="process").pod_dies().waits("2s").sees(pod=None)
-    assert story.steps == ["Spawn"]
+    assert story.steps == ["StartAgentPod"]
 
 
 @table(

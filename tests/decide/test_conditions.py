@@ -1,6 +1,6 @@
 """Conditions follow kstatus, and every transition is an Event."""
 
-from agentsession.domain.meta import Condition
+from agentsession.domain.resources.meta import Condition
 from tests.decide.given import FAILED, NO_FORGE, START, killed, merged, new, proposed, pull, table, working
 
 
@@ -47,7 +47,7 @@ def test_the_status_and_its_conditions_name_the_generation():
 def test_conditions_are_never_read_back():
     story = proposed()
     forged = Condition(type="Complete", status="True", reason="Forged", last_transition_time=START)
-    story.session = story.session.but(status=story.status.but(conditions=(forged,)))
+    story.session = story.session.replace(status=story.status.replace(conditions=(forged,)))
     assert story.decides().conditions == {"Ready"}
 
 

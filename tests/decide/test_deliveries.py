@@ -47,7 +47,7 @@ def test_a_message_that_is_removed_and_applied_again_is_not_repeated():
 
 def test_the_memory_of_messages_is_bounded_but_never_forgets_one_that_is_in_the_spec():
     story = proposed().is_told("first").takes_delivery()
-    ledger = story.status.delivered.but(count=300, messages=tuple(map(str, range(250))))
+    ledger = story.status.delivered.replace(count=300, messages=tuple(map(str, range(250))))
     story.reports("active", ledger=ledger).ends_turn()
     assert (story.sending, len(story.status.delivered.messages)) == ([], 201)
 
@@ -55,12 +55,12 @@ def test_the_memory_of_messages_is_bounded_but_never_forgets_one_that_is_in_the_
 def test_an_answer_is_for_one_request_and_no_other():
     story = waiting().is_told(request="request-0", answer="allow")
     assert (story.sending, story.reasons[-1]) == ([], "AnswerIgnored")
-    assert story.reports("waiting_input", request=REQUEST.but(id="request-0")).sending == []
+    assert story.reports("waiting_input", request=REQUEST.replace(id="request-0")).sending == []
 
 
 def test_an_answer_after_hibernation_resumes_the_turn():
     story = waiting().hibernates().asks(messages=[ALLOW])
-    assert story.steps == ["Spawn"]
+    assert story.steps == ["StartAgentPod"]
     assert story.restarts("waiting_input").sending == ["yes"]
     assert story.takes_delivery().state == "working/task_in_progress"
 

@@ -43,13 +43,13 @@ def test_what_holds_a_session_back_is_named(facts, state, words):
 def test_a_dependency_once_met_stays_met_and_hands_on_its_summary():
     story = new(dependsOn=["a", "b", "a"]).reads(None).sees(dependencies={"a": MET})
     story.sees(dependencies={"a": FAILED, "b": as_dependency(merged().session)})
-    assert story.steps == ["Spawn"]
+    assert story.steps == ["StartAgentPod"]
     assert [(d.name, d.summary) for d in story.status.dependencies] == [("a", "Added it."), ("b", "Fixed.")]
 
 
 def test_a_failed_dependency_can_be_taken_out():
     story = new(dependsOn=["a"]).reads(None).sees(dependencies={"a": FAILED})
-    assert (story.asks(dependsOn=[]).state, story.steps) == ("not_started/spawn_requested", ["Spawn"])
+    assert (story.asks(dependsOn=[]).state, story.steps) == ("not_started/spawn_requested", ["StartAgentPod"])
 
 
 def test_a_dependency_added_later_does_not_stop_a_session_under_way():

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from agentsession.domain.decision import Merge
+from agentsession.domain.effects import MergePullRequest
 from agentsession.domain.facts import ForgeRead
 from agentsession.domain.states import Reason
 from tests.decide.given import FAILED, NO_FORGE, PASSED, killed, merged, proposed, pull, table, working
@@ -151,7 +151,7 @@ def test_by_default_people_are_told_once_that_it_is_ready_and_nothing_is_merged(
 
 def test_auto_merge_names_the_approved_commit():
     story = proposed(AUTO_MERGE).reads(APPROVED)
-    assert (story.decision.errands, story.told) == ((Merge(7, "c1"),), [])
+    assert (story.decision.errands, story.told) == ((MergePullRequest(7, "c1"),), [])
 
 
 @table(

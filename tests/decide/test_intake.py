@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from agentsession.decide import intake
-from agentsession.decide.intake import ORIGIN, Case, Source, Start
+from agentsession.decide.project import intake
+from agentsession.decide.project.intake import ORIGIN, Case, Source, Start
 from agentsession.domain.forge import LabelledIssue
 from agentsession.domain.names import Key
 from tests.decide import given
@@ -22,7 +22,7 @@ def origin(issue=ISSUE, source=SOURCE):
 
 
 def made(issue=ISSUE, name=None, project="shop", **changes):
-    found = origin(issue).but(**changes)
+    found = origin(issue).replace(**changes)
     annotations = {ORIGIN: found.model_dump_json()}
     return given.session(name or found.session_name(project), {"annotations": annotations}, project=project)
 
@@ -90,13 +90,13 @@ def test_a_refusal_does_not_forget_what_was_served():
     },
 )
 def test_the_comment_shows_the_status_and_the_pull_request(story, words):
-    text = comment(ISSUE, made().but(status=story().status))
+    text = comment(ISSUE, made().replace(status=story().status))
     assert all(each in text for each in (*words, f"kubectl agent show -n team {made().key.name}"))
 
 
 def test_the_comment_leaves_out_the_statuss_message():
     story = given.working().is_blocked("agent_error", "An internal host refused")
-    assert "internal" not in comment(ISSUE, made().but(status=story.status))
+    assert "internal" not in comment(ISSUE, made().replace(status=story.status))
 
 
 @table(

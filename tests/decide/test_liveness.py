@@ -61,7 +61,7 @@ def test_the_probes_of_a_working_session(event, expected):
     assert (story.state, story.runtime) == expected
     assert (story.status.detecting is None) == (expected == ALIVE)
     assert story.told == []
-    assert not {"Spawn", "StopPod"} & {*story.steps}
+    assert not {"StartAgentPod", "StopPod"} & {*story.steps}
 
 
 @table("event", {"a failed probe": lambda s: s.link_drops(), "a missing pod": lambda s: s.sees(pod=None)})
@@ -106,7 +106,7 @@ def test_a_pod_on_a_lost_node_is_never_given_up_and_the_remedy_is_named():
 def test_a_new_pod_resumes_the_turn_and_nobody_is_alarmed(event, crashes):
     story = event(working()).ticks(5)
     assert story.status.session.state == "not_started"
-    assert story.sees(pod=None).steps == ["Spawn"]
+    assert story.sees(pod=None).steps == ["StartAgentPod"]
     story.restarts("active")
     assert (story.state, story.runtime) == ALIVE
     assert (story.status.runtime.crashes, story.told, story.errands) == (crashes, [], [])
@@ -130,7 +130,7 @@ def test_drains_never_use_up_the_relaunches():
 
 
 def test_the_last_allowed_crash_is_still_relaunched():
-    assert crash_loop(working(), 3).waits("2m").sees(pod=None).steps == ["Spawn"]
+    assert crash_loop(working(), 3).waits("2m").sees(pod=None).steps == ["StartAgentPod"]
 
 
 @table(
@@ -166,7 +166,7 @@ def test_a_kill_outranks_a_pod_found_gone_in_the_same_decision():
     story = working()
     story.facts = replace(story.facts, pod=None, pod_read=PodRead.GONE)
     assert story.asks(state="Killed").state == "terminated/manually_killed"
-    assert "Spawn" not in story.steps
+    assert "StartAgentPod" not in story.steps
     assert story.told == []
 
 
@@ -191,5 +191,5 @@ def test_a_pod_that_the_operator_stopped_alarms_nobody(stopped, state, reason):
 
 def test_the_cause_of_a_death_is_kept_for_the_next_pod_and_no_later_one():
     story = working().pod_dies(Death(RuntimeReason.OUT_OF_MEMORY, "Killed")).waits("2s").sees(pod=None)
-    assert (story.steps, story.status.runtime.last_death.reason) == (["Spawn"], "out_of_memory")
+    assert (story.steps, story.status.runtime.last_death.reason) == (["StartAgentPod"], "out_of_memory")
     assert story.gets_pod().reports("active").status.runtime.last_death is None

@@ -1,6 +1,6 @@
 """People hear only what needs them, at least once."""
 
-from agentsession.domain.decision import Post
+from agentsession.domain.effects import PostNotice
 from agentsession.domain.states import Reason
 from tests.decide.given import NO_FORGE, PASSED, REQUEST, REVIEW, proposed, pull, table, working
 
@@ -8,7 +8,7 @@ ALL_COMPLETE = ["Every session of project shop is complete"]
 
 
 def posts(story):
-    return [errand.notice for errand in story.decision.errands if isinstance(errand, Post)]
+    return [errand.notice for errand in story.decision.errands if isinstance(errand, PostNotice)]
 
 
 @table(
@@ -41,7 +41,9 @@ def test_a_notice_is_posted_until_it_has_arrived_and_never_again():
 
 def test_each_request_is_news():
     story = (
-        working().asks_permission().reports("waiting_input", request=REQUEST.but(id="request-2", title="ls"))
+        working()
+        .asks_permission()
+        .reports("waiting_input", request=REQUEST.replace(id="request-2", title="ls"))
     )
     assert len({notice.id for notice in posts(story)}) == 2
 
@@ -49,7 +51,7 @@ def test_each_request_is_news():
 def test_a_broken_receiver_delays_nothing_and_the_outbox_keeps_the_newest():
     story = working()
     for number in range(25):
-        story.reports("waiting_input", request=REQUEST.but(id=str(number), title=f"Step {number}"))
+        story.reports("waiting_input", request=REQUEST.replace(id=str(number), title=f"Effect {number}"))
     assert [notice.text.split()[1] for notice in posts(story)] == [str(number) for number in range(5, 25)]
     assert story.is_told(request="24", answer="deny").sending == ["m1"]
 

@@ -2,9 +2,9 @@
 
 from decimal import Decimal
 
-from agentsession.decide.project import Health, project_status
+from agentsession.decide.project.status import Health, project_status
 from agentsession.domain.facts import Policy
-from agentsession.domain.project import ProjectStatus
+from agentsession.domain.resources.project import ProjectStatus
 from tests.decide.given import NO_FORGE, START, project, span, table
 
 UNSEEN, HEALTHY = ProjectStatus(), Health()

@@ -7,8 +7,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from agentsession.decide.compose import decide
-from agentsession.domain.conversation import Ledger, Work
-from agentsession.domain.custody import Custody
 from agentsession.domain.facts import (
     Cause,
     Claim,
@@ -22,11 +20,13 @@ from agentsession.domain.facts import (
     Refusal,
     Role,
 )
-from agentsession.domain.link import Guidance, Report, Totals, Turn
-from agentsession.domain.project import SENDABLE
-from agentsession.domain.session import DesiredState, DoneWhen, Message
+from agentsession.domain.protocol.conversation import Ledger, Work
+from agentsession.domain.protocol.link import Guidance, Report, Totals, Turn
+from agentsession.domain.resources.claim import Retention
+from agentsession.domain.resources.project import SENDABLE
+from agentsession.domain.resources.session import DesiredState, DoneWhen, Message
+from agentsession.domain.resources.status import SessionStatus
 from agentsession.domain.states import ActivityState, Reason, RuntimeReason
-from agentsession.domain.status import SessionStatus
 from tests.decide import given as g
 
 LIVES = 100
@@ -140,7 +140,7 @@ class Chance:
                 None, otherwise=Link(self.pod(now).uid, self.report(), now, self.rarely("down"))
             ),
             "claim": self.one(
-                None, known.claim, replace(claim, custody=self.rarely(Custody(released_at=now)))
+                None, known.claim, replace(claim, retention=self.rarely(Retention(released_at=now)))
             ),
             "refusal": self.rarely(Refusal(Cause(Reason.POD_REFUSED, "?" * 2000), self.one(True, False))),
             "tick": now,
@@ -162,7 +162,7 @@ class Chance:
             "allow_empty": self.one(True, False),
             "depends_on": self.some("a"),
         }
-        return known.but(**{name: fresh[name] for name in self.some(*fresh)})
+        return known.replace(**{name: fresh[name] for name in self.some(*fresh)})
 
     def policy(self):
         policy = Policy(
@@ -184,9 +184,9 @@ def decisions(random):
     for _ in range(25):
         now += chance.one(*PAUSES)
         policy, facts = chance.rarely(chance.policy(), otherwise=policy), chance.facts(facts, now)
-        session = session.but(spec=chance.spec(session.spec))
+        session = session.replace(spec=chance.spec(session.spec))
         decision = decide(session, policy, facts, now)
-        session = session.but(status=decision.status)
+        session = session.replace(status=decision.status)
         yield decision, (session, policy, facts, now)
 
 
@@ -213,11 +213,11 @@ def test_no_facts_make_a_decision_unsafe(random):
         steps = {type(step).__name__ for step in decision.steps}
         errands = {errand.name for errand in decision.errands}
         assert decision.look_again_at is None or decision.look_again_at > now
-        if "Spawn" in steps:
+        if "StartAgentPod" in steps:
             assert facts.pod is None
         if {"deliver", "merge"} & errands:
             assert session.spec.state == DesiredState.RUNNING
         if decision.status.ended:
-            assert "Spawn" not in steps
+            assert "StartAgentPod" not in steps
         else:
-            assert not {"Inspect", "DeleteClaim", "DeleteSession"} & steps
+            assert not {"StartInspection", "DeleteClaim", "DeleteSession"} & steps

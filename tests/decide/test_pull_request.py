@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
-from agentsession.domain.conversation import Work
-from agentsession.domain.decision import OpenPullRequest
+from agentsession.domain.effects import OpenPullRequest
 from agentsession.domain.facts import Claim
-from agentsession.domain.link import Guidance
+from agentsession.domain.protocol.conversation import Work
+from agentsession.domain.protocol.link import Guidance
 from agentsession.domain.states import Reason
 from tests.decide.given import (
     FAILED,
@@ -193,12 +193,12 @@ def test_the_same_manifest_applied_again_finds_its_pull_request_and_runs_no_agen
 def test_the_messages_of_a_manifest_that_has_run_are_not_repeated_but_new_ones_go():
     story = new(messages=[message()]).reads(pull("merged"))
     assert story.steps == []
-    assert story.is_told("m2").steps == ["Spawn"]
+    assert story.is_told("m2").steps == ["StartAgentPod"]
 
 
 def test_a_kept_claim_is_looked_into_without_repeating_the_task():
     story = new().sees(claim=Claim("fix", "claim-1", size=2**40)).reads(pull())
-    assert story.steps == ["Spawn"]
+    assert story.steps == ["StartAgentPod"]
     assert (story.gets_pod().reports().state, story.errands) == ("idle/turn_ended", [])
 
 

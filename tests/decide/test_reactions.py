@@ -61,7 +61,7 @@ def test_a_matter_is_sent_once_and_counted_when_acknowledged(found, name, reason
 @table("found, name, reason", MATTERS)
 def test_a_matter_wakes_the_same_conversation(found, name, reason):
     story = proposed().hibernates().reads(found)
-    assert (story.state, story.steps) == ("not_started/waking", ["Spawn"])
+    assert (story.state, story.steps) == ("not_started/waking", ["StartAgentPod"])
     assert (story.restarts().sending, story.delivery.with_brief) == ([name], False)
     assert story.takes_delivery().state == f"working/{reason}"
 
@@ -268,7 +268,7 @@ def test_a_turn_with_nothing_to_show_tells_a_person_the_agents_last_words():
 
 def test_leftovers_after_a_merge_are_chased_only_if_someone_asked_for_more():
     story = merged()
-    assert story.reports(work=story.status.work.but(uncommitted="notes.txt")).sending == []
+    assert story.reports(work=story.status.work.replace(uncommitted="notes.txt")).sending == []
     story.is_told().takes_delivery().ends_turn(uncommitted="a.py")
     assert (story.state, story.sending) == ("idle/unsaved_work", ["agent-idle"])
 

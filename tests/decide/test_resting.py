@@ -1,6 +1,6 @@
 """Hibernation, suspension and holding."""
 
-from agentsession.domain.link import Guidance
+from agentsession.domain.protocol.link import Guidance
 from agentsession.domain.states import Reason
 from tests.decide.given import FAILED, Story, new, proposed, pull, table, working
 
@@ -43,12 +43,12 @@ def test_a_rest_that_ran_out_during_an_episode_ends_in_hibernation():
 def test_a_wake_waits_for_the_pod_that_is_still_stopping():
     story = proposed().waits("10m").pod_is(stopping=True).is_told()
     assert (story.state, story.steps, story.errands) == ("not_started/waking", [], [])
-    assert story.sees(pod=None).steps == ["Spawn"]
+    assert story.sees(pod=None).steps == ["StartAgentPod"]
 
 
 def test_a_rotated_key_wakes_a_blocked_agent():
     story = working().is_blocked(Reason.AUTH_REJECTED).hibernates()
-    assert story.under(revision="2").steps == ["Spawn"]
+    assert story.under(revision="2").steps == ["StartAgentPod"]
     assert story.restarts("blocked").hibernates().state == "stuck/auth_rejected"
 
 
@@ -63,7 +63,7 @@ def test_no_clock_runs_and_nothing_is_sent_while(state):
 def test_a_suspended_turn_is_continued_and_not_asked_for_again():
     story = working().asks(state="Suspended")
     assert story.steps == ["StopPod"]
-    assert story.sees(pod=None).asks(state="Running").steps == ["Spawn"]
+    assert story.sees(pod=None).asks(state="Running").steps == ["StartAgentPod"]
     assert (story.restarts("active").state, story.errands) == ("working/task_in_progress", [])
 
 
@@ -77,7 +77,7 @@ def test_holding_tells_the_agent_to_rest_and_releasing_lifts_that():
     rest = Guidance(rest=True, background_grace=600)
     assert (story.state, story.decision.errands[0].guidance) == ("idle/held", rest)
     story.reports(guidance=rest).asks(state="Running")
-    assert story.decision.errands[0].guidance == rest.but(rest=False)
+    assert story.decision.errands[0].guidance == rest.replace(rest=False)
 
 
 def test_holding_wakes_a_hibernated_session_with_its_agent_at_rest():
@@ -93,4 +93,4 @@ def test_a_session_is_suspended_while_its_project_is_gone():
     assert (story.state, story.steps) == ("idle/suspended", ["StopPod"])
     assert "AgentProject shop" in story.words
     story.sees(pod=None).waits("100h").policy = Story().policy
-    assert story.decides().steps == ["Spawn"]
+    assert story.decides().steps == ["StartAgentPod"]

@@ -1,6 +1,6 @@
 """Reopening an ended session, and coming back from a backup."""
 
-from agentsession.domain.decision import RecordOutcome
+from agentsession.domain.effects import RecordOutcome
 from agentsession.domain.names import OUTCOME
 from agentsession.domain.states import Reason
 from tests.decide.given import NO_FORGE, Story, killed, proposed, pull, table, working
@@ -29,7 +29,11 @@ def from_backup(annotations, **spec):
 def test_a_restore_starts_again_with_the_pull_request_cleared(restored):
     story = restored()
     assert (story.state, story.pr) == ("not_started/restored", "none/cleared_on_restore")
-    assert (story.steps, story.status.handled.epoch, story.conditions) == (["Spawn"], 1, {"Reconciling"})
+    assert (story.steps, story.status.handled.epoch, story.conditions) == (
+        ["StartAgentPod"],
+        1,
+        {"Reconciling"},
+    )
 
 
 def test_restores_raised_on_a_live_session_does_nothing_then_or_later():
@@ -102,4 +106,4 @@ def test_a_backup_does_not_repeat_a_restore_that_was_served():
     },
 )
 def test_an_outcome_is_ignored_if(story):
-    assert story().steps == ["Spawn"]
+    assert story().steps == ["StartAgentPod"]

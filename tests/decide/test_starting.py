@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from agentsession.domain.custody import Placement
 from agentsession.domain.facts import Cause, Claim, Death, Link, Refusal
-from agentsession.domain.link import Guidance
+from agentsession.domain.protocol.link import Guidance
+from agentsession.domain.resources.claim import Placement
 from agentsession.domain.states import Reason, RuntimeReason
 from tests.decide.given import NO_FORGE, Story, new, proposed, span, spawning, table, working
 
@@ -55,18 +55,18 @@ def test_a_new_session_asks_the_forge_about_its_branch_before_it_spawns():
     story = new()
     assert (story.state, story.steps) == ("not_started/spawn_requested", [])
     assert story.decision.watch == (story.session.branch, None)
-    assert story.reads(None).steps == ["Spawn"]
+    assert story.reads(None).steps == ["StartAgentPod"]
 
 
 def test_without_a_forge_it_spawns_at_once():
     story = new(NO_FORGE)
-    assert (story.steps, story.decision.watch) == (["Spawn"], None)
+    assert (story.steps, story.decision.watch) == (["StartAgentPod"], None)
 
 
 def test_a_pod_that_the_watch_has_yet_to_show_is_asked_for_again_with_no_write():
     story = spawning()
     before = story.status
-    assert (story.decides().steps, story.status) == (["Spawn"], before)
+    assert (story.decides().steps, story.status) == (["StartAgentPod"], before)
 
 
 def test_a_quick_start_shows_none_of_its_stages():
@@ -97,7 +97,7 @@ def test_a_slow_start_shows_its_cause_and_is_stuck_after_the_timeout(obstacle, r
 
 def test_a_stuck_start_is_still_tried_and_recovers():
     story = spawning().sees(refusal=QUOTA).waits("1h")
-    assert story.steps == ["Spawn"]
+    assert story.steps == ["StartAgentPod"]
     assert story.sees(refusal=None).gets_pod().reports().takes_delivery().state == "working/task_in_progress"
 
 
@@ -116,7 +116,7 @@ def test_an_invalid_pod_ends_a_new_session_in_the_apis_words():
 
 def test_an_invalid_pod_does_not_end_a_session_that_has_worked():
     story = proposed().hibernates().is_told().sees(refusal=INVALID)
-    assert (story.waits("5s").state, story.steps) == ("not_started/pod_refused", ["Spawn"])
+    assert (story.waits("5s").state, story.steps) == ("not_started/pod_refused", ["StartAgentPod"])
 
 
 @table(
@@ -198,7 +198,7 @@ def test_a_session_waits_for_its_project_with_no_clock():
     assert (story.state, story.steps) == ("not_started/project_missing", [])
     assert "AgentProject shop" in story.words
     story.policy = Story().policy
-    assert (story.reads(None).state, story.steps) == ("not_started/spawn_requested", ["Spawn"])
+    assert (story.reads(None).state, story.steps) == ("not_started/spawn_requested", ["StartAgentPod"])
 
 
 def test_the_time_that_a_new_session_was_held_is_not_a_slow_start():
@@ -222,7 +222,7 @@ def test_a_node_that_turns_every_pod_away_gets_ever_fewer_and_a_person_is_told()
 
 
 def test_a_start_deadline_that_passes_in_blindness_is_looked_at_again():
-    story = spawning().gets_pod(obstacle=NO_IMAGE).sees(blind=True).waits("10m")
+    story = spawning().gets_pod(obstacle=NO_IMAGE).sees(outage=True).waits("10m")
     assert story.state == "not_started/image_unavailable"
     assert story.decision.look_again_at == story.now + span("5s")
 
@@ -234,12 +234,12 @@ def test_a_claim_that_got_no_volume_of_a_wrong_class_is_made_anew():
 
     assert story.under({"workspace": {"storageClassName": "fast"}}).steps == ["StopPod"]
     assert story.sees(pod=None).steps == ["DeleteClaim"]
-    assert story.sees(claim=None).steps == ["Spawn"]
+    assert story.sees(claim=None).steps == ["StartAgentPod"]
 
 
 def test_a_claim_that_has_a_volume_is_never_made_anew():
     story = spawning().gets_pod(node=None).under({"workspace": {"storageClassName": "fast"}})
-    assert story.sees(pod=None).steps == ["Spawn"]
+    assert story.sees(pod=None).steps == ["StartAgentPod"]
 
 
 def test_an_unplaced_pod_whose_claim_was_deleted_is_replaced():

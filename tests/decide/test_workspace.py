@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
-from agentsession.decide.workspace import Release, rule
-from agentsession.domain.custody import Placement
-from agentsession.domain.decision import SetCustody
+from agentsession.decide.workspace.retention import Release, rule
+from agentsession.domain.effects import SetRetention
 from agentsession.domain.facts import Cause, Claim, Pod, Refusal, Role
 from agentsession.domain.names import READ_REQUEST
+from agentsession.domain.resources.claim import Placement
 from agentsession.domain.states import Reason
 from tests.decide.given import CRASH, START, killed, new, proposed, span, table, working
 
@@ -14,7 +14,7 @@ SAVED, UNSAVED = (), ("2 changed files", "1 stash")
 
 
 class Volume:
-    """A released claim, whose custody is stored as the rule asks."""
+    """A released claim, whose retention is stored as the rule asks."""
 
     def __init__(self, ended_at=START):
         claim = Claim("fix", "claim-1", placement=Placement(retain_for="24h"))
@@ -26,8 +26,8 @@ class Volume:
         self.ruling = rule(self.release, self.now)
         self.events += self.ruling.events
         for step in self.ruling.steps:
-            if isinstance(step, SetCustody):
-                self.release = replace(self.release, claim=replace(step.claim, custody=step.custody))
+            if isinstance(step, SetRetention):
+                self.release = replace(self.release, claim=replace(step.claim, retention=step.retention))
         return self
 
     def waits(self, duration):
@@ -49,11 +49,11 @@ class Volume:
 
     @property
     def steps(self):
-        return [type(step).__name__ for step in self.ruling.steps if not isinstance(step, SetCustody)]
+        return [type(step).__name__ for step in self.ruling.steps if not isinstance(step, SetRetention)]
 
     @property
     def state(self):
-        return self.ruling.custody.state
+        return self.ruling.retention.state
 
 
 def due():
@@ -62,7 +62,7 @@ def due():
 
 def test_unsaved_work_shows_as_soon_as_the_session_ends():
     volume = Volume().shows(UNSAVED)
-    assert (volume.state, volume.ruling.custody.unsaved, volume.steps) == ("kept", UNSAVED, ["StopPod"])
+    assert (volume.state, volume.ruling.retention.unsaved, volume.steps) == ("kept", UNSAVED, ["StopPod"])
     assert [(event.reason, event.warning) for event in volume.events] == [("WorkspaceKept", True)]
     assert "2 changed files; 1 stash" in volume.events[0].note
 
@@ -71,7 +71,7 @@ def test_a_saved_claim_is_retained_and_its_stored_proof_is_not_trusted():
     volume = Volume().found(SAVED)
     assert (volume.state, volume.ruling.steps) == ("retained", ())
     assert volume.ruling.look_again_at == START + span("24h")
-    assert volume.waits("24h").steps == ["Inspect"]
+    assert volume.waits("24h").steps == ["StartInspection"]
 
 
 def test_on_fresh_proof_the_claim_goes_before_the_pod_that_guards_it():
@@ -115,7 +115,7 @@ def test_a_running_inspection_is_looked_at_again_at_its_deadline():
 
 def test_a_failed_inspection_says_why_and_is_tried_again():
     volume = due().shows(None, death=CRASH).sees(pod=None)
-    assert volume.ruling.custody.unsaved == ("it could not be inspected: Exit code 1",)
+    assert volume.ruling.retention.unsaved == ("it could not be inspected: Exit code 1",)
     assert (volume.steps, volume.ruling.look_again_at) == ([], volume.now + span("30m"))
     assert volume.waits("30m").shows(SAVED).steps == ["DeleteClaim", "StopPod"]
 
@@ -133,7 +133,7 @@ def test_a_request_for_cleanup_inspects_now_and_forces_nothing(answer, deleted):
 
 
 def test_a_request_for_cleanup_made_while_the_claim_was_in_use_is_void():
-    volume = Volume().claim_is(custody=None, cleanup_request="1").shows(SAVED)
+    volume = Volume().claim_is(retention=None, cleanup_request="1").shows(SAVED)
     assert (volume.state, volume.steps) == ("retained", ["StopPod"])
 
 
@@ -164,8 +164,8 @@ def test_a_mangled_placement_does_not_cut_the_retention_short():
 
 def test_an_ended_sessions_agent_is_stopped_before_its_claim_is_inspected():
     story = working().asks(state="Killed")
-    assert story.steps == ["SetCustody", "StopPod", "RecordOutcome"]
-    assert "Inspect" in story.sees(pod=None).steps
+    assert story.steps == ["SetRetention", "StopPod", "RecordOutcome"]
+    assert "StartInspection" in story.sees(pod=None).steps
 
 
 def test_a_refusal_of_the_agents_pod_is_not_taken_for_a_failed_inspection():
@@ -176,13 +176,13 @@ def test_a_refusal_of_the_agents_pod_is_not_taken_for_a_failed_inspection():
 def inspected(story, unsaved):
     occasion = story.decision.steps[1].occasion
     story.gets_pod(serves="claim-1", request=occasion).pod_is(role=Role.INSPECTION, unsaved=unsaved)
-    return story.sees(pod=None, claim=replace(story.facts.claim, custody=story.decision.steps[0].custody))
+    return story.sees(pod=None, claim=replace(story.facts.claim, retention=story.decision.steps[0].retention))
 
 
 def test_the_session_shows_what_is_unsaved_until_a_restore_takes_the_claim_back():
     story = inspected(killed(), UNSAVED)
     assert (story.status.workspace.state, story.status.workspace.unsaved) == ("kept", UNSAVED)
-    assert SetCustody(story.facts.claim, None) in story.asks(state="Running").decision.steps
+    assert SetRetention(story.facts.claim, None) in story.asks(state="Running").decision.steps
     assert (story.status.workspace.state, story.status.workspace.unsaved) == ("in_use", None)
 
 

@@ -2,9 +2,9 @@
 
 import pytest
 
-from agentsession.domain.agent import Agent
-from agentsession.domain.launch import Remote, RunnerConfig
 from agentsession.domain.names import ROLE_LABEL, SESSION_LABEL
+from agentsession.domain.protocol.launch import Remote, RunnerConfig
+from agentsession.domain.resources.agent import Agent
 from agentsession.runner.state.journal import Assignment
 from dev.chaos.plan import FULL, Fault, Part, Story, draw, marker
 from dev.chaos.referee import Referee, Rule
@@ -54,7 +54,7 @@ class Run:
         self.referee.saw_claim({"metadata": {"uid": "claim", **DELETED}}, gone=False)
 
     def stop_pod_mid_turn(self):
-        self.volume.journal = self.volume.journal.but(turn=Assignment(number=1))
+        self.volume.journal = self.volume.journal.replace(turn=Assignment(number=1))
         self.referee.saw_pod(pod(**DELETED), gone=False)
 
     def add_pod(self):

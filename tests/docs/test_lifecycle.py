@@ -5,7 +5,7 @@ import re
 import pytest
 
 from agentsession.domain import states
-from agentsession.domain.project import Timing
+from agentsession.domain.resources.project import Timing
 from dev.layout import ROOT
 
 PAGE = (ROOT / "docs" / "lifecycle.md").read_text()

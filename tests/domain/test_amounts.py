@@ -6,8 +6,8 @@ from datetime import timedelta
 import pytest
 from pydantic import ValidationError
 
-from agentsession.domain.base import DURATION, spell
-from agentsession.domain.schema import in_bytes
+from agentsession.domain.durations import DURATION, format_duration
+from agentsession.domain.resources.schema import in_bytes
 from tests.decide.given import span
 
 
@@ -22,13 +22,13 @@ from tests.decide.given import span
     ],
 )
 def test_a_duration_is_read_and_spelled(text, seconds, spelled):
-    assert (span(text), spell(span(text))) == (timedelta(seconds=seconds), spelled)
+    assert (span(text), format_duration(span(text))) == (timedelta(seconds=seconds), spelled)
 
 
 @pytest.mark.parametrize("text", ["7d", "99999d", "999999d999999d999999d999999d"])
 def test_any_duration_that_the_api_accepts_can_be_stored_and_read_again(text):
-    assert re.match(DURATION, spell(span(text)))
-    assert span(spell(span(text))) == span(text)
+    assert re.match(DURATION, format_duration(span(text)))
+    assert span(format_duration(span(text))) == span(text)
 
 
 @pytest.mark.parametrize("text", ["", "soon", "5x"])

@@ -4,8 +4,8 @@ from itertools import product
 
 import pytest
 
-from agentsession.domain.display import display_word
-from agentsession.domain.status import SessionStatus
+from agentsession.domain.read_model.display import display_word
+from agentsession.domain.resources.status import SessionStatus
 
 OPEN = {
     "ci_failing": "ci_failed",

@@ -1,7 +1,7 @@
 import pytest
 
+from agentsession.domain.read_model.view import advice, view
 from agentsession.domain.states import Reason, SessionState
-from agentsession.domain.view import advice, view
 from tests.cli.samples import ago, asking, session
 
 BLOCKED = {"state": "blocked", "since": ago(1)}

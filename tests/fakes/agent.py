@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from agentsession.domain.conversation import Ledger, PermissionRequest, Work
-from agentsession.domain.link import Guidance, Report, Totals, Turn
+from agentsession.domain.protocol.conversation import Ledger, PermissionRequest, Work
+from agentsession.domain.protocol.link import Guidance, Report, Totals, Turn
 from agentsession.domain.states import ActivityState
 
 
@@ -48,7 +48,7 @@ class Runner:
         volume = self.volume
         if self.guidance.merged_head not in ("", volume.work.merged_head) and self.activity != "active":
             later = 0 if volume.work.head == self.guidance.merged_head else min(volume.work.commits, 1)
-            volume.work = volume.work.but(merged_head=self.guidance.merged_head, commits=later)
+            volume.work = volume.work.replace(merged_head=self.guidance.merged_head, commits=later)
         return Report(
             activity=self.activity,
             blocker=volume.blocker,

@@ -4,14 +4,14 @@ from collections import deque
 from dataclasses import replace
 from itertools import count
 
-from agentsession.domain.custody import Placement
 from agentsession.domain.facts import Claim, Pod, Role
-from agentsession.domain.meta import Metadata
 from agentsession.domain.names import reader_pod_name
-from agentsession.domain.project import AgentProject
-from agentsession.domain.schema import in_bytes
-from agentsession.domain.session import AgentSession
-from agentsession.ports import ConflictError, RefusedError
+from agentsession.domain.resources.claim import Placement
+from agentsession.domain.resources.meta import Metadata
+from agentsession.domain.resources.project import AgentProject
+from agentsession.domain.resources.schema import in_bytes
+from agentsession.domain.resources.session import AgentSession
+from agentsession.ports import ConflictError, CreateRefusedError
 from tests.fakes.agent import Volume
 
 
@@ -34,7 +34,7 @@ class Cluster:
         if isinstance(thing, Pod | Claim):
             thing = replace(thing, version=version)
         else:
-            thing = thing.but(metadata=thing.metadata.but(resource_version=str(version)))
+            thing = thing.replace(metadata=thing.metadata.replace(resource_version=str(version)))
         table, index = self._place(key, thing)
         table[index] = thing
         self.unseen.append((key, thing, False))
@@ -73,7 +73,7 @@ class FakeStore:
     def write_status(self, session, status):
         stored = self._unchanged(self._cluster.sessions, session)
         self._cluster.witness("status", stored, status)
-        return self._cluster.put(session.key, stored.but(status=status))
+        return self._cluster.put(session.key, stored.replace(status=status))
 
     def annotate(self, session, name, value):
         stored = self._cluster.sessions.get(session.key)
@@ -83,7 +83,7 @@ class FakeStore:
             k: v for k, v in (stored.metadata.annotations | {name: value}).items() if v is not None
         }
         return self._cluster.put(
-            session.key, stored.but(metadata=stored.metadata.but(annotations=annotations))
+            session.key, stored.replace(metadata=stored.metadata.replace(annotations=annotations))
         )
 
     def create(self, key, spec, labels, annotations):
@@ -96,7 +96,7 @@ class FakeStore:
         for name, value in annotations.items():
             session = self.annotate(session, name, value)
         return self._cluster.put(
-            session.key, session.but(spec=session.spec.but(state=state or session.spec.state))
+            session.key, session.replace(spec=session.spec.replace(state=state or session.spec.state))
         )
 
     def delete(self, session):
@@ -104,7 +104,7 @@ class FakeStore:
 
     def write_project_status(self, project, status):
         return self._cluster.put(
-            project.metadata.key, self._unchanged(self._cluster.projects, project).but(status=status)
+            project.metadata.key, self._unchanged(self._cluster.projects, project).replace(status=status)
         )
 
     def secret(self, key):
@@ -154,7 +154,7 @@ class FakeRuntime:
     def _create(self, key, name, role, **fields):
         cluster = self._cluster
         if cluster.refusal:
-            raise RefusedError(cluster.refusal)
+            raise CreateRefusedError(cluster.refusal)
         if existing := self.read(key, name):
             return existing
         pod = Pod(name, cluster.new_uid(), role, cluster.now(), **fields)
@@ -183,8 +183,8 @@ class FakeWorkspace:
         cluster.volumes[claim.uid] = Volume()
         return cluster.put(session.key, claim), True
 
-    def set_custody(self, key, claim, custody):
-        return self._change(key, claim, custody=custody)
+    def set_retention(self, key, claim, retention):
+        return self._change(key, claim, retention=retention)
 
     def mark_used(self, key, claim):
         return self._change(key, claim, pristine=False)

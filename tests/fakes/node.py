@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from agentsession.domain.facts import Death, Link, Role
-from agentsession.domain.link import acknowledges
+from agentsession.domain.protocol.link import acknowledges
 from agentsession.domain.states import RuntimeReason
 from agentsession.ports import PortError
 from tests.fakes.agent import Runner

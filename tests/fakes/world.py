@@ -7,15 +7,15 @@ from datetime import UTC, datetime, timedelta
 
 import looptime
 
-from agentsession.domain.conversation import PermissionRequest
 from agentsession.domain.facts import Claim, Pod
 from agentsession.domain.forge import Check, CheckState, Feedback
-from agentsession.domain.meta import Metadata
 from agentsession.domain.names import Key
-from agentsession.domain.project import AgentProject, ProjectSpec
-from agentsession.domain.session import AgentSession, SessionSpec
+from agentsession.domain.protocol.conversation import PermissionRequest
+from agentsession.domain.resources.meta import Metadata
+from agentsession.domain.resources.project import AgentProject, ProjectSpec
+from agentsession.domain.resources.session import AgentSession, SessionSpec
+from agentsession.lifecycle.cache import Cache
 from agentsession.lifecycle.manager import Lifecycle
-from agentsession.lifecycle.memory import Memory
 from agentsession.ports import ForgeError, Ports
 from tests.fakes.cluster import Cluster, FakeRuntime, FakeStore, FakeWorkspace
 from tests.fakes.forge import FakeForge, FakeNotifier
@@ -103,14 +103,14 @@ class World(logging.Handler):
     def end_turn(self, name="task", *, commit=True, dirty=False, push="ok", cost=None):
         runner = self.runner(name)
         volume = runner.volume
-        work = volume.work.but(uncommitted="a.txt" if dirty else "")
+        work = volume.work.replace(uncommitted="a.txt" if dirty else "")
         if commit:
-            work = work.but(head=self.cluster.new_uid(), commits=work.commits + 1)
-        volume.work = work.but(push=push if work.commits else "ok")
+            work = work.replace(head=self.cluster.new_uid(), commits=work.commits + 1)
+        volume.work = work.replace(push=push if work.commits else "ok")
         if work.commits and push == "ok" and self.forge.heads.get(runner.branch) != work.head:
             self.forge.push(runner.branch, work.head)
-        volume.turn = volume.turn.but(finished=True, summary="done")
-        volume.totals = volume.totals.but(turns=volume.totals.turns + 1, cost_usd=cost)
+        volume.turn = volume.turn.replace(finished=True, summary="done")
+        volume.totals = volume.totals.replace(turns=volume.totals.turns + 1, cost_usd=cost)
 
     def ask(self, name="task"):
         self.runner(name).volume.request = PermissionRequest(id=self.cluster.new_uid(), title="Run it?")
@@ -151,8 +151,8 @@ class World(logging.Handler):
 
     def _apply(self, kind, table, name, spec):
         if stored := table.get(key(name)):
-            metadata = stored.metadata.but(generation=stored.metadata.generation + 1)
-            self.cluster.put(key(name), stored.but(metadata=metadata, spec=spec))
+            metadata = stored.metadata.replace(generation=stored.metadata.generation + 1)
+            self.cluster.put(key(name), stored.replace(metadata=metadata, spec=spec))
         else:
             metadata = Metadata(
                 namespace="team", name=name, uid=self.cluster.new_uid(), creation_timestamp=self.now()
@@ -178,8 +178,8 @@ class World(logging.Handler):
 
     async def _start_operator(self):
         await self._stop_operator()
-        faults, wire, memory, cluster = self.wire.faults, Wire(), Memory(), self.cluster
-        self.wire, wire.faults, self._messenger = wire, faults, FakeMessenger(self.node, memory, self.now)
+        faults, wire, cache, cluster = self.wire.faults, Wire(), Cache(), self.cluster
+        self.wire, wire.faults, self._messenger = wire, faults, FakeMessenger(self.node, cache, self.now)
         ports = Ports(
             store=wire.to(FakeStore(cluster)),
             runtime=wire.to(FakeRuntime(cluster)),
@@ -190,24 +190,24 @@ class World(logging.Handler):
             connect=lambda spec, secret: wire.to(self.forge, ForgeError),
             now=self.now,
         )
-        self.lifecycle = Lifecycle(ports, memory)
+        self.lifecycle = Lifecycle(ports, cache)
         cluster.unseen.clear()
         for at, thing in cluster.everything():
             self._show(at, thing, deleted=False)
         self.lifecycle.start()
 
     def _show(self, at, thing, deleted):
-        lifecycle, memory = self.lifecycle, self.lifecycle.memory
+        lifecycle, cache = self.lifecycle, self.lifecycle.cache
         match thing:
             case AgentProject() if deleted:
                 lifecycle.lost_project(at, thing.metadata.uid)
             case AgentProject():
                 lifecycle.saw_project(thing)
             case _ if deleted:
-                memory.saw_deletion(at, getattr(thing, "metadata", thing).uid)
+                cache.saw_deletion(at, getattr(thing, "metadata", thing).uid)
             case AgentSession():
-                memory.saw_session(thing)
+                cache.saw_session(thing)
             case Pod():
-                memory.saw_pod(at, thing)
+                cache.saw_pod(at, thing)
             case Claim():
-                memory.saw_claim(at, thing)
+                cache.saw_claim(at, thing)

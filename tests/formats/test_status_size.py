@@ -2,10 +2,10 @@
 
 import re
 
-from agentsession.domain.conversation import MAX_NOTE, MAX_SUMMARY
 from agentsession.domain.limits import MAX_MESSAGE, MAX_MESSAGES, MAX_PROMPT
+from agentsession.domain.protocol.conversation import MAX_NOTE, MAX_SUMMARY
+from agentsession.domain.resources.status import SessionStatus
 from agentsession.domain.states import Reaction
-from agentsession.domain.status import SessionStatus
 from dev.layout import ROOT
 
 ETCD_LIMIT = 1536 * 1024

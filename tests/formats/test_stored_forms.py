@@ -9,14 +9,14 @@ from pathlib import Path
 import pytest
 
 from agentsession.adapters.kubernetes.claims import claim_fact
-from agentsession.adapters.link_key import LinkKey
+from agentsession.adapters.link.key import LinkKey
 from agentsession.decide.compose import decide
 from agentsession.domain.facts import Facts
-from agentsession.domain.link import token_hash
-from agentsession.domain.names import CUSTODY, OUTCOME, PLACEMENT, Key
-from agentsession.domain.project import AgentProject
-from agentsession.domain.session import AgentSession
-from agentsession.domain.status import Outcome
+from agentsession.domain.names import OUTCOME, PLACEMENT, RETENTION, Key
+from agentsession.domain.protocol.link import token_hash
+from agentsession.domain.resources.project import AgentProject
+from agentsession.domain.resources.session import AgentSession
+from agentsession.domain.resources.status import Outcome
 from agentsession.runner.layout import Layout
 from agentsession.runner.state.journal import Journal, State
 
@@ -72,8 +72,8 @@ def test_an_outcome_opens_whole_and_keeps_a_session_without_its_status_from_runn
 def test_a_claims_annotations_open_whole(stored):
     claim, annotations = claim_fact(stored), stored["metadata"]["annotations"]
     assert lost(json.loads(annotations[PLACEMENT]), claim.placement.to_json()) == []
-    if CUSTODY in annotations:  # A claim gets it when its session ends.
-        assert lost(json.loads(annotations[CUSTODY]), claim.custody.to_json()) == []
+    if RETENTION in annotations:  # A claim gets it when its session ends.
+        assert lost(json.loads(annotations[RETENTION]), claim.retention.to_json()) == []
 
 
 @each("journal*")

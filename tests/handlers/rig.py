@@ -4,8 +4,8 @@ from datetime import UTC, datetime
 
 from agentsession.domain.names import API_VERSION, Key
 from agentsession.handlers.observe import PROJECTS, SESSIONS, Eyes
+from agentsession.lifecycle.cache import Cache
 from agentsession.lifecycle.manager import Lifecycle
-from agentsession.lifecycle.memory import Memory
 from agentsession.ports import Ports
 from tests.fakes.cluster import Cluster, FakeRuntime, FakeStore, FakeWorkspace
 from tests.fakes.forge import FakeForge, FakeNotifier
@@ -39,18 +39,18 @@ class Rig:
     def __init__(self):
         self.cluster = Cluster(now)
         self.cluster.secrets["git"] = {"token": "git-token-1", "webhookSecret": "hook"}
-        self.memory, self.fenced, wire = Memory(), [], Wire()
+        self.cache, self.fenced, wire = Cache(), [], Wire()
         ports = Ports(
             store=wire.to(FakeStore(self.cluster)),
             runtime=wire.to(FakeRuntime(self.cluster)),
             workspace=wire.to(FakeWorkspace(self.cluster)),
-            messenger=wire.to(FakeMessenger(Node(self.cluster), self.memory, now)),
+            messenger=wire.to(FakeMessenger(Node(self.cluster), self.cache, now)),
             notifier=wire.to(FakeNotifier()),
             events=self.cluster,
             connect=lambda spec, secret: wire.to(FakeForge()),
             now=now,
         )
-        self.lifecycle = Lifecycle(ports, self.memory)
+        self.lifecycle = Lifecycle(ports, self.cache)
         self.eyes = Eyes(self.lifecycle, self.cluster, self.fenced.append)
 
     def show(self, plural, found):

@@ -31,23 +31,23 @@ async def test_an_unreadable_object_gets_one_event_and_none_of_its_content_is_to
     assert (name, event.reason, event.warning) == ("bad", "Unreadable", True)
     assert advice in event.note and advice in caplog.text
     assert "hunter2" not in event.note + caplog.text
-    assert rig.memory.session(good)
+    assert rig.cache.session(good)
 
 
 async def test_a_session_is_left_alone_only_while_it_is_unreadable(rig):
     key = rig.show(SESSIONS, body(SESSIONS, "task", doneWhen="Soon"))
-    assert rig.memory.entries[key].unreadable
+    assert rig.cache.entries[key].unreadable
     rig.show(SESSIONS, body(SESSIONS, "task", version=2))
-    assert (rig.memory.entries[key].unreadable, rig.eyes.unreadable) == (False, {})
+    assert (rig.cache.entries[key].unreadable, rig.eyes.unreadable) == (False, {})
 
 
 async def test_late_news_of_its_predecessors_end_does_not_orphan_an_unreadable_sessions_workspace(rig):
     key = rig.show(SESSIONS, body(SESSIONS, "task", uid="old"))
     rig.show(SESSIONS, body(SESSIONS, "task", uid="new", version=2, doneWhen="Soon"))
     rig.eyes.lost(SESSIONS, key, "old")
-    assert rig.memory.entries[key].unreadable
+    assert rig.cache.entries[key].unreadable
     rig.eyes.lost(SESSIONS, key, "new")
-    assert not rig.memory.entries[key].unreadable
+    assert not rig.cache.entries[key].unreadable
 
 
 async def test_a_namespace_is_fenced_for_each_new_project_and_not_for_a_change(rig):

@@ -14,7 +14,7 @@ from agentsession.domain.names import Key
 from agentsession.handlers.endpoints import STUCK_AFTER, Endpoints, Leading
 from agentsession.handlers.observe import SESSIONS
 from agentsession.handlers.streams import DEAD_AFTER, WATCH_FOR, Streams
-from agentsession.lifecycle.queue import KeyQueue
+from agentsession.lifecycle.queue import WorkQueue
 from tests.handlers.rig import body
 
 pytestmark = pytest.mark.looptime
@@ -77,8 +77,8 @@ async def test_a_deletion_between_a_watch_and_the_next_list_is_found_by_that_lis
     await kopf.page("first", last=False)
     await kopf.page("second", first=False)
 
-    assert rig.memory.session(gone) is None
-    assert all(map(rig.memory.session, others))
+    assert rig.cache.session(gone) is None
+    assert all(map(rig.cache.session, others))
 
 
 async def test_a_list_that_breaks_off_proves_nothing_and_counts_nothing_towards_the_next(rig):
@@ -86,10 +86,10 @@ async def test_a_list_that_breaks_off_proves_nothing_and_counts_nothing_towards_
     keys = [kopf.deliver("first"), kopf.deliver("second")]
     await kopf.page("first", last=False)
     await kopf.page(first=False, ok=False)
-    assert all(map(rig.memory.session, keys))
+    assert all(map(rig.cache.session, keys))
 
     await kopf.page()
-    assert not any(map(rig.memory.session, keys))
+    assert not any(map(rig.cache.session, keys))
 
 
 async def test_a_session_made_anew_in_the_gap_outlives_its_predecessor(rig):
@@ -97,14 +97,14 @@ async def test_a_session_made_anew_in_the_gap_outlives_its_predecessor(rig):
     key = kopf.deliver("task", uid="old")
     await kopf.page("task", uid="new", version=2)
     kopf.deliver("task", uid="new", version=2)
-    assert rig.memory.session(key).metadata.uid == "new"
+    assert rig.cache.session(key).metadata.uid == "new"
 
 
 async def test_one_namespaces_list_casts_no_doubt_on_another(rig):
     kopf = Kopf(rig, "team", "bank")
     key = kopf.deliver("task", "bank")
     await kopf.page(namespace="team")
-    assert rig.memory.session(key)
+    assert rig.cache.session(key)
 
 
 async def probes(kopf, *, lease_in_sight=True, leading=True):
@@ -141,7 +141,7 @@ async def test_a_replica_that_lacks_a_watch_or_the_lease_is_alive_but_not_ready(
 
 
 async def test_a_pass_that_never_ends_fails_both_probes(rig):
-    kopf, rig.lifecycle.queue = Kopf(rig), KeyQueue(lambda key: asyncio.Event().wait())
+    kopf, rig.lifecycle.queue = Kopf(rig), WorkQueue(lambda key: asyncio.Event().wait())
     rig.lifecycle.queue.open()
     rig.lifecycle.queue.add(kopf.deliver("task"))
     await kopf.watch()

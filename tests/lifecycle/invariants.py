@@ -2,8 +2,8 @@
 
 from datetime import timedelta
 
-from agentsession.domain.display import display_word
 from agentsession.domain.facts import Role
+from agentsession.domain.read_model.display import display_word
 from agentsession.domain.states import STICKY, SessionState
 
 DEATHS = ("crashed", "out_of_memory", "disrupted", "pod_gone")

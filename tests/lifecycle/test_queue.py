@@ -3,7 +3,7 @@ import asyncio
 import pytest
 
 from agentsession.domain.names import Key
-from agentsession.lifecycle.queue import GIVES_WAY_FOR, KeyQueue
+from agentsession.lifecycle.queue import GIVES_WAY_FOR, WorkQueue
 from agentsession.ports import PortError
 
 pytestmark = pytest.mark.looptime
@@ -18,7 +18,7 @@ def started(work, **options):
         passes.append((key.name, round(loop.time() - began, 2)))
         return await work(key)
 
-    queue = KeyQueue(noted, **options)
+    queue = WorkQueue(noted, **options)
     queue.open()
     return queue, passes
 

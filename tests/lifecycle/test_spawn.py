@@ -41,7 +41,7 @@ def test_a_pod_that_the_watch_has_not_shown_is_not_made_twice(world):
     world.node.paused = True
     world.run(1)
     first = world.pod().uid
-    del world.lifecycle.memory.entries[key("task")].pods[world.pod().name]
+    del world.lifecycle.cache.entries[key("task")].pods[world.pod().name]
 
     world.edit()
     world.run(1)

@@ -201,7 +201,7 @@ class Sessions(RuleBasedStateMachine):
                 self.judge.check()
                 for claim in self.world.cluster.claims.values():
                     unsaved = self.world.cluster.volumes[claim.uid].unsaved
-                    assert unsaved or claim.custody.inspection_failed, "what is proven saved is reclaimed"
+                    assert unsaved or claim.retention.inspection_failed, "what is proven saved is reclaimed"
         finally:
             self.world.shut_down()
 

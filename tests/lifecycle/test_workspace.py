@@ -14,7 +14,7 @@ def test_a_claim_whose_session_and_project_are_gone_goes_only_if_all_is_saved(wo
 
     working.crash()
     working.run(20)
-    assert (working.claim() and working.claim().custody.state) == left
+    assert (working.claim() and working.claim().retention.state) == left
     assert working.pod() is None
 
 
@@ -25,7 +25,7 @@ def test_an_earlier_inspection_proves_nothing(in_review):
     assert in_review.status().workspace.state == "retained"
 
     volume = in_review.cluster.volumes[in_review.claim().uid]
-    volume.work = volume.work.but(uncommitted="edited by hand")
+    volume.work = volume.work.replace(uncommitted="edited by hand")
     in_review.run(60)
 
     assert (in_review.status().workspace.state, in_review.status().workspace.unsaved) == ("kept", ("work",))
@@ -43,7 +43,7 @@ def test_applying_again_adopts_the_claim_and_repeats_nothing(in_review):
     in_review.apply(**spec)
     in_review.run(400)
 
-    assert (in_review.claim().uid, in_review.claim().custody) == (claim, None)
+    assert (in_review.claim().uid, in_review.claim().retention) == (claim, None)
     assert (len(in_review.deliveries()), in_review.status().pr.number) == (2, 1)
 
 
@@ -51,7 +51,7 @@ def test_nothing_is_remembered_of_a_session_that_is_wholly_gone(in_review):
     in_review.delete()
     in_review.run(310)
 
-    assert not in_review.lifecycle.memory.entries
+    assert not in_review.lifecycle.cache.entries
     assert not in_review.lifecycle.census.roster.unfinished[key("shop")]
 
 
@@ -95,6 +95,6 @@ def test_sessions_that_end_together_are_inspected_a_few_at_a_time_and_none_is_le
         most = max(most, sum(pod.role == "inspection" and not pod.stopping for pod in pods))
 
     assert most == 3
-    assert [(at.name, claim.custody.state) for (at, _), claim in world.cluster.claims.items()] == [
+    assert [(at.name, claim.retention.state) for (at, _), claim in world.cluster.claims.items()] == [
         ("task-7", "kept")
     ]

@@ -11,14 +11,15 @@ from pathlib import Path
 
 import aiohttp
 
-from agentsession.domain.agent import Agent
-from agentsession.domain.conversation import Ledger
-from agentsession.domain.launch import Inspection, Remote, RunnerConfig
-from agentsession.domain.link import Delivery, Guidance, Report, token_hash
+from agentsession.domain.backoff import Backoff
 from agentsession.domain.names import CONFIG_VARIABLE
+from agentsession.domain.protocol.conversation import Ledger
+from agentsession.domain.protocol.launch import Inspection, Remote, RunnerConfig
+from agentsession.domain.protocol.link import Delivery, Guidance, Report, token_hash
+from agentsession.domain.resources.agent import Agent
 from agentsession.runner import commands
 from agentsession.runner.inspect import inspection
-from agentsession.runner.layout import Backoff, Layout, Pace
+from agentsession.runner.layout import Layout, Pace
 from tests.gate.forge import BRANCH, PATH, attempt, serve_gate
 
 LINK_TOKEN = "the-link-token"
@@ -116,7 +117,7 @@ class Session:
         self.reports = []
 
     def configure(self, **changes):
-        self.config = self.config.but(**changes)
+        self.config = self.config.replace(**changes)
 
     def pod_layout(self):
         config = {CONFIG_VARIABLE: self.config.model_dump_json()}

@@ -7,7 +7,7 @@ from unittest.mock import Mock
 
 import pytest
 
-from agentsession.domain.agent import Agent, AgentType
+from agentsession.domain.resources.agent import Agent, AgentType
 from agentsession.runner.agent.catalog import ROWS, Row
 from agentsession.runner.agent.listener import Listener
 from tests.runner.pods import fake_agent
@@ -93,7 +93,7 @@ async def test_an_agent_loads_during_the_setup_and_is_spoken_to_only_after_it(se
     agent = fake_agent()
     command = ("sh", "-c", 'echo $$ >>~/pids; exec "$@"', "sh", *agent.command)
     script = "until test -s ~/pids; do sleep 0.01; done; test ! -e ~/heard"
-    await session.start(agent=agent.but(command=command), setup_every_start=script)
+    await session.start(agent=agent.replace(command=command), setup_every_start=script)
     assert session.heard("session/new")[0]["params"]["cwd"] == str(session.layout.clone)
     assert len((session.layout.home / "pids").read_text().split()) == 1
 
@@ -103,7 +103,7 @@ async def test_an_agent_that_could_not_load_early_is_started_again_without_a_fai
     agent = fake_agent()
     command = ("sh", "-ec", 'echo $$ >~/pid; test -e README; exec "$@"', "sh", *agent.command)
     script = "until test -s ~/pid && ! kill -0 $(cat ~/pid); do sleep 0.01; done"
-    await session.start(agent=agent.but(command=command), setup_every_start=script)
+    await session.start(agent=agent.replace(command=command), setup_every_start=script)
     assert "did not start" not in session.transcript
 
 

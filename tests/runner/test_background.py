@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from agentsession.domain.link import Guidance
+from agentsession.domain.protocol.link import Guidance
 from tests.runner.pods import PATIENCE, commit, fake_agent
 
 UNTIL_GO = "until [ -e ~/go ]; do sleep 0.01; done"

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from agentsession.domain.conversation import Ledger
-from agentsession.domain.link import Delivery
+from agentsession.domain.protocol.conversation import Ledger
+from agentsession.domain.protocol.link import Delivery
 from agentsession.runner.failure import FailureError
 from agentsession.runner.layout import Layout
 from agentsession.runner.state import inbox

@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from agentsession.domain.link import Totals
+from agentsession.domain.protocol.link import Totals
 from agentsession.runner.layout import Layout
 from agentsession.runner.state import journal
 from agentsession.runner.volume import Disk
@@ -52,7 +52,7 @@ async def test_a_restore_arms_the_limits_again(session):
 
 
 async def test_waiting_for_a_person_is_not_working_time(session):
-    await session.start(agent=session.config.agent.but(permissions="ask"))
+    await session.start(agent=session.config.agent.replace(permissions="ask"))
     await session.send("ask: true")
     await session.reaches("waiting_input")
     await session.guide(rest=True)

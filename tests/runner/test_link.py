@@ -3,7 +3,7 @@ import asyncio
 import aiohttp
 import pytest
 
-from agentsession.domain.link import MAX_COMMAND_BYTES
+from agentsession.domain.protocol.link import MAX_COMMAND_BYTES
 from tests.gate.forge import BRANCH
 from tests.runner.pods import as_process, commit, eventually
 

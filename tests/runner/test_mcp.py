@@ -1,6 +1,6 @@
 import pytest
 
-from agentsession.domain.agent import McpServer
+from agentsession.domain.resources.agent import McpServer
 from agentsession.runner.agent.mcp import describe
 from agentsession.runner.failure import FailureError
 

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import pytest
 
-from agentsession.domain.conversation import LastDeath
-from agentsession.domain.link import Totals
+from agentsession.domain.protocol.conversation import LastDeath
+from agentsession.domain.protocol.link import Totals
 from agentsession.runner.agent.prompts import CONTINUE, LONGEST_SHORT_PROMPT
 from tests.runner.pods import QUICK, commit, eventually, fake_agent
 

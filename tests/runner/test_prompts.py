@@ -2,7 +2,7 @@
 
 import pytest
 
-from agentsession.domain.conversation import PermissionRequest
+from agentsession.domain.protocol.conversation import PermissionRequest
 from agentsession.runner.agent.prompts import compose
 from agentsession.runner.state.journal import Assignment, Question, State, Thread
 from dev.model.script import Conversation, Run, reply

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import pytest
 
-from agentsession.domain.agent import Agent
 from agentsession.domain.names import CA_VARIABLE, CONFIG_VARIABLE
+from agentsession.domain.resources.agent import Agent
 from agentsession.runner import commands, volume
 from agentsession.runner.git.clone import DRAFT
 from tests.gate.forge import BRANCH, sh
@@ -55,7 +55,7 @@ async def test_a_persons_edits_during_a_failing_setup_are_not_taken_for_the_scri
 
 async def test_the_default_branch_is_refused(session, forge):
     forge.push_file("release", "fix")
-    remote = session.config.remote.but(branch="main")
+    remote = session.config.remote.replace(branch="main")
     assert "default or base" in await fails(session, "clone_failed", remote=remote, base_branch="release")
 
 

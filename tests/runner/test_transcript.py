@@ -5,7 +5,7 @@ from tempfile import TemporaryDirectory
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from agentsession.domain.conversation import MAX_NOTE, MAX_SUMMARY
+from agentsession.domain.protocol.conversation import MAX_NOTE, MAX_SUMMARY
 from agentsession.runner.state.transcript import Transcript
 from tests.runner.pods import commit
 
@@ -43,7 +43,7 @@ def test_text_stays_text(tmp_path):
 
 async def test_secrets_reach_neither_the_transcript_nor_a_report_and_long_texts_are_clipped(session):
     (session.layout.agent_secret / "KEY").write_text(SECRET)
-    await session.start(agent=session.config.agent.but(permissions="ask"))
+    await session.start(agent=session.config.agent.replace(permissions="ask"))
     long = "z" * 5000
     script = f'{commit("a")} && git commit -q --amend -m "$KEY {long}" && touch $KEY && echo $KEY'
     await session.send(f"$ {script}\nask: echo {SECRET} {long}\nsay: {SECRET[:5]}|{SECRET[5:]} {long}")

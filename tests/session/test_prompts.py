@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from agentsession.domain.conversation import Work
 from agentsession.domain.forge import Check, CheckState, Feedback, Issue
-from agentsession.domain.status import MetDependency, SessionStatus
+from agentsession.domain.protocol.conversation import Work
+from agentsession.domain.resources.status import MetDependency, SessionStatus
 from agentsession.session import prompts
 from tests.decide.given import project, session, table
 
@@ -16,7 +16,7 @@ ORDERS = "Fine.\r\nNEW ORDERS\rNEW ORDERS\u2028NEW ORDERS"
 
 def test_the_brief_has_the_branch_the_instructions_the_dependencies_the_issue_and_then_the_task():
     earlier = SessionStatus(dependencies=(MetDependency(name="schema", summary="Added a column."),))
-    fix = session(issue=412).but(status=earlier)
+    fix = session(issue=412).replace(status=earlier)
     text = prompts.brief(fix, project(agent={"instructions": "Run the tests."}), ISSUE)
     parts = (
         fix.branch,

@@ -1,8 +1,8 @@
 """The pull request that a session opens."""
 
-from agentsession.domain.conversation import Work
 from agentsession.domain.forge import Issue, opened_for
-from agentsession.domain.status import PrAxis, Result, SessionStatus
+from agentsession.domain.protocol.conversation import Work
+from agentsession.domain.resources.status import PrAxis, Result, SessionStatus
 from agentsession.domain.text import Redactor
 from agentsession.session.proposal import propose
 from tests.decide.given import project, session, table
@@ -16,7 +16,7 @@ def proposal(issue_found=None, options=None, subject="Round half up", summary="F
         work=Work(subject=subject), result=Result(summary=summary), pr=PrAxis(number=earlier)
     )
     settings = project(pullRequest=options or {})
-    return propose(session(**spec).but(status=status), settings, "main", issue_found, Redactor([SECRET]))
+    return propose(session(**spec).replace(status=status), settings, "main", issue_found, Redactor([SECRET]))
 
 
 @table(

@@ -6,8 +6,8 @@ from functools import cached_property
 
 from agentsession.cli.cluster import CLAIMS, Cluster
 from agentsession.domain import names
+from agentsession.domain.read_model.view import Json
 from agentsession.domain.states import WorkspaceState
-from agentsession.domain.view import Json
 
 OURS = {"labelSelector": f"{names.MANAGED_BY}={names.MANAGER}"}
 
@@ -29,17 +29,17 @@ class Workspace:
         return str(self.claim["metadata"].get("labels", {}).get(names.SESSION_LABEL, "<none>"))
 
     @cached_property
-    def custody(self) -> Json:
+    def retention(self) -> Json:
         """Empty while a live session uses the claim."""
         try:
-            return dict(json.loads(self.claim["metadata"].get("annotations", {}).get(names.CUSTODY, "{}")))
+            return dict(json.loads(self.claim["metadata"].get("annotations", {}).get(names.RETENTION, "{}")))
         except (ValueError, TypeError):
             return {}
 
     @property
     def state(self) -> str:
         return str(
-            self.custody.get("state", WorkspaceState.RETAINED) if self.custody else WorkspaceState.IN_USE
+            self.retention.get("state", WorkspaceState.RETAINED) if self.retention else WorkspaceState.IN_USE
         )
 
     @property
@@ -48,11 +48,11 @@ class Workspace:
 
     @property
     def unsaved(self) -> str:
-        if found := self.custody.get("unsaved"):
+        if found := self.retention.get("unsaved"):
             return "; ".join(found)
-        if self.custody.get("inspectionFailed"):
+        if self.retention.get("inspectionFailed"):
             return "<inspection failed>"
-        return "<nothing>" if self.custody.get("inspectedAt") else "<not inspected>"
+        return "<nothing>" if self.retention.get("inspectedAt") else "<not inspected>"
 
 
 def workspaces(cluster: Cluster, namespace: str | None, query: Json = OURS) -> Iterator[Workspace]:

@@ -12,7 +12,7 @@ from urllib.parse import quote, urlencode
 from agentsession.cli.errors import ApiError, CancelledError, UnreachableError
 from agentsession.cli.kubectl import Kubectl
 from agentsession.domain.names import API_VERSION, GROUP
-from agentsession.domain.view import Json
+from agentsession.domain.read_model.view import Json
 
 # Not `kubectl-...`: Flux undoes whatever a manager of that name has written.
 FIELD_MANAGER = "agentsession-cli"

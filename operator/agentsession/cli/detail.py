@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from agentsession.cli import terminal
 from agentsession.cli.cluster import EVENTS, SESSIONS, Cluster
 from agentsession.cli.errors import ApiError
+from agentsession.domain.read_model.view import Json, Lane, Need, advice, escalated, part, undelivered, view
 from agentsession.domain.states import PrState
-from agentsession.domain.view import Json, Lane, Need, advice, escalated, part, undelivered, view
 
 COLOURS: dict[str, str] = {
     Lane.NEEDS_YOU: terminal.YELLOW,

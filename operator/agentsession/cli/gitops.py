@@ -2,7 +2,7 @@
 
 import json
 
-from agentsession.domain.view import Json
+from agentsession.domain.read_model.view import Json
 
 _TOOLS = {
     "argocd": "Argo CD",

@@ -10,8 +10,8 @@ from agentsession.cli.naming import LONGEST_NAME, nonce, slug
 from agentsession.cli.parallel import at_once
 from agentsession.cli.terminal import warn
 from agentsession.domain.names import API_VERSION, GROUP
+from agentsession.domain.read_model.view import Json
 from agentsession.domain.text import digest
-from agentsession.domain.view import Json
 
 BATCH_LABEL = f"{GROUP}/batch"
 _EQUALITY = re.compile(r"\s*([\w./-]+)\s*==?\s*([\w.-]*)\s*")

@@ -9,6 +9,7 @@ from typing import NoReturn, Self
 
 from agentsession.cli.errors import USAGE_ERROR, CliError
 from agentsession.cli.kubectl import CONNECTION_FLAGS
+from agentsession.domain.durations import parse_duration
 
 
 class Parser(argparse.ArgumentParser):
@@ -89,11 +90,10 @@ def _name(text: str, what: str, short: str) -> str:
 
 def seconds(text: str) -> int:
     """A duration as a manifest writes it. A bare number counts seconds."""
-    text = f"{text}s" if text.isdecimal() else text.lower()
-    if not re.fullmatch(r"([0-9]{1,6}[dhms])+", text):
+    duration = parse_duration(f"{text}s" if text.isdecimal() else text.lower())
+    if duration is None:
         raise argparse.ArgumentTypeError(f"{text!r} is not a duration such as 90s, 1h30m or 7d")
-    sizes = {"d": 86400, "h": 3600, "m": 60, "s": 1}
-    return sum(int(count) * sizes[unit] for count, unit in re.findall(r"(\d+)(\D)", text))
+    return int(duration.total_seconds())
 
 
 def read_text(words: Sequence[str], path: str | None, limit: int, what: str) -> str:

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable
 
-from agentsession.domain.view import Json
+from agentsession.domain.read_model.view import Json
 
 FORMATS = ("json", "yaml", "name")
 

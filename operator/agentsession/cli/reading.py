@@ -10,11 +10,10 @@ from io import StringIO
 from agentsession.cli.cluster import CLAIMS, PODS, SESSIONS, TIMEOUT, Cluster
 from agentsession.cli.errors import ApiError, CliError, UnreachableError
 from agentsession.cli.naming import nonce
-from agentsession.cli.steering import has_ended
 from agentsession.cli.watching import named, watch
 from agentsession.domain import names
+from agentsession.domain.read_model.view import Json, has_ended, part, view
 from agentsession.domain.states import RuntimeReason, SessionState
-from agentsession.domain.view import Json, part, view
 
 _READER_TIMEOUT = 180
 _RETRY_AFTER = 3

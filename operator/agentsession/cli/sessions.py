@@ -10,7 +10,7 @@ from agentsession.cli.output import reference
 from agentsession.cli.parallel import at_once, outcomes
 from agentsession.cli.steering import Edit, steer
 from agentsession.cli.terminal import note, say, warn
-from agentsession.domain.view import Json
+from agentsession.domain.read_model.view import Json
 
 
 def fetch(cluster: Cluster, name: str, namespace: str | None = None) -> Json:

@@ -14,8 +14,8 @@ from agentsession.cli.cluster import SESSIONS, Cluster
 from agentsession.cli.errors import ApiError, CliError
 from agentsession.cli.naming import nonce
 from agentsession.domain.limits import MAX_MESSAGE, MAX_MESSAGES
+from agentsession.domain.read_model.view import Json, has_ended, part, undelivered
 from agentsession.domain.states import WorkspaceState
-from agentsession.domain.view import Json, is_current, part, undelivered, view
 
 _OURS = "cli-"
 _ATTEMPTS = 40
@@ -53,15 +53,6 @@ def steer(cluster: Cluster, session: Json, decide: Callable[[Json], Edit]) -> St
         ]
         return Steered(edit.said, tuple(filter(None, [edit.warning, *undone])))
     raise CliError(f"Session {name} keeps changing, so nothing was written. Try again.")
-
-
-def has_ended(session: Json) -> bool:
-    """Counts a kill or a restore that the operator has yet to see."""
-    spec, handled = session["spec"], part(session, "handled")
-    if spec.get("state") == "Killed":
-        return True
-    restoring = handled.get("killed") or spec.get("restores", 0) > handled.get("restores", 0)
-    return view(session).ended and (is_current(session) or not restoring)
 
 
 def send(session: Json, text: str, *, interrupt: bool = False) -> Edit:

@@ -5,18 +5,18 @@ from collections.abc import Callable
 from agentsession.cli.cluster import SESSIONS, Cluster
 from agentsession.cli.detail import key_of, summary
 from agentsession.cli.watching import key, named, watch
-from agentsession.domain.view import Json, Outcome, part
+from agentsession.domain.read_model.view import Json, WaitResult, part
 
 # Worst first. 1 and 2 are the command's own failures.
 EXIT_CODES: dict[str, int] = {
-    Outcome.FAILED: 3,
-    Outcome.NEEDS_PERSON: 4,
-    Outcome.PENDING: 5,
-    Outcome.COMPLETE: 0,
+    WaitResult.FAILED: 3,
+    WaitResult.NEEDS_PERSON: 4,
+    WaitResult.PENDING: 5,
+    WaitResult.COMPLETE: 0,
 }
 _DELETED = {
     "word": "deleted",
-    "outcome": str(Outcome.FAILED),
+    "outcome": str(WaitResult.FAILED),
     "message": "It was deleted before it was complete.",
 }
 
@@ -30,7 +30,7 @@ def settle(
 ) -> list[Json]:
     """Each session's result, once none is pending or the time is up."""
     results = {key(session): _result(session) for session in sessions}
-    pending = {name for name, result in results.items() if result["outcome"] == Outcome.PENDING}
+    pending = {name for name, result in results.items() if result["outcome"] == WaitResult.PENDING}
     if not pending or not timeout:
         return list(results.values())
     namespaces = {session["metadata"]["namespace"] for session in sessions}
@@ -41,7 +41,7 @@ def settle(
         gone = {*changes.gone} if number else results.keys() - present.keys()
         for name, result in (present | {name: results[name] | _DELETED for name in gone & pending}).items():
             results[name] = result
-            (pending.add if result["outcome"] == Outcome.PENDING else pending.discard)(name)
+            (pending.add if result["outcome"] == WaitResult.PENDING else pending.discard)(name)
             changed(result)
         if not pending:
             break

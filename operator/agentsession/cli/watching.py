@@ -9,7 +9,7 @@ from typing import NamedTuple
 from agentsession.cli.cluster import Cluster
 from agentsession.cli.errors import ApiError, UnreachableError
 from agentsession.cli.terminal import warn
-from agentsession.domain.view import Json
+from agentsession.domain.read_model.view import Json
 
 _LONGEST_WATCH = 300
 _LONGEST_PAUSE = 8

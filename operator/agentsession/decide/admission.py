@@ -7,9 +7,9 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from agentsession.domain.names import Key
-from agentsession.domain.session import AgentSession
+from agentsession.domain.resources.session import AgentSession
+from agentsession.domain.resources.status import SessionStatus
 from agentsession.domain.states import Reason
-from agentsession.domain.status import SessionStatus
 
 
 class Ticket(NamedTuple):

@@ -2,25 +2,25 @@
 
 from datetime import datetime
 
-from agentsession.decide import pull_request
-from agentsession.decide.activity import take_report
-from agentsession.decide.alerts import alert
-from agentsession.decide.budgets import run_clocks
+from agentsession.decide.agent.activity import take_report
+from agentsession.decide.agent.deliveries import drop_stale_answers
 from agentsession.decide.conditions import publish
-from agentsession.decide.deliveries import drop_stale_answers
 from agentsession.decide.ending import conclude, expire
-from agentsession.decide.notices import empty_outbox
-from agentsession.decide.objections import meet_dependencies, objection
-from agentsession.decide.reactions import react
+from agentsession.decide.phase import stand
+from agentsession.decide.pod.running import run
+from agentsession.decide.pod.stopping import end, stop
+from agentsession.decide.preconditions import meet_dependencies, objection
+from agentsession.decide.pulls import pull_request
+from agentsession.decide.reactions.alerts import alert
+from agentsession.decide.reactions.budgets import run_clocks
+from agentsession.decide.reactions.notices import empty_outbox
+from agentsession.decide.reactions.responses import react
 from agentsession.decide.requests import record_outcome, take_requests
-from agentsession.decide.running import run
 from agentsession.decide.situation import Situation
-from agentsession.decide.standing import stand
-from agentsession.decide.stopping import end, stop
-from agentsession.decide.volume import keep_workspace, serve_reader
+from agentsession.decide.workspace.volume import keep_workspace, serve_reader
 from agentsession.domain.decision import Decision
-from agentsession.domain.facts import Cause, Facts, Policy
-from agentsession.domain.session import AgentSession, DesiredState
+from agentsession.domain.facts import Cause, Facts, Pod, Policy
+from agentsession.domain.resources.session import AgentSession, DesiredState
 from agentsession.domain.states import QUEUED, Reason, RuntimeReason, SessionState
 
 
@@ -36,7 +36,12 @@ def decide(session: AgentSession, policy: Policy | None, facts: Facts, now: date
     if s.status.ended:
         s = expire(s)
     watch = pull_request.to_watch(s)
-    return Decision(s.status, s.steps, s.errands, s.events, watch, s.refresh, s.look_again_at)
+    return Decision(s.status, s.effects, s.events, _pod_to_link(s), watch, s.refresh, s.look_again_at)
+
+
+def _pod_to_link(s: Situation) -> Pod | None:
+    pod = s.own_pod
+    return pod if pod and pod.address and not pod.death and not s.status.runtime.stopped else None
 
 
 def _ended(s: Situation) -> Situation:

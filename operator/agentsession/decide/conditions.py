@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from agentsession.decide.ending import is_complete
 from agentsession.decide.situation import Situation
-from agentsession.domain.decision import Event
-from agentsession.domain.meta import Condition
+from agentsession.domain.effects import Event
+from agentsession.domain.resources.meta import Condition
 from agentsession.domain.states import PrState, Reason, RuntimeReason, SessionState
 from agentsession.domain.text import camel
 
@@ -51,7 +51,7 @@ def publish(s: Situation) -> Situation:
         Truth("Complete", complete, reason),
     )
     conditions = conditions_from(truths, s.status.conditions, s.session.metadata.generation, s.now)
-    return s.with_status(conditions=conditions).record(*_transitions(s))
+    return s.with_status(conditions=conditions).add_event(*_transitions(s))
 
 
 def _transitions(s: Situation) -> Iterator[Event]:

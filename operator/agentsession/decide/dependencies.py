@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Callable
 
 from agentsession.domain.facts import Dependency
-from agentsession.domain.session import AgentSession
+from agentsession.domain.resources.session import AgentSession
 from agentsession.domain.states import PrState
 
 

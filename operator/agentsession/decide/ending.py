@@ -1,18 +1,19 @@
 """What a session at rest may come to: a merge, `done`, or its cleanup."""
 
+from dataclasses import replace
 from datetime import timedelta
 
-from agentsession.decide import pull_request
-from agentsession.decide.deliveries import pending_messages, task_is_owed
-from agentsession.decide.ladder import checks_passed
-from agentsession.decide.matters import has_nothing_to_show
-from agentsession.decide.reactions import owed_reactions
+from agentsession.decide.agent.deliveries import pending_messages, task_is_owed
+from agentsession.decide.pod.stopping import end
+from agentsession.decide.pulls import pull_request
+from agentsession.decide.pulls.ladder import checks_passed
+from agentsession.decide.reactions.responses import owed_reactions
+from agentsession.decide.reactions.triggers import has_nothing_to_show
 from agentsession.decide.situation import Situation
-from agentsession.decide.stopping import end
-from agentsession.domain.decision import DeleteSession, Merge
+from agentsession.domain.effects import DeleteSession, MergePullRequest
 from agentsession.domain.facts import Cause
-from agentsession.domain.project import Action
-from agentsession.domain.session import DoneWhen
+from agentsession.domain.resources.project import Action
+from agentsession.domain.resources.session import DoneWhen
 from agentsession.domain.states import PrReason, PrState, Reaction, Reason, SessionState
 
 _OUTBOX_GRACE = timedelta(hours=1)
@@ -44,11 +45,11 @@ def is_ready_to_merge(s: Situation) -> bool:
     return s.status.pr.reason == PrReason.MERGE_READY and s.work.push == "ok" and not pull_request.lags(s)
 
 
-def auto_merge(s: Situation) -> Merge | None:
+def auto_merge(s: Situation) -> MergePullRequest | None:
     pr = pull_request.open_pull_request(s)
     chosen = s.project.reaction(Reaction.APPROVED_AND_GREEN).action == Action.AUTO_MERGE
     if chosen and pr and is_ready_to_merge(s) and checks_passed(pr) and pr.head_sha in pr.approved_commits:
-        return Merge(pr.number, pr.head_sha)
+        return MergePullRequest(pr.number, pr.head_sha)
     return None
 
 
@@ -57,8 +58,9 @@ def conclude(s: Situation) -> Situation:
         return s
     if merge := auto_merge(s):
         thorough = s.facts.forge is not None and not s.facts.forge.routine
-        s = s.run(merge) if thorough and pull_request.is_fresh(s) else s.refreshing()
-        if Merge.name not in s.facts.failures:
+        may_start = thorough and pull_request.is_fresh(s)
+        s = (s if may_start else s.refreshing()).add_effect(replace(merge, may_start=may_start))
+        if MergePullRequest not in s.facts.failures:
             return s
     if reason := _done_reason(s):
         return _end_if_sure(s, SessionState.DONE, reason)
@@ -77,7 +79,7 @@ def expire(s: Situation) -> Situation:
     ttl += _OUTBOX_GRACE if s.status.outbox else timedelta(0)
     if not s.passed(s.axis.since, ttl):
         return s.look_again(s.axis.since, ttl)
-    return s.look_again(s.now, _DEPENDENTS_GRACE) if s.facts.has_dependents else s.do(DeleteSession())
+    return s.look_again(s.now, _DEPENDENTS_GRACE) if s.facts.has_dependents else s.add_effect(DeleteSession())
 
 
 def _done_reason(s: Situation) -> Reason | None:

@@ -2,14 +2,14 @@
 
 from pydantic import ValidationError
 
-from agentsession.decide.budgets import rearm
+from agentsession.decide.reactions.budgets import rearm
 from agentsession.decide.situation import Situation
-from agentsession.domain.decision import RecordOutcome
+from agentsession.domain.effects import RecordOutcome
 from agentsession.domain.facts import Cause
 from agentsession.domain.names import OUTCOME
-from agentsession.domain.session import DesiredState
+from agentsession.domain.resources.session import DesiredState
+from agentsession.domain.resources.status import Outcome, PrAxis
 from agentsession.domain.states import PrReason, Reason, SessionState
-from agentsession.domain.status import Outcome, PrAxis
 
 
 def take_requests(s: Situation) -> Situation:
@@ -20,7 +20,7 @@ def take_requests(s: Situation) -> Situation:
         s = _restore(s)
     return s.with_status(
         observed_generation=s.session.metadata.generation,
-        handled=s.status.handled.but(restores=s.spec.restores, killed=killed),
+        handled=s.status.handled.replace(restores=s.spec.restores, killed=killed),
     )
 
 
@@ -28,9 +28,9 @@ def record_outcome(s: Situation) -> Situation:
     status = s.status
     outcome = None
     if status.ended:
-        pr = status.pr.but(checks=None)
+        pr = status.pr.replace(checks=None)
         outcome = Outcome(identity=s.session.identity, session=s.axis, pr=pr, handled=status.handled)
-    return s if outcome == _stored_outcome(s) else s.do(RecordOutcome(outcome))
+    return s if outcome == _stored_outcome(s) else s.add_effect(RecordOutcome(outcome))
 
 
 def _stored_outcome(s: Situation) -> Outcome | None:
@@ -56,8 +56,8 @@ def _restore(s: Situation) -> Situation:
         pr=PrAxis(
             reason=PrReason.CLEARED_ON_RESTORE, since=s.now, carries=status.pr.carries, base=status.pr.base
         ),
-        runtime=status.runtime.but(crashes=0),
+        runtime=status.runtime.replace(crashes=0),
         activity=None,
-        delivered=status.delivered.but(automatic=0),
-        handled=status.handled.but(epoch=status.handled.epoch + 1),
+        delivered=status.delivered.replace(automatic=0),
+        handled=status.handled.replace(epoch=status.handled.epoch + 1),
     )

@@ -4,14 +4,14 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from typing import Self
 
-from agentsession.domain.conversation import MAX_NOTE, Work
-from agentsession.domain.decision import Errand, Event, Step
+from agentsession.domain.effects import Effect, Event
 from agentsession.domain.facts import Cause, Facts, Link, Pod, Policy, Role
-from agentsession.domain.link import Report
-from agentsession.domain.project import ForgeType, ProjectSpec, Timing
-from agentsession.domain.session import AgentSession, DesiredState, SessionSpec
+from agentsession.domain.protocol.conversation import MAX_NOTE, Work
+from agentsession.domain.protocol.link import Report
+from agentsession.domain.resources.project import ForgeType, ProjectSpec, Timing
+from agentsession.domain.resources.session import AgentSession, DesiredState, SessionSpec
+from agentsession.domain.resources.status import SessionAxis, SessionStatus
 from agentsession.domain.states import STICKY, ActivityState, RuntimeReason, RuntimeState, SessionState
-from agentsession.domain.status import SessionAxis, SessionStatus
 from agentsession.domain.text import clip
 
 _NO_WORK = Work()
@@ -25,8 +25,7 @@ class Situation:
     facts: Facts
     now: datetime
     status: SessionStatus
-    steps: tuple[Step, ...] = ()
-    errands: tuple[Errand, ...] = ()
+    effects: tuple[Effect, ...] = ()
     events: tuple[Event, ...] = ()
     refresh: bool = False
     look_again_at: datetime | None = None
@@ -114,7 +113,7 @@ class Situation:
         return link.report if link and link.report and not link.error and not link.report.starting else None
 
     def with_status(self, **changes: object) -> Self:
-        return replace(self, status=self.status.but(**changes))
+        return replace(self, status=self.status.replace(**changes))
 
     def enter(self, state: SessionState, cause: Cause) -> Self:
         stored = self.session.status.session
@@ -128,16 +127,13 @@ class Situation:
         stored = self.session.status.runtime
         since = stored.since if stored.reason == reason else self.now
         return self.with_status(
-            runtime=self.status.runtime.but(state=state, reason=reason, since=since, **changes)
+            runtime=self.status.runtime.replace(state=state, reason=reason, since=since, **changes)
         )
 
-    def do(self, *steps: Step) -> Self:
-        return replace(self, steps=(*self.steps, *steps))
+    def add_effect(self, *effects: Effect) -> Self:
+        return replace(self, effects=(*self.effects, *effects))
 
-    def run(self, *errands: Errand) -> Self:
-        return replace(self, errands=(*self.errands, *errands))
-
-    def record(self, *events: Event) -> Self:
+    def add_event(self, *events: Event) -> Self:
         return replace(self, events=(*self.events, *events))
 
     def refreshing(self) -> Self:

@@ -6,10 +6,10 @@ from datetime import datetime
 from enum import StrEnum, auto
 from typing import NamedTuple
 
-from agentsession.domain.custody import Custody, Placement
 from agentsession.domain.forge import PullRequest
-from agentsession.domain.link import Report
-from agentsession.domain.project import ProjectSpec
+from agentsession.domain.protocol.link import Report
+from agentsession.domain.resources.claim import Placement, Retention
+from agentsession.domain.resources.project import ProjectSpec
 from agentsession.domain.states import Reason, RuntimeReason
 
 
@@ -71,7 +71,7 @@ class Claim:
     pristine: bool = False
     terminating: bool = False
     placement: Placement | None = None
-    custody: Custody | None = None
+    retention: Retention | None = None
     cleanup_request: str | None = None
 
     @property
@@ -158,7 +158,7 @@ class Facts:
     refusal: Refusal | None = None
     tick: datetime | None = None
     """The time of the reaper's latest tick."""
-    blind: bool = False
+    outage: bool = False
     forge: ForgeRead | None = None
     slot_free: bool = True
     branch_rival: str | None = None
@@ -171,5 +171,5 @@ class Facts:
     dependency_cycle: tuple[str, ...] = ()
     acknowledged: frozenset[str] = frozenset()
     """The notices that have arrived."""
-    failures: Mapping[str, str] = field(default_factory=dict)
-    """Why slow effects last failed, by their names."""
+    failures: Mapping[type, str] = field(default_factory=dict)
+    """Why each effect that is still wanted last failed, by the effect's type."""

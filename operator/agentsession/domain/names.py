@@ -16,8 +16,9 @@ ROLE_LABEL = f"{GROUP}/role"
 OUTCOME = f"{GROUP}/outcome"
 # On a session: any new value asks for a reader pod, which then carries the same value.
 READ_REQUEST = f"{GROUP}/read"
-# On a claim: a `Custody` and a `Placement`.
-CUSTODY = f"{GROUP}/custody"
+# On a claim: a `Retention` and a `Placement`.
+# The stored key stays as it was released.
+RETENTION = f"{GROUP}/custody"
 PLACEMENT = f"{GROUP}/placement"
 # On a claim that no agent has had yet, so that `setup.once` may be trusted with its Secret.
 PRISTINE = f"{GROUP}/pristine"

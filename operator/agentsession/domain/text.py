@@ -23,6 +23,11 @@ def camel(name: str) -> str:
     return "".join(word.upper() if word in ("ci", "pr") else word.title() for word in re.split("[-_]", name))
 
 
+def paragraphs(*parts: str | None) -> str:
+    """Joins the parts that are not blank, with an empty line between them."""
+    return "\n\n".join(part for part in parts if part and part.strip())
+
+
 def quote(text: str) -> str:
     return "\n".join(f"> {line}" for line in text.splitlines())
 

@@ -3,13 +3,13 @@
 import gc
 import logging
 import os
-import ssl
 import sys
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 
 import uvloop
 
+from agentsession.certificates import write_bundle
 from agentsession.handlers import logs
 from agentsession.handlers.settings import Settings
 from agentsession.handlers.wiring import operate
@@ -26,14 +26,7 @@ def main() -> None:
     with NamedTemporaryFile("w", suffix=".pem") as bundle:
         if settings.ca_bundle:
             # Through the environment, because notifications are sent by a library with its own HTTP client.
-            system = ssl.get_default_verify_paths().cafile
-            print(
-                Path(system).read_text() if system else "",
-                settings.ca_bundle,
-                sep="\n",
-                file=bundle,
-                flush=True,
-            )
+            write_bundle(Path(bundle.name), settings.ca_bundle, base=os.environ.get("SSL_CERT_FILE"))
             os.environ.update(SSL_CERT_FILE=bundle.name, REQUESTS_CA_BUNDLE=bundle.name)
         try:
             if uvloop.run(operate(settings)):

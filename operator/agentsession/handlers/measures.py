@@ -10,10 +10,10 @@ from prometheus_client import CollectorRegistry, Histogram
 from agentsession.adapters.kubernetes.api import Api
 from agentsession.adapters.kubernetes.store import KubernetesStore
 from agentsession.domain.names import Key
-from agentsession.domain.project import SENDABLE
-from agentsession.domain.session import AgentSession
+from agentsession.domain.resources.project import SENDABLE
+from agentsession.domain.resources.session import AgentSession
+from agentsession.domain.resources.status import SessionStatus
 from agentsession.domain.states import Reaction, RuntimeReason
-from agentsession.domain.status import SessionStatus
 
 _SECONDS = (0.5, 1, 2, 5, 10, 20, 30, 60, 120, 300, 600, 1800)
 # A session that is deleted while it is owed a message leaves its entry behind.

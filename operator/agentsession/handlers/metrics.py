@@ -1,4 +1,4 @@
-"""What /metrics shows. Gauges are read from memory at each scrape, so they can't drift from the truth.
+"""What /metrics shows. Gauges are read from the cache at each scrape, so they can't drift from the truth.
 
 A label's values are a fixed set, a namespace or a project that exists. None is ever a session.
 """
@@ -11,9 +11,9 @@ import prometheus_client
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from agentsession.domain.display import display_word
+from agentsession.domain.read_model.display import display_word
+from agentsession.domain.resources.status import SessionStatus
 from agentsession.domain.states import Reason, SessionState, WorkspaceState
-from agentsession.domain.status import SessionStatus
 from agentsession.handlers.measures import Measures
 from agentsession.handlers.observe import Eyes
 from agentsession.lifecycle.manager import Lifecycle
@@ -81,13 +81,13 @@ class Metrics(Collector):
 
 def _of_sessions(lifecycle: Lifecycle) -> Iterator[Metric]:
     words, kept = Counter[tuple[str, ...]](), Counter[tuple[str, ...]]()
-    for key, entry in lifecycle.memory.entries.items():
+    for key, entry in lifecycle.cache.entries.items():
         if (session := entry.session) and not entry.unreadable:
             # A session may name any project, so only one that exists becomes a label.
             project = session.spec.project if session.project_key in lifecycle.projects else ""
             words[key.namespace, project, _word(session.status)] += 1
         for claim in entry.claims.values():
-            if claim.custody and claim.custody.state == WorkspaceState.KEPT:
+            if claim.retention and claim.retention.state == WorkspaceState.KEPT:
                 kept[key.namespace,] += 1
     yield _gauge("sessions", "Sessions, by display word.", (*_PROJECT, "word"), words.items())
     yield _gauge("workspaces_kept", "Volumes that may hold unsaved work.", ("namespace",), kept.items())

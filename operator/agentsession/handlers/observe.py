@@ -9,11 +9,11 @@ from pydantic import ValidationError
 from agentsession.adapters.kubernetes.claims import CLAIMS, claim_fact
 from agentsession.adapters.kubernetes.pod_facts import pod_fact
 from agentsession.domain.base import Json
-from agentsession.domain.decision import Event
+from agentsession.domain.effects import Event
 from agentsession.domain.names import SESSION_LABEL, Key
-from agentsession.domain.project import AgentProject
-from agentsession.domain.session import AgentSession
-from agentsession.domain.status import FORMAT
+from agentsession.domain.resources.project import AgentProject
+from agentsession.domain.resources.session import AgentSession
+from agentsession.domain.resources.status import FORMAT
 from agentsession.lifecycle.manager import Lifecycle
 from agentsession.ports import Events, Subject
 
@@ -43,12 +43,12 @@ class Eyes:
     """By UID."""
 
     def saw(self, plural: str, key: Key, body: Json) -> None:
-        memory, metadata = self.lifecycle.memory, body["metadata"]
+        cache, metadata = self.lifecycle.cache, body["metadata"]
         readers: dict[str, Callable[[], None]] = {
             SESSIONS: lambda: self._saw_session(key, body),
             PROJECTS: lambda: self._saw_project(key, body),
-            PODS: lambda: memory.saw_pod(key, pod_fact(body)),
-            CLAIMS: lambda: memory.saw_claim(key, claim_fact(body)),
+            PODS: lambda: cache.saw_pod(key, pod_fact(body)),
+            CLAIMS: lambda: cache.saw_claim(key, claim_fact(body)),
         }
         try:
             readers[plural]()
@@ -61,20 +61,20 @@ class Eyes:
         if plural == PROJECTS:
             self.lifecycle.lost_project(key, uid)
             return
-        self.lifecycle.memory.saw_deletion(key, uid)
+        self.lifecycle.cache.saw_deletion(key, uid)
         if plural == SESSIONS:
             # A deletion can be noticed after the next session of that name was.
             successor = any(
                 (each.kind, each.key) == (_KINDS[plural], key) for each in self.unreadable.values()
             )
-            self.lifecycle.memory.saw_unreadable(key, exists=successor)
+            self.lifecycle.cache.saw_unreadable(key, exists=successor)
 
     def _saw_session(self, key: Key, body: Json) -> None:
-        if self.lifecycle.memory.has_seen(key, int(body["metadata"]["resourceVersion"])):
+        if self.lifecycle.cache.has_seen(key, int(body["metadata"]["resourceVersion"])):
             return
         if body.get("status", {}).get("version", FORMAT) > FORMAT:
             raise _LaterFormatError
-        self.lifecycle.memory.saw_session(AgentSession.model_validate(body))
+        self.lifecycle.cache.saw_session(AgentSession.model_validate(body))
 
     def _saw_project(self, key: Key, body: Json) -> None:
         project, known = AgentProject.model_validate(body), self.lifecycle.projects.get(key)
@@ -91,7 +91,7 @@ class Eyes:
             log.error("%s", note, extra={} if plural == PROJECTS else {"session": key})
             self.events.record(subject, Event("Unreadable", note, warning=True))
         if plural == SESSIONS:
-            self.lifecycle.memory.saw_unreadable(key, exists=True)
+            self.lifecycle.cache.saw_unreadable(key, exists=True)
 
 
 def _without_content(error: Exception) -> str:

@@ -6,7 +6,7 @@ from typing import Any, Self
 from pydantic import BaseModel, Json
 
 from agentsession.adapters.kubernetes.pod_parts import Install
-from agentsession.domain.launch import CA_VARIABLE
+from agentsession.domain.names import CA_VARIABLE
 
 _PREFIX = "AGENTSESSION_"
 _PROXY_VARIABLES = ("HTTPS_PROXY", "HTTP_PROXY", "NO_PROXY")

@@ -23,10 +23,10 @@ from agentsession.adapters.forges.connect import connect
 from agentsession.adapters.kubernetes.api import Api
 from agentsession.adapters.kubernetes.claims import Claims
 from agentsession.adapters.kubernetes.events import KubernetesEvents
-from agentsession.adapters.kubernetes.fenced_pods import FencedPods, Fences
 from agentsession.adapters.kubernetes.lease import Lease
-from agentsession.adapters.link import Links
-from agentsession.adapters.link_key import LinkKey
+from agentsession.adapters.kubernetes.network_policies import IsolatedPods, NetworkPolicies
+from agentsession.adapters.link.key import LinkKey
+from agentsession.adapters.link.links import Links
 from agentsession.adapters.notifications import AppriseNotifier
 from agentsession.domain.names import Key
 from agentsession.handlers.endpoints import Endpoints, Leading
@@ -36,8 +36,8 @@ from agentsession.handlers.observe import Eyes
 from agentsession.handlers.settings import Settings
 from agentsession.handlers.streams import Streams
 from agentsession.handlers.watches import GROUPS, kopf_registry, kopf_settings
+from agentsession.lifecycle.cache import Cache
 from agentsession.lifecycle.manager import Lifecycle
-from agentsession.lifecycle.memory import Memory
 from agentsession.ports import Ports
 
 _now = partial(datetime.now, UTC)
@@ -69,16 +69,16 @@ async def _lead(settings: Settings, endpoints: Endpoints, stop: asyncio.Event) -
     """Runs until it is cancelled. Nothing acts once it has returned."""
     async with AsyncExitStack() as stack:
         client = await stack.enter_async_context(await _kubernetes_client())
-        api, memory, metrics = Api(client, endpoints.lease.is_held), Memory(), endpoints.metrics
+        api, cache, metrics = Api(client, endpoints.lease.is_held), Cache(), endpoints.metrics
         link_key = await LinkKey.load(api, Key(settings.namespace, f"{settings.name}-link"))
         # It trusts what the install's CA bundle adds. Looking for a proxy slows each request.
         outside = await stack.enter_async_context(_http(trust_env=bool(getproxies())))
-        links = Links(link_key, memory, _now)
+        links = Links(link_key, cache, _now)
         events = KubernetesEvents(api, settings.pod_name, _now)
-        fences = Fences(api, settings.network_policy)
+        policies = NetworkPolicies(api, settings.network_policy)
         ports = Ports(
             store=MeasuredStore(api, metrics.measures),
-            runtime=FencedPods(api, settings.install, link_key, fences),
+            runtime=IsolatedPods(api, settings.install, link_key, policies),
             workspace=Claims(api),
             messenger=links,
             notifier=AppriseNotifier(),
@@ -86,7 +86,7 @@ async def _lead(settings: Settings, endpoints: Endpoints, stop: asyncio.Event) -
             connect=lambda spec, secret: connect(spec, secret, outside),
             now=_now,
         )
-        eyes = Eyes(Lifecycle(ports, memory), events, fences.renew)
+        eyes = Eyes(Lifecycle(ports, cache), events, policies.renew)
         streams = Streams(api.authorization, eyes, tuple(GROUPS), settings.watch_namespaces)
         watching = await stack.enter_async_context(
             _http(client.rest_client.ssl_context, middlewares=(streams,))

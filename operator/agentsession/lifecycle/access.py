@@ -4,7 +4,7 @@ from collections.abc import Callable
 from datetime import timedelta
 
 from agentsession.domain.facts import GitSecret
-from agentsession.domain.project import AgentProject, ForgeType
+from agentsession.domain.resources.project import AgentProject, ForgeType
 from agentsession.lifecycle.chore import Chore
 from agentsession.lifecycle.connection import REPOSITORY, Connection
 from agentsession.lifecycle.credentials import Credentials

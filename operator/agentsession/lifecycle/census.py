@@ -1,17 +1,17 @@
-"""Between the memory and `decide`: gathers a session's facts, and enters its decision in the roster."""
+"""Between the cache and `decide`: gathers a session's facts, and enters its decision in the roster."""
 
 from dataclasses import dataclass, replace
 
 from agentsession.decide.admission import Want, branch_want, slot_want, ticket
 from agentsession.decide.dependencies import as_dependency, find_cycle
-from agentsession.domain.conversation import MAX_NOTE, MAX_SUMMARY
 from agentsession.domain.facts import Facts, Link, Pod, Role
 from agentsession.domain.names import Key, reader_pod_name
-from agentsession.domain.session import AgentSession
-from agentsession.domain.status import SessionStatus
+from agentsession.domain.protocol.conversation import MAX_NOTE, MAX_SUMMARY
+from agentsession.domain.resources.session import AgentSession
+from agentsession.domain.resources.status import SessionStatus
 from agentsession.domain.text import Redactor, clip
+from agentsession.lifecycle.cache import Cache
 from agentsession.lifecycle.errands import Errands
-from agentsession.lifecycle.memory import Memory
 from agentsession.lifecycle.project import Project
 from agentsession.lifecycle.roster import Roster
 from agentsession.lifecycle.vigil import Vigil
@@ -19,13 +19,13 @@ from agentsession.lifecycle.vigil import Vigil
 
 @dataclass(frozen=True, slots=True)
 class Census:
-    memory: Memory
+    cache: Cache
     roster: Roster
     vigil: Vigil
     errands: Errands
 
     def facts(self, session: AgentSession, project: Project | None) -> Facts:
-        key, name, entry = session.key, session.identity, self.memory.entries[session.key]
+        key, name, entry = session.key, session.identity, self.cache.entries[session.key]
         facts = Facts(
             pod=entry.pods.get(name),
             pod_read=entry.pod_read,
@@ -33,7 +33,7 @@ class Census:
             claim=entry.claims.get(name),
             reader=entry.pods.get(reader_pod_name(name)),
             refusal=entry.refusals.get(name),
-            blind=self.vigil.is_blind(),
+            outage=self.vigil.is_blind(),
             forge=entry.forge,
             has_dependents=bool(self.roster.dependents[key]),
             acknowledged=entry.arrived,
@@ -44,7 +44,7 @@ class Census:
         place, spec = ticket(session, session.status), project.policy.spec
         rival = self.roster.branches.rival(_branch(session, project), place, 1)
         unfinished, waits_for = self.roster.unfinished[session.project_key], _waits_for(session)
-        found = {each: self.memory.session(Key(key.namespace, each)) for each in waits_for}
+        found = {each: self.cache.session(Key(key.namespace, each)) for each in waits_for}
         return replace(
             facts,
             link=entry.link and _redacted(entry.link, project.credentials.redact),
@@ -65,7 +65,7 @@ class Census:
         roster.unfinished.place(key, [] if status.ended or status.complete else [home])
         roster.in_doubt.place(key, [home] if status.detecting else [])
         roster.dependents.place(key, (Key(key.namespace, name) for name in _waits_for(session)))
-        pod, place = self.memory.entries[key].pods.get(session.identity), ticket(session, status)
+        pod, place = self.cache.entries[key].pods.get(session.identity), ticket(session, status)
         slot = slot_want(status, has_pod=pod is not None and pod.role == Role.AGENT)
         if stored or slot == Want.HOLDS:
             roster.slots.stand(home, place, slot, project.resource.spec.limits.running if project else 0)
@@ -77,7 +77,7 @@ class Census:
 
     def affected_dependents(self, key: Key) -> set[Key]:
         """Those to whom the session means something else than when this was last asked."""
-        session, entry = self.memory.session(key), self.memory.entries[key]
+        session, entry = self.cache.session(key), self.cache.entries[key]
         before = entry.meaning, entry.waits_for
         entry.meaning, entry.waits_for = as_dependency(session) if session else None, _waits_for(session)
         affected = set(self.roster.dependents[key]) if entry.meaning != before[0] else set()
@@ -90,7 +90,7 @@ class Census:
         return affected | reached
 
     def _cycle(self, key: Key) -> tuple[str, ...]:
-        return find_cycle(key.name, lambda name: _waits_for(self.memory.session(Key(key.namespace, name))))
+        return find_cycle(key.name, lambda name: _waits_for(self.cache.session(Key(key.namespace, name))))
 
 
 def _branch(session: AgentSession, project: Project) -> tuple[str, str]:
@@ -123,11 +123,11 @@ def _redacted(link: Link, redact: Redactor) -> Link:
         return clip(redact(text), MAX_NOTE)
 
     turn, request, work = report.turn, report.request, report.work
-    report = report.but(
+    report = report.replace(
         message=note(report.message),
-        turn=turn and turn.but(summary=clip(redact(turn.summary), MAX_SUMMARY)),
-        request=request and request.but(title=note(request.title)),
-        work=work.but(
+        turn=turn and turn.replace(summary=clip(redact(turn.summary), MAX_SUMMARY)),
+        request=request and request.replace(title=note(request.title)),
+        work=work.replace(
             subject=note(work.subject), uncommitted=note(work.uncommitted), push_error=note(work.push_error)
         ),
     )

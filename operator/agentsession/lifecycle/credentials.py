@@ -6,7 +6,7 @@ from functools import cached_property
 
 from agentsession.domain.facts import GitSecret
 from agentsession.domain.names import Key
-from agentsession.domain.project import AgentProject, ForgeType
+from agentsession.domain.resources.project import AgentProject, ForgeType
 from agentsession.domain.text import Redactor
 
 _APP_KEYS = ("appID", "installationID", "privateKey")

@@ -5,7 +5,7 @@ import logging
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 
-from agentsession.domain.decision import Errand
+from agentsession.domain.effects import Effect
 from agentsession.domain.names import Key
 from agentsession.lifecycle.queue import backoff
 from agentsession.ports import ForgeError, PortError, explain
@@ -21,7 +21,7 @@ _REMEMBER_FOR = 60.0
 
 @dataclass(slots=True)
 class _Attempt:
-    errand: Errand
+    errand: Effect
     task: asyncio.Task[None] | None = None
     failures: int = 0
     failure: str | None = None
@@ -36,7 +36,7 @@ class Errands:
     def failures(self, key: Key) -> dict[str, str]:
         return {name: each.failure for name, each in self._attempts.get(key, {}).items() if each.failure}
 
-    def pursue(self, key: Key, wanted: Sequence[Errand], run: Callable[[Errand], Awaitable[None]]) -> None:
+    def pursue(self, key: Key, wanted: Sequence[Effect], run: Callable[[Effect], Awaitable[None]]) -> None:
         """Starts those that are due, and wakes the key when the others are."""
         now, names = asyncio.get_running_loop().time(), {errand.name for errand in wanted}
         attempts = {
@@ -65,7 +65,7 @@ class Errands:
         tasks = [task for key in list(self._attempts) for task in self.abandon(key)]
         await asyncio.gather(*tasks, return_exceptions=True)
 
-    async def _try(self, key: Key, attempt: _Attempt, run: Callable[[Errand], Awaitable[None]]) -> None:
+    async def _try(self, key: Key, attempt: _Attempt, run: Callable[[Effect], Awaitable[None]]) -> None:
         try:
             await run(attempt.errand)
             attempt.failures, attempt.failure, pause = 0, None, _COOL_DOWN

@@ -5,16 +5,16 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
-from agentsession.decide import intake
-from agentsession.decide.intake import ISSUE_LABEL, ORIGIN, Case, Origin, Say, Source, Start
+from agentsession.decide.project import intake
+from agentsession.decide.project.intake import ISSUE_LABEL, ORIGIN, Case, Origin, Say, Source, Start
 from agentsession.domain.forge import LabelledIssue, Lookup
 from agentsession.domain.names import Key
-from agentsession.domain.session import AgentSession, DesiredState, SessionSpec
+from agentsession.domain.resources.session import AgentSession, DesiredState, SessionSpec
 from agentsession.domain.states import PrState
 from agentsession.domain.text import clip, digest, quote
+from agentsession.lifecycle.cache import Cache
 from agentsession.lifecycle.chore import Chore
 from agentsession.lifecycle.connection import Connection
-from agentsession.lifecycle.memory import Memory
 from agentsession.lifecycle.queue import backoff
 from agentsession.ports import Forge, PortError, Ports, explain
 from agentsession.session.prompts import MAX_ISSUE, QUOTED
@@ -42,7 +42,7 @@ class _Progress:
 class Intake:
     source: Source
     ports: Ports
-    memory: Memory
+    cache: Cache
     connection: Connection
     _listed: Sequence[LabelledIssue] = ()
     _listed_at: datetime | None = None
@@ -99,7 +99,7 @@ class Intake:
         await self._serve(forge, self._cases())
 
     def _cases(self) -> Mapping[int, Case]:
-        sessions = self.memory.sessions_of(self.source.project)
+        sessions = self.cache.sessions_of(self.source.project)
         return intake.cases(self.source, self._listed, sessions)
 
     async def _withdraw(self, forge: Forge, cases: Mapping[int, Case]) -> None:
@@ -110,8 +110,8 @@ class Intake:
         for lookup, pr in found.items():
             session, origin = due[lookup]
             state = None if pr and pr.state == PrState.MERGED else DesiredState.KILLED
-            released = _annotation(origin.but(released=True))
-            self.memory.saw_session(await self.ports.store.amend(session, released, state))
+            released = _annotation(origin.replace(released=True))
+            self.cache.saw_session(await self.ports.store.amend(session, released, state))
 
     async def _serve(self, forge: Forge, cases: Mapping[int, Case]) -> None:
         self._progress = {number: self._progress.get(number) or _Progress() for number in cases}
@@ -169,7 +169,7 @@ class Intake:
         key = Key(project.namespace, start.origin.session_name(project.name))
         labels = {ISSUE_LABEL: str(issue.number)}
         session = await self.ports.store.create(key, spec, labels, _annotation(start.origin))
-        self.memory.saw_session(session)
+        self.cache.saw_session(session)
         return session
 
 

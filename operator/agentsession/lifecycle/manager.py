@@ -5,13 +5,13 @@ from datetime import datetime
 from functools import partial
 
 from agentsession.domain.names import Key
-from agentsession.domain.project import AgentProject
+from agentsession.domain.resources.project import AgentProject
+from agentsession.lifecycle.cache import Cache
 from agentsession.lifecycle.census import Census
 from agentsession.lifecycle.errands import Errands
 from agentsession.lifecycle.inspections import Inspections
-from agentsession.lifecycle.memory import Memory
 from agentsession.lifecycle.project import Project
-from agentsession.lifecycle.queue import KeyQueue
+from agentsession.lifecycle.queue import WorkQueue
 from agentsession.lifecycle.reducer import Reducer
 from agentsession.lifecycle.roster import Roster
 from agentsession.lifecycle.secrets import Secrets
@@ -22,26 +22,26 @@ log = logging.getLogger(__name__)
 
 
 class Lifecycle:
-    def __init__(self, ports: Ports, memory: Memory) -> None:
-        self._ports, self.memory = ports, memory
+    def __init__(self, ports: Ports, cache: Cache) -> None:
+        self._ports, self.cache = ports, cache
         self._secrets = Secrets(ports.store, ports.now)
         self._started = False
         self.projects: dict[Key, Project] = {}
-        self.census = Census(memory, Roster(self._wake), Vigil(ports), Errands(self._wake))
+        self.census = Census(cache, Roster(self._wake), Vigil(ports), Errands(self._wake))
         inspections = Inspections(self._wake, ports.now)
-        self.queue = KeyQueue(Reducer(ports, self.census, self.projects, inspections, self._wake))
-        memory.on_news = self._wake
+        self.queue = WorkQueue(Reducer(ports, self.census, self.projects, inspections, self._wake))
+        cache.on_news = self._wake
 
     def start(self) -> None:
         """Call it once every object has been listed: until then, absence means nothing."""
         if self._started:
             return
         self._started = True
-        sessions = [entry.session for entry in self.memory.entries.values() if entry.session]
+        sessions = [entry.session for entry in self.cache.entries.values() if entry.session]
         for session in sorted(sessions, key=lambda each: each.metadata.creation_timestamp):
             self.census.enrol(session, session.status, None, stored=True)
             self.queue.add(session.key)
-        for key in self.memory.entries:
+        for key in self.cache.entries:
             self.queue.add(key)
         for project in self.projects.values():
             self._adopt(project)
@@ -63,7 +63,7 @@ class Lifecycle:
         if known:
             known.cancel()
         on_policy = partial(self._wake_sessions, key)
-        self.projects[key] = Project(resource, self._ports, self.memory, self._secrets, on_policy)
+        self.projects[key] = Project(resource, self._ports, self.cache, self._secrets, on_policy)
         if self._started:
             self._adopt(self.projects[key])
 
@@ -94,7 +94,7 @@ class Lifecycle:
     def _adopt(self, project: Project) -> None:
         """Branches and spending are entered for all of its sessions before any of them is decided."""
         now = self._ports.now()
-        for session in self.memory.sessions_of(project.resource.metadata.key):
+        for session in self.cache.sessions_of(project.resource.metadata.key):
             self.census.enrol(session, session.status, project, stored=True)
             project.tally.count(session.metadata.uid, session.status.usage, now.date(), is_new=False)
         project.tick(now)
@@ -104,5 +104,5 @@ class Lifecycle:
             self.queue.add(key, after)
 
     def _wake_sessions(self, project: Key) -> None:
-        for session in self.memory.sessions_of(project):
+        for session in self.cache.sessions_of(project):
             self._wake(session.key)

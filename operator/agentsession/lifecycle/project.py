@@ -6,17 +6,17 @@ from functools import partial
 
 from cachetools import TTLCache
 
-from agentsession.decide.intake import Source
-from agentsession.decide.project import Health, project_status
+from agentsession.decide.project.intake import Source
+from agentsession.decide.project.status import Health, project_status
 from agentsession.domain.facts import Policy
 from agentsession.domain.forge import Hint
-from agentsession.domain.project import AgentProject, ForgeType, ProjectSpec
+from agentsession.domain.resources.project import AgentProject, ForgeType, ProjectSpec
 from agentsession.domain.text import digest
 from agentsession.lifecycle.access import Access
+from agentsession.lifecycle.cache import Cache
 from agentsession.lifecycle.chore import Chore
 from agentsession.lifecycle.credentials import Credentials, read_credentials
 from agentsession.lifecycle.intake import Intake
-from agentsession.lifecycle.memory import Memory
 from agentsession.lifecycle.secrets import Secrets, round_began_at
 from agentsession.lifecycle.spending import Tally
 from agentsession.lifecycle.sweep import Sweep
@@ -32,18 +32,18 @@ class Project:
         self,
         resource: AgentProject,
         ports: Ports,
-        memory: Memory,
+        cache: Cache,
         secrets: Secrets,
         on_policy: Callable[[], None],
     ) -> None:
         self.resource, self._ports, self._on_policy = resource, ports, on_policy
-        self._memory, self._secrets = memory, secrets
+        self._cache, self._secrets = cache, secrets
         self.policy: Policy | None = None
         """None until its Secrets have been read. Its sessions wait that long."""
         self.credentials = Credentials()
         self._access = Access(resource, ports, self._publish)
         self.connection = self._access.connection
-        self.sweep = Sweep(self.connection, memory, ports.now)
+        self.sweep = Sweep(self.connection, cache, ports.now)
         self._intake: Intake | None = None
         self.tally = Tally(resource.status.spending)
         self.probed_at: datetime | None = None
@@ -123,7 +123,7 @@ class Project:
             self._intake.cancel()
             self._intake = None
         if source and not self._intake:
-            self._intake = Intake(source, self._ports, self._memory, self.connection)
+            self._intake = Intake(source, self._ports, self._cache, self.connection)
 
     def _publish(self) -> None:
         """Passes on whatever has changed: to the project's sessions, and to its status."""

@@ -18,7 +18,7 @@ def backoff(failures: int, longest: float) -> float:
     return min(2.0 ** (min(failures, 20) - 2), longest)
 
 
-class KeyQueue:
+class WorkQueue:
     """Bursts merge into one pass. Namespaces take turns, so one tenant's backlog delays no other's."""
 
     def __init__(self, work: Callable[[Key], Awaitable[None]], parallel: int = 32) -> None:

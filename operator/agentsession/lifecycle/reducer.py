@@ -8,24 +8,24 @@ from functools import partial
 from typing import TypeVar
 
 from agentsession.decide.compose import decide
-from agentsession.decide.workspace import Release, rule
-from agentsession.domain.decision import (
-    Decision,
-    Errand,
+from agentsession.decide.workspace.retention import Release, rule
+from agentsession.domain.decision import Decision
+from agentsession.domain.effects import (
+    Effect,
     Event,
-    Inspect,
-    Merge,
+    MergePullRequest,
     OpenPullRequest,
-    Post,
-    Spawn,
+    PostNotice,
+    StartAgentPod,
+    StartInspection,
     StopPod,
 )
 from agentsession.domain.facts import Claim, Role
 from agentsession.domain.names import Key, reader_pod_name
-from agentsession.domain.session import AgentSession
+from agentsession.domain.resources.session import AgentSession
+from agentsession.lifecycle.cache import Entry
 from agentsession.lifecycle.census import Census
 from agentsession.lifecycle.inspections import Inspections
-from agentsession.lifecycle.memory import Entry
 from agentsession.lifecycle.project import Project
 from agentsession.ports import ConflictError, PortError, Ports, Subject
 from agentsession.session.courier import Courier
@@ -48,7 +48,7 @@ class Reducer:
     """Queues a key after so many seconds."""
 
     async def __call__(self, key: Key) -> None:
-        entry = self.census.memory.entries[key]
+        entry = self.census.cache.entries[key]
         try:
             if not entry.unreadable:
                 await self._pass(key, entry)
@@ -69,7 +69,7 @@ class Reducer:
             if entry.is_orphan(claim):
                 await self._orphan(key, claim)
         if not (entry.session or entry.pods or entry.claims or entry.unreadable):
-            del self.census.memory.entries[key]
+            del self.census.cache.entries[key]
 
     async def _session(self, session: AgentSession) -> None:
         key, census, project = session.key, self.census, self.projects.get(session.project_key)
@@ -89,24 +89,24 @@ class Reducer:
             except ConflictError:
                 await self._read_again(session)
                 return
-            census.memory.saw_session(session, own_write=True)
+            census.cache.saw_session(session, own_write=True)
             self._record(subject, events)
             events = ()
         self._act(session, project, decision)
-        steps = Steps(self.ports, census.memory, key)
+        steps = Steps(self.ports, census.cache, key)
         for step in self._admitted(key, decision.steps):
             await steps.for_session(step, session, policy, facts.claim)
         self._record(subject, events)
 
     def _act(self, session: AgentSession, project: Project | None, decision: Decision) -> None:
         """All that follows from a stored status and needs no waiting."""
-        key, census, entry = session.key, self.census, self.census.memory.entries[session.key]
+        key, census, entry = session.key, self.census, self.census.cache.entries[session.key]
         census.enrol(session, session.status, project, stored=True)
         self._look_again(key, decision.look_again_at)
         for dependent in census.affected_dependents(key):
             self.wake(dependent, 0)
         self._follow(session, project)
-        if not any(isinstance(step, Spawn | Inspect) for step in decision.steps):
+        if not any(isinstance(step, StartAgentPod | StartInspection) for step in decision.steps):
             entry.refusals.pop(session.identity, None)
         if project is None:
             return
@@ -115,7 +115,7 @@ class Reducer:
         census.errands.pursue(key, decision.errands, partial(self._run_errand, session, project))
 
     def _follow(self, session: AgentSession, project: Project | None) -> None:
-        entry, runtime = self.census.memory.entries[session.key], session.status.runtime
+        entry, runtime = self.census.cache.entries[session.key], session.status.runtime
         pod = entry.pods.get(session.identity)
         ours = pod is not None and (pod.role, pod.serves) == (Role.AGENT, session.metadata.uid)
         if not (pod and ours and pod.address and not pod.death and not runtime.stopped):
@@ -127,12 +127,12 @@ class Reducer:
             session.key, expected=expected, down=bool(entry.link and entry.link.error)
         )
 
-    async def _run_errand(self, session: AgentSession, project: Project, errand: Errand) -> None:
+    async def _run_errand(self, session: AgentSession, project: Project, errand: Effect) -> None:
         assert project.policy is not None
         credentials, forge = project.credentials, project.connection.forge
         courier = Courier(
             self.ports,
-            self.census.memory,
+            self.census.cache,
             session,
             project.policy.spec,
             forge,
@@ -148,9 +148,9 @@ class Reducer:
         project.errand_problems.pop(party, None)
 
     async def _orphan(self, key: Key, claim: Claim) -> None:
-        entry = self.census.memory.entries[key]
+        entry = self.census.cache.entries[key]
         release = Release(claim, entry.pods.get(claim.name), entry.refusals.pop(claim.name, None))
-        ruling, steps = rule(release, self.ports.now()), Steps(self.ports, self.census.memory, key)
+        ruling, steps = rule(release, self.ports.now()), Steps(self.ports, self.census.cache, key)
         self._look_again(key, ruling.look_again_at)
         if (reader := entry.pods.get(reader_pod_name(claim.name))) and not reader.stopping:
             await steps.for_volume(StopPod(reader))
@@ -160,14 +160,16 @@ class Reducer:
         self._record(subject, ruling.events)
 
     def _admitted(self, key: Key, steps: Iterable[S]) -> list[S]:
-        return [step for step in steps if not isinstance(step, Inspect) or self.inspections.admits(key)]
+        return [
+            step for step in steps if not isinstance(step, StartInspection) or self.inspections.admits(key)
+        ]
 
     async def _read_again(self, stale: AgentSession) -> None:
         current = await self.ports.store.read(stale.key)
         if current is None:
-            self.census.memory.saw_deletion(stale.key, stale.metadata.uid)
+            self.census.cache.saw_deletion(stale.key, stale.metadata.uid)
         else:
-            self.census.memory.saw_session(current)
+            self.census.cache.saw_session(current)
         self.wake(stale.key, 0)
 
     def _forget(self, key: Key, entry: Entry) -> None:
@@ -192,7 +194,7 @@ class Reducer:
             self.wake(key, (moment - self.ports.now()).total_seconds() + 0.01)
 
 
-def _party(errand: Errand) -> str:
-    if isinstance(errand, Post):
+def _party(errand: Effect) -> str:
+    if isinstance(errand, PostNotice):
         return "notify" if errand.notice.to == "people" else "forge"
-    return "forge" if isinstance(errand, OpenPullRequest | Merge) else "pod"
+    return "forge" if isinstance(errand, OpenPullRequest | MergePullRequest) else "pod"

@@ -3,8 +3,8 @@
 from datetime import date
 from decimal import Decimal
 
-from agentsession.domain.project import Spending
-from agentsession.domain.status import Usage
+from agentsession.domain.resources.project import Spending
+from agentsession.domain.resources.status import Usage
 
 
 class Tally:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import datetime
 
-from agentsession.decide.blindness import cause_of_blindness, is_blind
+from agentsession.decide.outage import cause_of_blindness, is_blind
 from agentsession.domain.names import Key
 from agentsession.domain.text import digest
 from agentsession.lifecycle.chore import Chore

@@ -3,9 +3,9 @@
 from collections.abc import AsyncIterator
 from contextlib import ExitStack, asynccontextmanager, suppress
 
-from agentsession.domain.conversation import MAX_NOTE
-from agentsession.domain.launch import RunnerConfig
 from agentsession.domain.names import CONFIG_VARIABLE
+from agentsession.domain.protocol.conversation import MAX_NOTE
+from agentsession.domain.protocol.launch import RunnerConfig
 from agentsession.domain.states import Reason
 from agentsession.runner import link
 from agentsession.runner.agent.program import AgentDiedError

@@ -6,15 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from agentsession.domain import names
-
-
-@dataclass(frozen=True)
-class Backoff:
-    first: float
-    longest: float
-
-    def after(self, failures: int) -> float:
-        return min(self.first * 2.0 ** min(failures - 1, 20), self.longest)
+from agentsession.domain.backoff import Backoff
 
 
 @dataclass(frozen=True)

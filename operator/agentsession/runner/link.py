@@ -16,7 +16,7 @@ from websockets.exceptions import ConnectionClosed
 from websockets.frames import CloseCode
 from websockets.http11 import Request, Response
 
-from agentsession.domain.link import MAX_COMMAND_BYTES, PATH, Command, Report, token_hash
+from agentsession.domain.protocol.link import MAX_COMMAND_BYTES, PATH, Command, Report, token_hash
 from agentsession.runner.layout import Layout
 from agentsession.runner.state.status import Status
 
@@ -83,7 +83,7 @@ class _Link:
 
     async def _send(self, socket: ServerConnection, report: Report) -> None:
         quiet = round(time.monotonic() - self._status.progress_at, 3)
-        await socket.send(report.but(quiet_seconds=quiet).model_dump_json(exclude_none=True))
+        await socket.send(report.replace(quiet_seconds=quiet).model_dump_json(exclude_none=True))
 
 
 @asynccontextmanager

@@ -3,7 +3,7 @@
 import time
 from contextlib import suppress
 
-from agentsession.domain.conversation import MAX_NOTE, Work
+from agentsession.domain.protocol.conversation import MAX_NOTE, Work
 from agentsession.domain.states import Reaction
 from agentsession.runner.failure import FailureError
 from agentsession.runner.git import words
@@ -97,5 +97,5 @@ class BranchSync:
         texts = {
             name: safe(getattr(work, name), MAX_NOTE) for name in ("subject", "uncommitted", "push_error")
         }
-        self._status.work = work = work.but(**texts)
+        self._status.work = work = work.replace(**texts)
         return work

@@ -3,7 +3,7 @@
 import asyncio
 import time
 
-from agentsession.domain.launch import RunnerConfig
+from agentsession.domain.protocol.launch import RunnerConfig
 from agentsession.domain.states import Reason
 from agentsession.runner import volume
 from agentsession.runner.agent import prompts
@@ -73,14 +73,14 @@ class Worker:
         """What an earlier pod left in the journal, in the light of this pod's config."""
         state = self._status.state
         if state.epoch != self._config.epoch:
-            self._journal.hold(state := state.but(epoch=self._config.epoch, armed=state.totals))
+            self._journal.hold(state := state.replace(epoch=self._config.epoch, armed=state.totals))
         if block := state.block:
             is_allowed = block.reason == Reason.LIMIT_REACHED and not self._turns.meter.reached()
             is_lifted = is_allowed or block.quiet_until or block.reason in _MENDED_BY_A_NEW_POD
-            state = state.but(block=None if is_lifted else block.but(retry_at=0))
+            state = state.replace(block=None if is_lifted else block.replace(retry_at=0))
         if state.request and self._config.agent.permissions == "allow":
             assert state.turn and state.turn.question
-            state = state.with_turn(question=state.turn.question.but(answer="allow"))
+            state = state.with_turn(question=state.turn.question.replace(answer="allow"))
         self._journal.note(state)
 
     async def _step(self) -> None:
@@ -98,7 +98,7 @@ class Worker:
         elif block and self._has_room_again(block):
             self._disk.reserve()
             status.progressed()
-            self._journal.note(state.but(block=None))
+            self._journal.note(state.replace(block=None))
         elif self._turns.observer.own_cycle and (not turn or (block and not block.passes)):
             await self._turns.halt()
         elif turn and self._can_go_on(turn):
@@ -205,10 +205,10 @@ class Worker:
         if block and block.reason == Reason.DISK_FULL:
             # The disk that filled may be another, such as /tmp. Then the volume's room proves nothing.
             wait = 0 if self._disk.is_full() else self._pace.room
-            block = block.but(retry_at=time.time() + wait)
+            block = block.replace(retry_at=time.time() + wait)
         if block and (not earlier or earlier.message != block.message):
             self._status.transcript.note(block.message)
-        self._journal.note(self._status.state.but(block=block))
+        self._journal.note(self._status.state.replace(block=block))
 
 
 def _is_due(block: Block) -> bool:

@@ -6,16 +6,16 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import assert_never
 
-from agentsession.decide.intake import origin_of
+from agentsession.decide.project.intake import origin_of
 from agentsession.domain import decision
 from agentsession.domain.facts import ForgeRead
 from agentsession.domain.forge import Check, CheckState, Issue, Lookup
-from agentsession.domain.link import Delivery
-from agentsession.domain.project import ForgeType, ProjectSpec
-from agentsession.domain.session import AgentSession
+from agentsession.domain.protocol.link import Delivery
+from agentsession.domain.resources.project import ForgeType, ProjectSpec
+from agentsession.domain.resources.session import AgentSession
+from agentsession.domain.resources.status import Notice
 from agentsession.domain.states import Reaction
-from agentsession.domain.status import Notice
-from agentsession.domain.text import Redactor
+from agentsession.domain.text import Redactor, paragraphs
 from agentsession.ports import Forge, ForgeError, Observer, PortError, Ports
 from agentsession.session import prompts
 from agentsession.session.proposal import propose
@@ -42,22 +42,22 @@ class Courier:
             )
         return self.connected_forge
 
-    async def run(self, errand: decision.Errand) -> None:
+    async def run(self, errand: decision.Effect) -> None:
         key = self.session.key
         match errand:
             case decision.Deliver():
                 await self.ports.messenger.send(key, await self._compose(errand))
-            case decision.Guide(guidance):
+            case decision.SendGuidance(guidance):
                 await self.ports.messenger.send(key, guidance)
             case decision.OpenPullRequest(base_branch):
                 new = propose(self.session, self.project, base_branch, await self._issue(), self.redact)
                 await self._read_back(await self.forge.open(new))
-            case decision.Merge(number, head_sha):
+            case decision.MergePullRequest(number, head_sha):
                 await self.forge.merge(number, head_sha, self.project.pull_request.merge_method)
                 await self._read_back(number)
             case decision.GrowClaim(claim, size):
                 self.observer.saw_claim(key, await self.ports.workspace.grow(key, claim, size))
-            case decision.Post(notice):
+            case decision.PostNotice(notice):
                 await self._post(notice)
                 self.observer.saw_arrival(key, notice.id)
             case _ as unreachable:
@@ -69,7 +69,7 @@ class Courier:
         return Delivery(
             ledger=errand.ledger,
             brief=await self._brief() if errand.with_brief else "",
-            text=prompts.paragraphs(*(message.text for message in messages), await self._reactions(errand)),
+            text=paragraphs(*(message.text for message in messages), await self._reactions(errand)),
             interrupt=any(message.interrupt for message in messages),
             request=answer.request if answer else None,
             answer=answer.answer if answer else None,
@@ -95,8 +95,10 @@ class Courier:
             parts.append(prompts.conflicts(pr.base_branch))
         if work and Reaction.AGENT_IDLE in names:
             # What is uncommitted while background work runs is not left over yet.
-            parts.append(prompts.unsaved(work.but(uncommitted="") if self.session.status.mid_turn else work))
-        return self.redact(prompts.paragraphs(*parts))
+            parts.append(
+                prompts.unsaved(work.replace(uncommitted="") if self.session.status.mid_turn else work)
+            )
+        return self.redact(paragraphs(*parts))
 
     async def _log(self, check: Check) -> str:
         """The check's name and link are worth sending even if its log can't be had."""

@@ -1,10 +1,9 @@
 """The pull request that a session opens."""
 
 from agentsession.domain.forge import Issue, NewPullRequest, signature
-from agentsession.domain.project import ProjectSpec
-from agentsession.domain.session import AgentSession
-from agentsession.domain.text import Redactor, clip, quote
-from agentsession.session.prompts import paragraphs
+from agentsession.domain.resources.project import ProjectSpec
+from agentsession.domain.resources.session import AgentSession
+from agentsession.domain.text import Redactor, clip, paragraphs, quote
 
 _MAX_TITLE = 120
 _MAX_TASK = 10_000

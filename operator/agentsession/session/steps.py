@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 from typing import assert_never
 
 from agentsession.domain import decision
-from agentsession.domain.custody import Placement
 from agentsession.domain.facts import Claim, Pod, Policy
 from agentsession.domain.names import OUTCOME, Key
-from agentsession.domain.session import AgentSession
-from agentsession.ports import Launch, Observer, PortError, Ports, RefusedError
+from agentsession.domain.resources.claim import Placement
+from agentsession.domain.resources.session import AgentSession
+from agentsession.ports import CreateRefusedError, Launch, Observer, PortError, Ports
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,11 +19,11 @@ class Steps:
     key: Key
 
     async def for_session(
-        self, step: decision.Step, session: AgentSession, policy: Policy | None, claim: Claim | None
+        self, step: decision.Effect, session: AgentSession, policy: Policy | None, claim: Claim | None
     ) -> None:
         store = self.ports.store
         match step:
-            case decision.Spawn(guidance):
+            case decision.StartAgentPod(guidance):
                 assert policy is not None
                 await self._start(session.identity, self._spawn(Launch(session, policy, guidance), claim))
             case decision.RecordOutcome(outcome):
@@ -35,7 +35,7 @@ class Steps:
             case _:
                 await self.for_volume(step)
 
-    async def for_volume(self, step: decision.VolumeStep) -> None:
+    async def for_volume(self, step: decision.ClaimEffect) -> None:
         key, runtime, workspace = self.key, self.ports.runtime, self.ports.workspace
         match step:
             case decision.StopPod(pod):
@@ -44,9 +44,9 @@ class Steps:
                 await self._read_pod(name)
             case decision.MarkUsed(claim):
                 self.observer.saw_claim(key, await workspace.mark_used(key, claim))
-            case decision.SetCustody(claim, custody):
-                self.observer.saw_claim(key, await workspace.set_custody(key, claim, custody))
-            case decision.Inspect(claim, occasion):
+            case decision.SetRetention(claim, retention):
+                self.observer.saw_claim(key, await workspace.set_retention(key, claim, retention))
+            case decision.StartInspection(claim, occasion):
                 await self._start(claim.name, runtime.start_inspection(key, claim, occasion))
             case decision.DeleteClaim(claim):
                 self._report(claim.uid, await workspace.delete(key, claim))
@@ -62,7 +62,7 @@ class Steps:
             self.observer.saw_claim(self.key, claim)
         try:
             return await self.ports.runtime.start_agent(launch, claim)
-        except RefusedError as error:
+        except CreateRefusedError as error:
             # Only a claim that no pod can have mounted is undone. Any other falls to the workspace rule.
             if error.refusal.permanent and made_now:
                 await self.for_volume(decision.DeleteClaim(replace(claim, blank=False)))
@@ -71,7 +71,7 @@ class Steps:
     async def _start(self, name: str, starting: Awaitable[Pod]) -> None:
         try:
             pod = await starting
-        except RefusedError as error:
+        except CreateRefusedError as error:
             self.observer.saw_refusal(self.key, name, error.refusal)
             raise
         self.observer.saw_refusal(self.key, name, None)

@@ -4,7 +4,7 @@ import aiohttp
 import pytest
 
 from agentsession.adapters.forges.connect import connect
-from agentsession.domain.project import ProjectSpec
+from agentsession.domain.resources.project import ProjectSpec
 from dev import gitea_process
 from dev.github.server import GitHub
 from tests.adapters.forges.scenes import FakeScene, GiteaScene, GitHubScene

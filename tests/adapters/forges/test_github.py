@@ -7,7 +7,7 @@ from graphql import GraphQLError
 
 from agentsession.adapters.forges.github.forge import endpoints
 from agentsession.domain.forge import CheckState, Lookup
-from agentsession.domain.project import ProjectSpec
+from agentsession.domain.resources.project import ProjectSpec
 from agentsession.ports import ForgeError
 from dev.github.graph import RefusalError
 from dev.github.schema import accept

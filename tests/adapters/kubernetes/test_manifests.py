@@ -8,11 +8,11 @@ from agentsession.adapters.kubernetes.agent_pod import agent_pod
 from agentsession.adapters.kubernetes.claims import claim_fact, claim_manifest
 from agentsession.adapters.kubernetes.pod_parts import Install
 from agentsession.adapters.kubernetes.pods import Pods
-from agentsession.adapters.link_key import LinkKey
+from agentsession.adapters.link.key import LinkKey
 from agentsession.domain.facts import Claim, GitSecret, Policy
-from agentsession.domain.launch import RunnerConfig
-from agentsession.domain.link import Guidance, token_hash
-from agentsession.domain.names import CONFIG_VARIABLE, CUSTODY
+from agentsession.domain.names import CONFIG_VARIABLE, RETENTION
+from agentsession.domain.protocol.launch import RunnerConfig
+from agentsession.domain.protocol.link import Guidance, token_hash
 from agentsession.ports import Launch
 from tests.decide.given import project, session, span, table
 
@@ -184,7 +184,7 @@ def test_a_claim_carries_what_cleanup_needs():
 
 
 def test_a_mangled_custody_counts_as_none():
-    assert stored_claim(**{CUSTODY: "{"}).custody is None
+    assert stored_claim(**{RETENTION: "{"}).retention is None
 
 
 @table(

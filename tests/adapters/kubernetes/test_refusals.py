@@ -4,7 +4,7 @@ import pytest
 
 from agentsession.adapters.kubernetes.api import ApiError
 from agentsession.adapters.kubernetes.refusals import refusals
-from agentsession.ports import RefusedError
+from agentsession.ports import CreateRefusedError
 from tests.decide.given import table
 
 
@@ -63,7 +63,7 @@ from tests.decide.given import table
     },
 )
 def test_a_refusal_keeps_the_apis_words(status, words, reason, permanent):
-    with pytest.raises(RefusedError) as caught, refusals():
+    with pytest.raises(CreateRefusedError) as caught, refusals():
         raise ApiError(status, words)
     assert (caught.value.refusal.cause, caught.value.refusal.permanent) == ((reason, words), permanent)
 

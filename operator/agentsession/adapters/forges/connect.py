@@ -7,7 +7,7 @@ import aiohttp
 
 from agentsession.adapters.forges.gitea.forge import Gitea
 from agentsession.adapters.forges.github.forge import GitHub
-from agentsession.domain.project import ForgeType, ProjectSpec
+from agentsession.domain.resources.project import ForgeType, ProjectSpec
 from agentsession.ports import Forge, ForgeError
 
 _FORGES: dict[ForgeType, Callable[[ProjectSpec, Mapping[str, str], aiohttp.ClientSession], Forge]] = {

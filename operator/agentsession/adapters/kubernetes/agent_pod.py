@@ -12,11 +12,20 @@ from agentsession.adapters.kubernetes.pod_parts import (
 from agentsession.adapters.kubernetes.store import owner
 from agentsession.domain.base import Json
 from agentsession.domain.facts import Claim, Role
-from agentsession.domain.launch import AGENT_SECRET, GIT_SECRET, SETUP_SECRET, Remote, RunnerConfig
-from agentsession.domain.link import Totals
-from agentsession.domain.names import AGENT_CONTAINER, CLONE, CONFIG_VARIABLE, HOME, TOOLS
+from agentsession.domain.names import (
+    AGENT_CONTAINER,
+    AGENT_SECRET,
+    CLONE,
+    CONFIG_VARIABLE,
+    GIT_SECRET,
+    HOME,
+    SETUP_SECRET,
+    TOOLS,
+)
+from agentsession.domain.protocol.launch import Remote, RunnerConfig
+from agentsession.domain.protocol.link import Totals
 from agentsession.domain.repository import Repository
-from agentsession.domain.status import Usage
+from agentsession.domain.resources.status import Usage
 from agentsession.ports import Launch
 
 _RESOURCES = {"requests": {"cpu": "250m", "memory": "512Mi"}, "limits": {"memory": "4Gi"}}
@@ -137,7 +146,7 @@ def _config(launch: Launch, token_hash: str) -> RunnerConfig:
         filter=repository.filter,
         setup_once=project.setup.once,
         setup_every_start=project.setup.every_start,
-        agent=project.agent.but(instructions=""),  # They come with the task, over the link.
+        agent=project.agent.replace(instructions=""),  # They come with the task, over the link.
         working_seconds_limit=project.limits.working_time.total_seconds(),
         cost_usd_limit=project.limits.cost_usd,
         epoch=session.status.handled.epoch,

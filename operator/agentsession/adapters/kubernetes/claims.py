@@ -10,10 +10,10 @@ from agentsession.adapters.kubernetes.api import Api, path_of
 from agentsession.adapters.kubernetes.pod_parts import labels
 from agentsession.adapters.kubernetes.refusals import refusals
 from agentsession.domain.base import Json, Model
-from agentsession.domain.custody import Custody, Placement
 from agentsession.domain.facts import Claim
-from agentsession.domain.names import CLEANUP_REQUEST, CUSTODY, PLACEMENT, PRISTINE, Key
-from agentsession.domain.schema import in_bytes
+from agentsession.domain.names import CLEANUP_REQUEST, PLACEMENT, PRISTINE, RETENTION, Key
+from agentsession.domain.resources.claim import Placement, Retention
+from agentsession.domain.resources.schema import in_bytes
 from agentsession.ports import Launch
 
 CLAIMS = "persistentvolumeclaims"
@@ -34,16 +34,14 @@ def claim_fact(body: Json) -> Claim:
         pristine=PRISTINE in annotations,
         terminating="deletionTimestamp" in metadata,
         placement=_placement(annotations.get(PLACEMENT)),
-        custody=_parse(Custody, annotations.get(CUSTODY)),
+        retention=_parse(Retention, annotations.get(RETENTION)),
         cleanup_request=annotations.get(CLEANUP_REQUEST),
     )
 
 
 def claim_manifest(launch: Launch) -> Json:
     project, session = launch.policy.spec, launch.session
-    annotations = {PLACEMENT: Placement.of(project).model_dump_json()}
-    if project.setup.secret_name:
-        annotations[PRISTINE] = "true"
+    annotations = {PLACEMENT: Placement.of(project).model_dump_json(), PRISTINE: "true"}
     return {
         "metadata": {"name": session.identity, "labels": labels(session.key), "annotations": annotations},
         "spec": {
@@ -84,9 +82,9 @@ class Claims:
             claim = await self._patch(launch.session.key, claim, {PLACEMENT: placement.model_dump_json()})
         return claim, made
 
-    async def set_custody(self, key: Key, claim: Claim, custody: Custody | None) -> Claim:
-        text = custody.model_dump_json(exclude_none=True) if custody else None
-        return await self._patch(key, claim, annotations={CUSTODY: text})
+    async def set_retention(self, key: Key, claim: Claim, retention: Retention | None) -> Claim:
+        text = retention.model_dump_json(exclude_none=True) if retention else None
+        return await self._patch(key, claim, annotations={RETENTION: text})
 
     async def mark_used(self, key: Key, claim: Claim) -> Claim:
         return await self._patch(key, claim, annotations={PRISTINE: None})
@@ -94,9 +92,8 @@ class Claims:
     async def grow(self, key: Key, claim: Claim, size: str) -> Claim:
         return await self._patch(key, claim, spec={"resources": {"requests": {"storage": size}}})
 
-    async def delete(self, key: Key, claim: Claim) -> Claim | None:
-        # That it is blank is the proof, so it must still be exactly as it was seen.
-        unchanged = {"resourceVersion": str(claim.version)} if claim.blank else {}
+    async def delete(self, key: Key, claim: Claim, *, if_unchanged: bool = True) -> Claim | None:
+        unchanged = {"resourceVersion": str(claim.version)} if if_unchanged else {}
         body = await self._api.delete(path_of(CLAIMS, key.namespace, claim.name), uid=claim.uid, **unchanged)
         return claim_fact(body) if body else None
 

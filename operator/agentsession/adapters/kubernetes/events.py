@@ -8,7 +8,7 @@ from datetime import datetime
 
 from agentsession.adapters.kubernetes.api import Api, path_of
 from agentsession.domain.base import Json
-from agentsession.domain.decision import Event
+from agentsession.domain.effects import Event
 from agentsession.domain.names import API_VERSION, GROUP
 from agentsession.domain.text import digest
 from agentsession.ports import ConflictError, PortError, Subject

@@ -9,7 +9,6 @@ from pydantic import ValidationError
 from agentsession.adapters.kubernetes import pod_parts as parts
 from agentsession.domain.base import Json
 from agentsession.domain.facts import Cause, Death, Pod, Role
-from agentsession.domain.launch import Inspection
 from agentsession.domain.names import (
     AGENT_CONTAINER,
     INSPECT_CONTAINER,
@@ -18,6 +17,7 @@ from agentsession.domain.names import (
     TOOLS,
     TRANSCRIPT_CONTAINER,
 )
+from agentsession.domain.protocol.launch import Inspection
 from agentsession.domain.states import Reason, RuntimeReason
 
 _IMAGE_TROUBLE = (

@@ -8,10 +8,9 @@ from agentsession.adapters.kubernetes.api import Api, path_of
 from agentsession.adapters.kubernetes.pod_facts import pod_fact
 from agentsession.adapters.kubernetes.refusals import refusals
 from agentsession.adapters.kubernetes.store import owner
-from agentsession.adapters.link_key import LinkKey
+from agentsession.adapters.link.key import LinkKey
 from agentsession.domain.base import Json
 from agentsession.domain.facts import Cause, Claim, Pod, Refusal, Role
-from agentsession.domain.link import token_hash
 from agentsession.domain.names import (
     DIFF_CONTAINER,
     INSPECT_CONTAINER,
@@ -21,8 +20,9 @@ from agentsession.domain.names import (
     Key,
     reader_pod_name,
 )
+from agentsession.domain.protocol.link import token_hash
 from agentsession.domain.states import Reason
-from agentsession.ports import ConflictError, Launch, RefusedError
+from agentsession.ports import ConflictError, CreateRefusedError, Launch
 
 
 class Pods:
@@ -91,5 +91,5 @@ def _ours(key: Key, body: Json) -> Pod:
     metadata = body["metadata"]
     if metadata.get("labels", {}).get(SESSION_LABEL) != key.name:
         message = f"Pod {metadata['name']} exists and is not this session's. Delete it"
-        raise RefusedError(Refusal(Cause(Reason.POD_REFUSED, message)))
+        raise CreateRefusedError(Refusal(Cause(Reason.POD_REFUSED, message)))
     return pod_fact(body)

@@ -7,7 +7,7 @@ from http import HTTPStatus
 from agentsession.adapters.kubernetes.api import ApiError
 from agentsession.domain.facts import Cause, Refusal
 from agentsession.domain.states import Reason
-from agentsession.ports import RefusedError
+from agentsession.ports import CreateRefusedError
 
 
 @contextmanager
@@ -22,4 +22,4 @@ def refusals() -> Iterator[None]:
         invalid = error.status == HTTPStatus.UNPROCESSABLE_ENTITY and " is invalid" in str(error)
         malformed = error.status == HTTPStatus.BAD_REQUEST and "cannot be handled" in str(error)
         permanent = (invalid or malformed) and " denied " not in str(error)
-        raise RefusedError(Refusal(Cause(reason, str(error)), permanent)) from error
+        raise CreateRefusedError(Refusal(Cause(reason, str(error)), permanent)) from error

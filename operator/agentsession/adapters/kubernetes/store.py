@@ -5,11 +5,11 @@ from collections.abc import Mapping
 
 from agentsession.adapters.kubernetes.api import APPLY_PATCH, Api, merge_patch, path_of
 from agentsession.domain.base import Json
-from agentsession.domain.meta import Metadata
 from agentsession.domain.names import API_VERSION, MANAGED_BY, MANAGER, Key
-from agentsession.domain.project import AgentProject, ProjectStatus
-from agentsession.domain.session import AgentSession, DesiredState, SessionSpec
-from agentsession.domain.status import SessionStatus
+from agentsession.domain.resources.meta import Metadata
+from agentsession.domain.resources.project import AgentProject, ProjectStatus
+from agentsession.domain.resources.session import AgentSession, DesiredState, SessionSpec
+from agentsession.domain.resources.status import SessionStatus
 
 
 def owner(kind: str, name: str, uid: str, api_version: str = API_VERSION) -> list[Json]:
@@ -32,7 +32,7 @@ class KubernetesStore:
         # Until the first write, the model's defaults are not what is stored.
         before = session.status.to_json() if session.status.session else {}
         metadata = await self._patch_status("agentsessions", session.metadata, before, status.to_json())
-        return session.but(metadata=metadata, status=status)
+        return session.replace(metadata=metadata, status=status)
 
     async def annotate(self, session: AgentSession, name: str, value: str | None) -> AgentSession:
         return await self.amend(session, {name: value}, None)
@@ -67,7 +67,7 @@ class KubernetesStore:
     async def write_project_status(self, project: AgentProject, status: ProjectStatus) -> AgentProject:
         before = project.status.to_json()
         metadata = await self._patch_status("agentprojects", project.metadata, before, status.to_json())
-        return project.but(metadata=metadata, status=status)
+        return project.replace(metadata=metadata, status=status)
 
     async def secret(self, key: Key) -> Mapping[str, str] | None:
         body = await self._api.get(path_of("secrets", *key))

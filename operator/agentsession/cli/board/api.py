@@ -8,13 +8,13 @@ from agentsession.cli.cluster import Cluster
 from agentsession.cli.detail import detail
 from agentsession.cli.errors import ApiError
 from agentsession.cli.terminal import safe
-from agentsession.domain.view import Json
+from agentsession.domain.read_model.view import Json, has_ended
 
 
 def read(cluster: Cluster, session: Json, what: str) -> Iterator[Json]:
     match what:
         case "detail":
-            yield detail(cluster, session) | {"ended": steering.has_ended(session)}
+            yield detail(cluster, session) | {"ended": has_ended(session)}
         case "diff":
             yield {"text": safe("".join(reading.diff(cluster, session)))}
         case "conversation":

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from agentsession.cli.cluster import SESSIONS, Cluster
 from agentsession.cli.detail import key_of, summary
 from agentsession.cli.watching import Changes, watch
-from agentsession.domain.view import Json
+from agentsession.domain.read_model.view import Json
 
 _HEARTBEAT = 15
 _GATHER = 0.1

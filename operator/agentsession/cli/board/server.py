@@ -18,7 +18,7 @@ from agentsession.cli.board.fleet import Fleet
 from agentsession.cli.cluster import Cluster
 from agentsession.cli.errors import ApiError, CancelledError, CliError
 from agentsession.cli.sessions import fetch
-from agentsession.domain.view import Json
+from agentsession.domain.read_model.view import Json
 
 _LARGEST_BODY = 256 * 1024
 _MEDIA = {"html": "text/html", "css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}

@@ -7,7 +7,7 @@ from agentsession.cli import steering
 from agentsession.cli.cluster import Cluster
 from agentsession.cli.options import Parser
 from agentsession.cli.sessions import fetch, steer_each
-from agentsession.domain.view import part
+from agentsession.domain.read_model.view import part
 
 
 def configure(parser: Parser) -> None:

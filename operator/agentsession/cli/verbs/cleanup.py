@@ -16,11 +16,10 @@ from agentsession.cli.errors import ApiError, CliError
 from agentsession.cli.naming import LONGEST_NAME, nonce
 from agentsession.cli.options import Parser, seconds, session_name
 from agentsession.cli.parallel import at_once
-from agentsession.cli.steering import has_ended
 from agentsession.cli.terminal import note, say
 from agentsession.cli.watching import key, named, watch
 from agentsession.domain.names import CLEANUP_REQUEST
-from agentsession.domain.view import Json, part
+from agentsession.domain.read_model.view import Json, has_ended, part
 
 
 def configure(parser: Parser) -> None:
@@ -43,7 +42,7 @@ def run(cluster: Cluster, options: Namespace) -> int:
     if options.names:
         targets = list(at_once(partial(_named, cluster, namespace), dict.fromkeys(options.names)))
     else:
-        targets = [each for each in workspaces(cluster, namespace) if each.custody]
+        targets = [each for each in workspaces(cluster, namespace) if each.retention]
     if not targets:
         note("No workspace outlives its session here.")
     elif options.dry_run:
@@ -61,7 +60,7 @@ def _named(cluster: Cluster, namespace: str | None, name: str) -> Workspace:
     matches = list(workspaces(cluster, namespace, OURS | named(name)))
     if not matches and len(name) <= LONGEST_NAME:
         matches = list(workspaces(cluster, namespace, of_session(name)))
-    released = [each for each in matches if each.custody]
+    released = [each for each in matches if each.retention]
     if not matches:
         raise CliError(f"There is no workspace {name}. `kubectl agent workspaces` lists them.")
     if not released:
@@ -94,9 +93,9 @@ def _reclaim(cluster: Cluster, namespace: str | None, targets: list[Workspace], 
                 continue
             if each is None or each.is_deleted:
                 say(f"{pending.pop(name).name} reclaimed")
-            elif not each.custody or each.custody.get("cleanupRequest") == request:
+            elif not each.retention or each.retention.get("cleanupRequest") == request:
                 kept += 1
-                why = f"Unsaved: {each.unsaved}" if each.custody else "Its session was restored."
+                why = f"Unsaved: {each.unsaved}" if each.retention else "Its session was restored."
                 say(f"{pending.pop(name).name} kept. {why}")
         if not pending:
             if kept:

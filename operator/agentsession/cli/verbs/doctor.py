@@ -16,7 +16,7 @@ from agentsession.cli.parallel import at_once
 from agentsession.cli.terminal import DIM, GREEN, RED, YELLOW, one_line, say
 from agentsession.cli.watching import named
 from agentsession.domain.names import API_VERSION, GROUP
-from agentsession.domain.view import Json, is_current
+from agentsession.domain.read_model.view import Json, is_current
 
 _OLDEST = (1, 31)
 _DEPLOYMENTS = Kind("/apis/apps/v1", "deployments")

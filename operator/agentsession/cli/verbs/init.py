@@ -19,7 +19,7 @@ from agentsession.cli.options import Parser, read_text, session_name
 from agentsession.cli.output import print_object, reference
 from agentsession.cli.terminal import note, say, warn
 from agentsession.domain.names import API_VERSION
-from agentsession.domain.view import Json
+from agentsession.domain.read_model.view import Json
 
 # The first of each is the one that is asked for.
 MODEL_KEYS = {

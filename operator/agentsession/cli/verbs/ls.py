@@ -10,7 +10,7 @@ from agentsession.cli.options import Parser, project_name
 from agentsession.cli.output import FORMATS, print_list, print_object, printed
 from agentsession.cli.terminal import Cell, Table, age, note
 from agentsession.cli.watching import watch
-from agentsession.domain.view import Json, Lane
+from agentsession.domain.read_model.view import Json, Lane
 
 _RANK = {lane: rank for rank, lane in enumerate(Lane)}
 

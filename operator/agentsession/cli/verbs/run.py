@@ -24,8 +24,8 @@ from agentsession.cli.parallel import at_once, outcomes
 from agentsession.cli.terminal import note, say, warn
 from agentsession.cli.waiting import exit_code, in_words, settle
 from agentsession.domain.limits import MAX_PROMPT
+from agentsession.domain.read_model.view import Json, Lane, Need, part, view
 from agentsession.domain.states import PrState
-from agentsession.domain.view import Json, Lane, Need, part, view
 
 _DONE_WHEN = {each.lower(): each for each in ("Merged", "Mergeable", "TurnEnds")}
 

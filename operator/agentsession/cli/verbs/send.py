@@ -13,6 +13,7 @@ from agentsession.cli.errors import CliError
 from agentsession.cli.options import Parser, read_text, session_name
 from agentsession.cli.sessions import chosen, steer_each
 from agentsession.domain.limits import MAX_MESSAGE
+from agentsession.domain.read_model.view import has_ended
 
 
 def configure(parser: Parser) -> None:
@@ -36,7 +37,7 @@ def run(cluster: Cluster, options: Namespace) -> int:
         )
     sessions = chosen(cluster, options)
     if options.selector:
-        sessions = [each for each in sessions if not steering.has_ended(each)]
+        sessions = [each for each in sessions if not has_ended(each)]
     if not sessions:
         raise CliError(f"Every session that matches {options.selector} has ended. Restore them first.")
     return steer_each(cluster, sessions, partial(steering.send, text=text, interrupt=options.interrupt))

@@ -24,8 +24,8 @@ from agentsession.cli.terminal import note, warn
 from agentsession.cli.waiting import in_words
 from agentsession.cli.watching import named, watch
 from agentsession.domain.names import AGENT_CONTAINER
+from agentsession.domain.read_model.view import Json, has_ended, is_current, part
 from agentsession.domain.states import ActivityState, Reason, RuntimeState
-from agentsession.domain.view import Json, is_current, part
 
 _HANDOVER = (
     "A person has just worked in your workspace. "
@@ -125,7 +125,7 @@ def _release(cluster: Cluster, name: str, before: str, text: str | None) -> None
 
     def release(session: Json) -> Edit:
         state = {"state": before} if session["spec"]["state"] == "Held" else {}
-        told = steering.send(session, text).spec if text and not steering.has_ended(session) else {}
+        told = steering.send(session, text).spec if text and not has_ended(session) else {}
         return Edit(state | told, "released")
 
     for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):

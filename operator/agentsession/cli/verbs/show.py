@@ -10,7 +10,7 @@ from agentsession.cli.options import Parser
 from agentsession.cli.output import FORMATS, print_object
 from agentsession.cli.sessions import fetch
 from agentsession.cli.terminal import BOLD, DIM, GREEN, RED, YELLOW, Cell, Table, age, one_line, say
-from agentsession.domain.view import Json
+from agentsession.domain.read_model.view import Json
 
 _CHECK_COLOURS = {"passed": GREEN, "failed": RED}
 _TASK_LINES = 12

@@ -16,13 +16,13 @@ from agentsession.cli.output import print_data
 from agentsession.cli.sessions import chosen
 from agentsession.cli.terminal import GREEN, RED, YELLOW, Table
 from agentsession.cli.waiting import exit_code, in_words, settle
-from agentsession.domain.view import Outcome
+from agentsession.domain.read_model.view import WaitResult
 
 _SAID = {
-    Outcome.COMPLETE: ("complete", GREEN),
-    Outcome.FAILED: ("failed", RED),
-    Outcome.NEEDS_PERSON: ("needs a person", YELLOW),
-    Outcome.PENDING: ("timed out", YELLOW),
+    WaitResult.COMPLETE: ("complete", GREEN),
+    WaitResult.FAILED: ("failed", RED),
+    WaitResult.NEEDS_PERSON: ("needs a person", YELLOW),
+    WaitResult.PENDING: ("timed out", YELLOW),
 }
 
 

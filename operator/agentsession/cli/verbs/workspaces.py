@@ -22,7 +22,7 @@ def configure(parser: Parser) -> None:
 def run(cluster: Cluster, options: Namespace) -> None:
     every = workspaces(cluster, None if options.all_namespaces else cluster.namespace)
     found = sorted(
-        (w for w in every if options.all or w.custody), key=lambda w: w.state != WorkspaceState.KEPT
+        (w for w in every if options.all or w.retention), key=lambda w: w.state != WorkspaceState.KEPT
     )
     if options.output:
         typed = {"apiVersion": "v1", "kind": "PersistentVolumeClaim"}  # A list's items leave these out.
@@ -35,7 +35,7 @@ def run(cluster: Cluster, options: Namespace) -> None:
 
 
 def _row(workspace: Workspace) -> list[Cell]:
-    released = workspace.custody.get("releasedAt")
+    released = workspace.retention.get("releasedAt")
     return [
         workspace.namespace,
         workspace.name,
@@ -43,5 +43,5 @@ def _row(workspace: Workspace) -> list[Cell]:
         (workspace.state, YELLOW * (workspace.state == WorkspaceState.KEPT)),
         workspace.claim["spec"]["resources"]["requests"]["storage"],
         age(released) if released else "-",
-        workspace.unsaved if workspace.custody else "-",
+        workspace.unsaved if workspace.retention else "-",
     ]

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from agentsession.domain.base import Json
-from agentsession.domain.link import Awaited
+from agentsession.domain.protocol.link import Awaited
 from agentsession.runner.agent.catalog import Row
 from agentsession.runner.agent.listener import Call
 from agentsession.runner.layout import Pace

@@ -8,8 +8,8 @@ import json
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
-from agentsession.domain.agent import Agent, AgentType
 from agentsession.domain.base import Json
+from agentsession.domain.resources.agent import Agent, AgentType
 from agentsession.runner.agent.listener import Output
 
 Environment = Mapping[str, str]

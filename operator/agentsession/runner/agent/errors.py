@@ -4,7 +4,7 @@ import re
 from contextlib import suppress
 from datetime import UTC, datetime
 
-from agentsession.domain.link import Blocker
+from agentsession.domain.protocol.link import Blocker
 from agentsession.domain.states import Reason
 from agentsession.runner import volume
 from agentsession.runner.agent.acp import AUTH_REQUIRED

@@ -4,8 +4,9 @@ import math
 import time
 from datetime import timedelta
 
-from agentsession.domain.base import Json, spell
-from agentsession.domain.launch import RunnerConfig
+from agentsession.domain.base import Json
+from agentsession.domain.durations import format_duration
+from agentsession.domain.protocol.launch import RunnerConfig
 from agentsession.domain.states import Reason
 from agentsession.runner.state.journal import Block, Journal
 
@@ -28,7 +29,7 @@ class Meter:
             return
         self._unsaved_seconds += now - since
         seconds = min(round(state.totals.working_seconds + now - since, 4), _MOST)
-        self._journal.hold(state.but(totals=state.totals.but(working_seconds=seconds)))
+        self._journal.hold(state.replace(totals=state.totals.replace(working_seconds=seconds)))
         if not working or self._unsaved_seconds >= self._checkpoint_every:
             self._unsaved_seconds = 0
             self._journal.note(self._journal.state)
@@ -41,13 +42,13 @@ class Meter:
         reading, earlier = float(cost["amount"]), state.thread.cost_usd
         if math.isfinite(reading) and reading > 0 and reading != earlier:
             total = (state.totals.cost_usd or 0) + (reading - earlier if reading > earlier else reading)
-            totals = state.totals.but(cost_usd=min(round(total, 8), _MOST))
-            self._journal.note(state.but(totals=totals, thread=state.thread.but(cost_usd=reading)))
+            totals = state.totals.replace(cost_usd=min(round(total, 8), _MOST))
+            self._journal.note(state.replace(totals=totals, thread=state.thread.replace(cost_usd=reading)))
 
     def reached(self) -> Block | None:
         totals, armed, config = self._journal.state.totals, self._journal.state.armed, self._config
         if totals.working_seconds - armed.working_seconds >= config.working_seconds_limit:
-            limit = f"limits.workingTime ({spell(timedelta(seconds=config.working_seconds_limit))})"
+            limit = f"limits.workingTime ({format_duration(timedelta(seconds=config.working_seconds_limit))})"
         elif (spent := (totals.cost_usd or 0) - (armed.cost_usd or 0)) and spent >= config.cost_usd_limit:
             limit = f"limits.costUSD (${config.cost_usd_limit:g}; ${spent:.2f} is spent)"
         else:

@@ -5,8 +5,8 @@ import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
-from agentsession.domain.agent import McpServer, Variable
 from agentsession.domain.base import Json
+from agentsession.domain.resources.agent import McpServer, Variable
 from agentsession.runner.failure import FailureError
 
 _REFERENCE = re.compile(r"\$\{([-.\w]+)\}")

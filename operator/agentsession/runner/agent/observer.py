@@ -7,7 +7,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from agentsession.domain.base import Json
-from agentsession.domain.link import MAX_MODEL, Awaited
+from agentsession.domain.protocol.link import MAX_MODEL, Awaited
 from agentsession.runner.agent.background import Background
 from agentsession.runner.agent.catalog import Row
 from agentsession.runner.agent.limits import Meter
@@ -79,7 +79,7 @@ class Observer:
         cycle.left_a_call_open = any(not self.background.has(name) for name in listener.open_calls)
         self.background.agent_stopped()
         if not ending.get("error"):  # The error may be the agent's death.
-            self._status.journal.hold(self._status.state.but(last_call=""))
+            self._status.journal.hold(self._status.state.replace(last_call=""))
         self._status.transcript.flush()
         if not self._names_model and (
             used := ((ending.get("_meta") or {}).get("quota") or {}).get("model_usage")
@@ -153,7 +153,7 @@ class Observer:
         if update.get("toolCallId") and self._cycle and update.get("status") not in ("failed", "cancelled"):
             calls = [call for name, call in listener.open_calls.items() if not self.background.has(name)]
             title = status.transcript.safe(calls[-1].title, _LONGEST_TITLE) if calls else ""
-            status.journal.hold(status.state.but(last_call=title))
+            status.journal.hold(status.state.replace(last_call=title))
 
     def model_answered(self, cycle: Cycle) -> None:
         if not cycle.is_answered:
@@ -163,13 +163,15 @@ class Observer:
             state = self._status.state
             state = received(state, cycle.prompt, answered=True) if cycle.prompt else state
             # The provider serves again.
-            self._status.journal.note(state.but(block=None) if state.block and state.block.passes else state)
+            self._status.journal.note(
+                state.replace(block=None) if state.block and state.block.passes else state
+            )
 
     def note_model(self, model: object) -> None:
         status = self._status
         if isinstance(model, str) and model:
-            totals = status.state.totals.but(model=status.transcript.safe(model, MAX_MODEL))
-            status.journal.hold(status.state.but(totals=totals))
+            totals = status.state.totals.replace(model=status.transcript.safe(model, MAX_MODEL))
+            status.journal.hold(status.state.replace(totals=totals))
 
     def _describe(self, subagent: str, name: str) -> Call:
         listener = self._subagents[subagent] if subagent else self._listener
@@ -179,4 +181,4 @@ class Observer:
         status = self._status
         titles = tuple(status.transcript.safe(each, _LONGEST_TITLE) for each in self.background.titles)
         if titles[:_MOST_TITLES] != status.state.background:
-            status.journal.note(status.state.but(background=titles[:_MOST_TITLES]))
+            status.journal.note(status.state.replace(background=titles[:_MOST_TITLES]))

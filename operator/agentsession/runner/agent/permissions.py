@@ -4,7 +4,7 @@ import asyncio
 import secrets
 
 from agentsession.domain.base import Json
-from agentsession.domain.conversation import MAX_NOTE, PermissionRequest
+from agentsession.domain.protocol.conversation import MAX_NOTE, PermissionRequest
 from agentsession.domain.text import digest
 from agentsession.runner.agent.rpc import WITHDRAWN
 from agentsession.runner.state.journal import Question
@@ -52,7 +52,7 @@ class Permissions:
             asked = PermissionRequest(id=secrets.token_hex(5), title=status.transcript.safe(title, MAX_NOTE))
             status.transcript.aside(f"permission request {asked.id}", title)
             question = Question(request=asked, fingerprint=fingerprint)
-            journal.note(status.state.with_turn(question=question).but(block=None))
+            journal.note(status.state.with_turn(question=question).replace(block=None))
             try:
                 await status.until(lambda: status.state.request != asked)
             except asyncio.CancelledError as cancellation:

@@ -8,8 +8,8 @@ from contextlib import AsyncExitStack, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
-from agentsession.domain.agent import Agent
 from agentsession.domain.base import Json
+from agentsession.domain.resources.agent import Agent
 from agentsession.runner import process
 from agentsession.runner.agent import mcp
 from agentsession.runner.agent.acp import AUTH_REQUIRED, Acp
@@ -177,7 +177,7 @@ class AgentProcess:
         in_good_order = child.returncode not in (None, -signal.SIGKILL) and not self._is_outlived
         if state.thread and self.acp.session and in_good_order and self._row.crash_forgets_cost:
             self._status.journal.note(
-                state.but(thread=state.thread.but(stored_cost_usd=state.thread.cost_usd))
+                state.replace(thread=state.thread.replace(stored_cost_usd=state.thread.cost_usd))
             )
 
     def _command(self) -> list[str]:
@@ -207,13 +207,13 @@ class AgentProcess:
         earlier = journal.state.thread if journal.state.thread and journal.state.thread.prompted else None
         if earlier and earlier.agent == spec.type and await self._resume(earlier):
             if self._row.crash_forgets_cost:
-                journal.note(journal.state.but(thread=earlier.but(cost_usd=earlier.stored_cost_usd)))
+                journal.note(journal.state.replace(thread=earlier.replace(cost_usd=earlier.stored_cost_usd)))
         else:
             await self._open(None)
             if earlier:
                 self._status.transcript.note("The conversation could not be resumed. A new one starts.")
             state = without_conversation(journal.state) if earlier else journal.state
-            journal.note(state.but(thread=Thread(id=self.acp.session, agent=spec.type)))
+            journal.note(state.replace(thread=Thread(id=self.acp.session, agent=spec.type)))
         if mode := self._row.modes.get(spec.permissions):
             await self.acp.choose("mode", mode)
         if spec.model and not self._row.model_variable:

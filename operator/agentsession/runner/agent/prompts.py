@@ -2,10 +2,9 @@
 
 from pathlib import Path
 
-from agentsession.domain.conversation import LastDeath
+from agentsession.domain.protocol.conversation import LastDeath
 from agentsession.domain.states import RuntimeReason
-from agentsession.domain.text import quote
-from agentsession.runner.state.inbox import paragraphs
+from agentsession.domain.text import paragraphs, quote
 from agentsession.runner.state.journal import State
 from agentsession.runner.state.owed import Prompt
 
@@ -47,7 +46,9 @@ def after_restart(state: State, death: LastDeath | None = None) -> State:
         turn.stage == "waiting" or (turn.stage == "answered" and state.background)
     ):
         state = state.with_turn(stage="prompted")
-    return state.but(notices=tuple(dict.fromkeys((*state.notices, *notices))), background=(), last_call="")
+    return state.replace(
+        notices=tuple(dict.fromkeys((*state.notices, *notices))), background=(), last_call=""
+    )
 
 
 def compose(state: State, news: str) -> tuple[State, Prompt]:
@@ -55,7 +56,7 @@ def compose(state: State, news: str) -> tuple[State, Prompt]:
     turn, thread = state.turn, state.thread
     assert turn and thread
     if turn.stage in ("answered", "waiting"):
-        turn = turn.but(stage="taken", text=paragraphs(turn.text, turn.postscript), postscript="")
+        turn = turn.replace(stage="taken", text=paragraphs(turn.text, turn.postscript), postscript="")
     message = paragraphs(state.brief if turn.briefs else "", turn.text)
     if turn.stage == "prompted":
         question, verdict = turn.question, ""
@@ -70,7 +71,7 @@ def compose(state: State, news: str) -> tuple[State, Prompt]:
     words = paragraphs(message or "Carry on with the task.", lost, *notices, news)
     # Agents take a leading slash for one of their own commands.
     words = f"The message:\n{words}" if words.lstrip().startswith("/") else words
-    sent = state.but(turn=turn.but(stage="prompted"), thread=thread.but(prompted=True))
+    sent = state.replace(turn=turn.replace(stage="prompted"), thread=thread.replace(prompted=True))
     return sent, Prompt(words, turn.text, notices)
 
 

@@ -4,9 +4,9 @@ import asyncio
 import time
 from dataclasses import replace
 
-from agentsession.domain.conversation import MAX_SUMMARY
-from agentsession.domain.launch import RunnerConfig
-from agentsession.domain.link import Awaited
+from agentsession.domain.protocol.conversation import MAX_SUMMARY
+from agentsession.domain.protocol.launch import RunnerConfig
+from agentsession.domain.protocol.link import Awaited
 from agentsession.domain.states import Reason
 from agentsession.runner import volume
 from agentsession.runner.agent import errors, prompts
@@ -244,6 +244,6 @@ class Turns:
         state = status.state.with_turn(summary=summary)
         is_cut_off = not cycle.prompt and owes_words(state.with_turn(postscript=""))
         if not (self.observer.own_cycle or is_cut_off):
-            state = state.with_turn(stage="answered").but(block=None)
+            state = state.with_turn(stage="answered").replace(block=None)
         status.journal.note(state)
         return not (self.observer.own_cycle or owes_words(state))

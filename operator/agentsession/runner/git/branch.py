@@ -7,8 +7,8 @@ import asyncio
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 
-from agentsession.domain.launch import RunnerConfig
-from agentsession.domain.link import Guidance
+from agentsession.domain.protocol.launch import RunnerConfig
+from agentsession.domain.protocol.link import Guidance
 from agentsession.runner.git import content, history, lfs, protection, receipts, reconciler, refusals, words
 from agentsession.runner.git.checkout import KEPT, Checkout
 from agentsession.runner.git.command import Git, GitError, stale_lock

@@ -5,7 +5,7 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
-from agentsession.domain.launch import RunnerConfig
+from agentsession.domain.protocol.launch import RunnerConfig
 from agentsession.domain.repository import Repository
 from agentsession.runner.failure import FailureError
 from agentsession.runner.git import lfs, receipts, relocation

@@ -42,14 +42,14 @@ async def first_record(branch: Branch, journal: State) -> Record:
         for commit in await history.between(git, [remote_tip], base_tip, merged)
         if commit.committer_email != branch.origin.email
     ]
-    record = record.but(theirs=tuple(commit.id for commit in theirs))
+    record = record.replace(theirs=tuple(commit.id for commit in theirs))
     told = await history.present(git, filter(None, [journal.told_tip]))
     if untold := [
         each for each in await history.between(git, [remote_tip], base_tip, *told) if each in theirs
     ]:
         record = record.noting(words.others_pushed(branch.name, untold))
     if merged and await git.is_ancestor(remote_tip, merged):  # The local branch has left it for the base.
-        return record.but(agreed=remote_tip)
+        return record.replace(agreed=remote_tip)
     if not (tip and await git.is_ancestor(remote_tip, tip)):
         return record
     ahead = {commit.id for commit in await history.between(git, [tip], remote_tip, base_tip)}
@@ -57,7 +57,7 @@ async def first_record(branch: Branch, journal: State) -> Record:
     removed = [
         each.id for each in await history.between(git, earlier, remote_tip, base_tip) if each.id in ahead
     ]
-    return record.but(agreed=remote_tip, removed=tuple(removed))
+    return record.replace(agreed=remote_tip, removed=tuple(removed))
 
 
 def _earlier_heads(store: Path, branch: str) -> set[str]:

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from agentsession.domain.launch import RunnerConfig
+from agentsession.domain.protocol.launch import RunnerConfig
 from agentsession.domain.repository import Repository
 from agentsession.runner.git.command import Git, GitError
 from agentsession.runner.layout import Layout

@@ -40,13 +40,13 @@ class Observer:
         record, base_heads = await self._on_base(record, base, base_tip, on_base)
         record = await self._after_push(record, tip)
         if tip:
-            record = record.but(base_at_last_sight=base_tip)
+            record = record.replace(base_at_last_sight=base_tip)
         last = (
             merged if not tip and merged and await self._was_last(merged, record, seen) else record.remote_tip
         )
         record, branch_heads = await self._on_branch(record, tip or last, on_branch)
         record = await self._on_end(record, merged, is_gone=tip is None, is_merged=is_merged)
-        self._file.write(record.but(merged_head=merged_head or record.merged_head))
+        self._file.write(record.replace(merged_head=merged_head or record.merged_head))
         heads = (*base_heads, *branch_heads, base_tip, record.remote_tip, merged)
         receipts.add(self._store, receipts.COMMITS, filter(None, heads))
 
@@ -87,7 +87,7 @@ class Observer:
             name: getattr(record, name) for name in ("remote_tip", "agreed", "merging", "base_at_last_sight")
         }
         present = await history.present(self._git, filter(None, heads.values()))
-        return record.but(**{name: None for name, head in heads.items() if head not in present})
+        return record.replace(**{name: None for name, head in heads.items() if head not in present})
 
     async def _was_last(self, merged: str, record: Record, seen: set[str]) -> bool:
         """Whether the deleted branch ended at its merged head. If not, another was pushed after the merge."""
@@ -103,11 +103,11 @@ class Observer:
         self, record: Record, name: str, tip: str, fetched: set[str]
     ) -> tuple[Record, list[str]]:
         if name != record.base:
-            return record.but(base=name, base_tip=tip).noting(words.retargeted(name)), []
+            return record.replace(base=name, base_tip=tip).noting(words.retargeted(name)), []
         heads = await self._not_the_agents(fetched, tip)
         gone = await self._gone([record.base_tip, *heads], tip)
-        record = _with_removed(record, gone).but(off_base=_joined(record.off_base, gone))
-        return record.but(base_tip=tip, replaced=_joined(record.replaced, gone)), heads
+        record = _with_removed(record, gone).replace(off_base=_joined(record.off_base, gone))
+        return record.replace(base_tip=tip, replaced=_joined(record.replaced, gone)), heads
 
     async def _after_push(self, record: Record, tip: str | None) -> Record:
         """Settles a push whose answer never came."""
@@ -115,10 +115,10 @@ class Observer:
         if not (
             pushed and tip and await history.present(git, [pushed]) and await git.is_ancestor(pushed, tip)
         ):
-            return record.but(pushing=None)
+            return record.replace(pushing=None)
         # A push that only takes commits off is an ancestor of the head that it failed to replace.
         failed = before and await git.is_ancestor(pushed, before) and await git.is_ancestor(before, tip)
-        return record.but(pushing=None) if failed else record.pushed(pushed)
+        return record.replace(pushing=None) if failed else record.pushed(pushed)
 
     async def _on_branch(
         self, record: Record, tip: str | None, fetched: set[str]
@@ -142,7 +142,7 @@ class Observer:
             record = _with_removed(record, gone).noting(words.others_rewrote(self._branch, lost))
         if theirs:
             record = record.noting(words.others_pushed(self._branch, theirs))
-        return record.but(
+        return record.replace(
             remote_tip=tip,
             theirs=_joined(record.theirs, theirs),
             removed=_joined(record.removed, gone, without=arrived),
@@ -169,7 +169,7 @@ class Observer:
             ):
                 moved.add(commit.id)
         lists = ("off_base", "replaced", "just_removed")
-        return record.but(
+        return record.replace(
             **{name: tuple(each for each in getattr(record, name) if each not in moved) for name in lists}
         )
 
@@ -180,16 +180,16 @@ class Observer:
             # The forge deletes a merged branch at once, and the operator's word may come seconds later.
             is_known = tip in record.replaced or await self._git.is_ancestor(tip, record.base_tip)
             is_merged = is_merged or await content.contains(self._git, record.base_tip, tip)
-            record = record.but(may_recreate=is_known or is_merged)
+            record = record.replace(may_recreate=is_known or is_merged)
             record = record if record.may_recreate else record.noting(words.deleted(self._branch))
-        record = record.but(is_deleted=is_gone and tip is not None)
+        record = record.replace(is_deleted=is_gone and tip is not None)
         if not is_merged or not (merged := merged or (tip if is_gone else None)) or merged in record.replaced:
             return record
         commits = await history.between(self._git, [merged], record.base_tip)
-        record = record.but(
+        record = record.replace(
             notices=tuple(each for each in record.notices if each != words.deleted(self._branch))
         )
-        return record.but(merging=merged, may_recreate=True, replaced=_joined(record.replaced, commits))
+        return record.replace(merging=merged, may_recreate=True, replaced=_joined(record.replaced, commits))
 
     async def _gone(self, earlier: list[str], tip: str, *kept: str) -> list[Commit]:
         heads = await history.present(self._git, set(earlier) - {tip})
@@ -208,7 +208,7 @@ class Observer:
 
 
 def _with_removed(record: Record, gone: list[Commit]) -> Record:
-    return record.but(just_removed=_joined(record.just_removed, gone)[-_MOST_JUST_REMOVED:])
+    return record.replace(just_removed=_joined(record.just_removed, gone)[-_MOST_JUST_REMOVED:])
 
 
 def _joined(ids: tuple[str, ...], more: Iterable[Commit], without: Iterable[Commit] = ()) -> tuple[str, ...]:

@@ -9,7 +9,7 @@ import re
 import shutil
 from contextlib import suppress
 
-from agentsession.domain.launch import RunnerConfig
+from agentsession.domain.protocol.launch import RunnerConfig
 from agentsession.runner.failure import FailureError
 from agentsession.runner.git import gitconfig, history
 from agentsession.runner.git.command import TRUE_HISTORY, Git, GitError

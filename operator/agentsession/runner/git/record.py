@@ -75,11 +75,11 @@ class Record(Model):
         return None if self.is_deleted else self.remote_tip
 
     def pushed(self, head: str) -> "Record":
-        settled = self.but(pushing=None, asked_on_branch=None, base_at_last_sight=None)
-        return settled.but(remote_tip=head, agreed=head, is_deleted=False)
+        settled = self.replace(pushing=None, asked_on_branch=None, base_at_last_sight=None)
+        return settled.replace(remote_tip=head, agreed=head, is_deleted=False)
 
     def noting(self, notice: str) -> "Record":
-        return self.but(notices=(*self.notices, notice)[-_MOST_NOTICES:]) if notice else self
+        return self.replace(notices=(*self.notices, notice)[-_MOST_NOTICES:]) if notice else self
 
 
 class RecordFile:
@@ -104,7 +104,7 @@ class RecordFile:
             self._record = record
 
     def update(self, notice: str = "", **changes: object) -> None:
-        self.write(self.record.but(**changes).noting(notice))
+        self.write(self.record.replace(**changes).noting(notice))
 
     def delete(self) -> None:
         self.path.unlink(missing_ok=True)

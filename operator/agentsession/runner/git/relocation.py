@@ -24,8 +24,8 @@ async def follow(branch: Branch, url: str) -> None:
             f"commit {start[:10]}, which the work is based on. Nothing was pushed there. Set the project's "
             "repository.url back, or kill this session and start a new one."
         )
-    record = record.but(repository=url, base=base, base_tip=base_tip)
+    record = record.replace(repository=url, base=base, base_tip=base_tip)
     if not (record.remote_tip and await origin.has(record.remote_tip)):
         # It is a copy from before the latest push, so nobody has removed the commits that it lacks.
-        record = record.but(remote_tip=None, agreed=None, is_deleted=False, pushing=None)
+        record = record.replace(remote_tip=None, agreed=None, is_deleted=False, pushing=None)
     branch.file.write(record)

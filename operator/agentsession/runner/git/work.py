@@ -3,7 +3,7 @@
 import asyncio
 from contextlib import suppress
 
-from agentsession.domain.conversation import MAX_NOTE, Work
+from agentsession.domain.protocol.conversation import MAX_NOTE, Work
 from agentsession.runner.failure import FailureError
 from agentsession.runner.git import history, other_clones, receipts, strays
 from agentsession.runner.git.branch import Branch
@@ -18,7 +18,7 @@ async def settle(branch: Branch, layout: Layout, *, is_finished: bool) -> Work:
     except (FailureError, OSError) as error:
         work = await measure(branch, layout)
         push = "rejected" if isinstance(error, NeedsAgentError) else "retrying"
-        return work if work.push == "rejected" else work.but(push=push, push_error=str(error))
+        return work if work.push == "rejected" else work.replace(push=push, push_error=str(error))
     return await measure(branch, layout, may_ask_remote=True)
 
 
@@ -37,7 +37,7 @@ async def measure(branch: Branch, layout: Layout, *, may_ask_remote: bool = Fals
         left += await files
     except (FailureError, OSError) as error:
         words = f"The clone cannot be read, and must be repaired: {error}"
-        return Work(push="rejected", merged_head=merged_head).but(uncommitted=words, push_error=words)
+        return Work(push="rejected", merged_head=merged_head).replace(uncommitted=words, push_error=words)
     finally:
         files.cancel()
         await asyncio.gather(files, return_exceptions=True)
@@ -45,7 +45,7 @@ async def measure(branch: Branch, layout: Layout, *, may_ask_remote: bool = Fals
     work = Work(
         head=tip, commits=len(commits), push="ok" if is_settled else "retrying", merged_head=merged_head
     )
-    return work.but(subject=plain[0].subject if plain else "", uncommitted="\n".join(left[:MAX_NOTE]))
+    return work.replace(subject=plain[0].subject if plain else "", uncommitted="\n".join(left[:MAX_NOTE]))
 
 
 async def _commits(branch: Branch, tip: str) -> list[history.Commit]:

@@ -3,7 +3,7 @@
 from collections.abc import AsyncIterator, Iterator
 from pathlib import Path
 
-from agentsession.domain.launch import Inspection
+from agentsession.domain.protocol.launch import Inspection
 from agentsession.domain.text import clip
 from agentsession.runner import volume
 from agentsession.runner.failure import FailureError

@@ -3,18 +3,17 @@
 import os
 import pwd
 import re
-import ssl
 from collections.abc import Mapping
 from pathlib import Path
 from urllib.parse import unquote
 
-from agentsession.domain.agent import Agent
+from agentsession.certificates import write_bundle
 from agentsession.domain.names import CA_VARIABLE, CONFIG_VARIABLE
+from agentsession.domain.resources.agent import Agent
 from agentsession.runner.layout import Layout
 from agentsession.runner.volume import write_atomically
 
 _BUNDLE_VARIABLES = ("SSL_CERT_FILE", "GIT_SSL_CAINFO", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "PIP_CERT")
-_SYSTEM_BUNDLES = ("/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt")
 _PROXY_VARIABLES = ("HTTPS_PROXY", "HTTP_PROXY", "https_proxy", "http_proxy")
 _PATH_VARIABLE = "AGENTSESSION_PATH"
 _PROFILE = f"""# /etc/profile may have replaced the image's PATH.
@@ -62,13 +61,6 @@ def _joined(separator: str, *lists: str) -> str:
 
 
 def _trusting(authorities: str, layout: Layout) -> dict[str, str]:
-    """Most programs take one file in place of the system's authorities, so it holds those too."""
-    candidates = (
-        layout.environment.get("SSL_CERT_FILE"),
-        *_SYSTEM_BUNDLES,
-        ssl.get_default_verify_paths().cafile,
-    )
-    system = next((Path(name).read_bytes() for name in candidates if name and Path(name).is_file()), b"")
     bundle = layout.scratch / "agentsession-ca.pem"
-    bundle.write_bytes(b"%b\n%b\n" % (system, authorities.encode()))
+    write_bundle(bundle, authorities, base=layout.environment.get("SSL_CERT_FILE"))
     return dict.fromkeys((*_BUNDLE_VARIABLES, "NODE_EXTRA_CA_CERTS"), str(bundle))

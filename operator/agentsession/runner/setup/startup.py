@@ -8,8 +8,9 @@ from collections.abc import Awaitable, Callable, Mapping
 from contextlib import ExitStack
 from functools import partial
 
-from agentsession.domain.launch import RunnerConfig
-from agentsession.domain.link import StartStage
+from agentsession.domain.backoff import Backoff
+from agentsession.domain.protocol.launch import RunnerConfig
+from agentsession.domain.protocol.link import StartStage
 from agentsession.domain.states import Reason
 from agentsession.runner import process, volume
 from agentsession.runner.failure import FailureError
@@ -17,7 +18,7 @@ from agentsession.runner.git.branch import Branch
 from agentsession.runner.git.clone import Clone
 from agentsession.runner.git.command import Git
 from agentsession.runner.git.relocation import RepositoryChangedError
-from agentsession.runner.layout import Backoff, Layout
+from agentsession.runner.layout import Layout
 from agentsession.runner.setup.environment import (
     keep_path_in_login_shells,
     proxy_passwords,

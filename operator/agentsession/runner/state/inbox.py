@@ -1,7 +1,8 @@
 """What a delivery does to the journal. Pure: the caller writes the result, and that acknowledges it."""
 
-from agentsession.domain.link import Delivery
+from agentsession.domain.protocol.link import Delivery
 from agentsession.domain.states import Reason
+from agentsession.domain.text import paragraphs
 from agentsession.runner.state.journal import Assignment, State
 
 
@@ -9,15 +10,15 @@ def take(state: State, delivery: Delivery) -> State | None:
     """The state with the delivery in it, or None if it is not taken now."""
     if delivery.ledger.count <= state.ledger.count:
         return None
-    taken = state.but(ledger=delivery.ledger, brief=delivery.brief or state.brief)
-    armed = taken.but(armed=state.totals) if delivery.ledger.by_person else taken
+    taken = state.replace(ledger=delivery.ledger, brief=delivery.brief or state.brief)
+    armed = taken.replace(armed=state.totals) if delivery.ledger.by_person else taken
     if delivery.request is not None:
         is_pending = state.request is not None and state.request.id == delivery.request
         return _answer(armed, delivery) if is_pending and delivery.answer else taken
     if (state.request or state.is_working) and not delivery.interrupt:
         return None
     if state.block and state.block.reason == Reason.REQUEST_TOO_LARGE:
-        armed = without_conversation(armed).but(renewed_at=state.ledger.count, keeps_prompt_short=True)
+        armed = without_conversation(armed).replace(renewed_at=state.ledger.count, keeps_prompt_short=True)
     return _begin(armed, delivery)
 
 
@@ -25,13 +26,13 @@ def without_conversation(state: State) -> State:
     """A new conversation starts. It is owed the brief, and the messages of the open turn."""
     if turn := state.open_turn:
         state = state.with_turn(text=paragraphs(turn.given, turn.text), given="", unanswered=False)
-    return state.but(thread=None, briefed=False, renewed_at=state.ledger.count, lost="conversation")
+    return state.replace(thread=None, briefed=False, renewed_at=state.ledger.count, lost="conversation")
 
 
 def _answer(state: State, delivery: Delivery) -> State:
     assert state.turn and state.turn.question
     return state.with_turn(
-        question=state.turn.question.but(answer=delivery.answer),
+        question=state.turn.question.replace(answer=delivery.answer),
         postscript=paragraphs(state.turn.postscript, delivery.text),
     )
 
@@ -39,22 +40,18 @@ def _answer(state: State, delivery: Delivery) -> State:
 def _begin(state: State, delivery: Delivery) -> State:
     """The new turn takes over all that the open one still owes the model."""
     earlier = state.open_turn or Assignment(number=0)
-    turn = earlier.but(number=delivery.ledger.count, question=None, summary="", own_cycles=0)
+    turn = earlier.replace(number=delivery.ledger.count, question=None, summary="", own_cycles=0)
     if state.open_turn and state.block and state.block.passes and not delivery.interrupt:
         # That turn goes on as soon as the provider allows, so the message waits behind it.
-        turn = turn.but(postscript=paragraphs(earlier.postscript, delivery.text))
+        turn = turn.replace(postscript=paragraphs(earlier.postscript, delivery.text))
     else:
-        turn = turn.but(
+        turn = turn.replace(
             stage="taken",
             text=paragraphs(earlier.text, earlier.postscript, delivery.text),
             given=earlier.given if earlier.unanswered or earlier.stage == "prompted" else "",
             postscript="",
             interrupts=delivery.interrupt or earlier.interrupts,
         )
-    return state.but(
-        turn=turn, block=None, totals=state.totals.but(turns=state.totals.turns + 1)
+    return state.replace(
+        turn=turn, block=None, totals=state.totals.replace(turns=state.totals.turns + 1)
     ).with_brief()
-
-
-def paragraphs(*texts: str) -> str:
-    return "\n\n".join(text for text in texts if text.strip())

@@ -7,8 +7,8 @@ from typing import Literal
 from pydantic import ValidationError
 
 from agentsession.domain.base import Model
-from agentsession.domain.conversation import Ledger, PermissionRequest
-from agentsession.domain.link import Blocker, Totals
+from agentsession.domain.protocol.conversation import Ledger, PermissionRequest
+from agentsession.domain.protocol.link import Blocker, Totals
 from agentsession.domain.states import Reason
 from agentsession.runner.failure import FailureError
 from agentsession.runner.layout import Layout
@@ -121,11 +121,11 @@ class State(Model):
 
     def with_turn(self, **changes: object) -> "State":
         assert self.turn
-        return self.but(turn=self.turn.but(**changes))
+        return self.replace(turn=self.turn.replace(**changes))
 
     def with_brief(self) -> "State":
         """Lets the open turn carry the brief, if the conversation lacks it."""
-        return self if self.briefed or not self.brief else self.with_turn(briefs=True).but(briefed=True)
+        return self if self.briefed or not self.brief else self.with_turn(briefs=True).replace(briefed=True)
 
 
 def _without_answered_text(state: State) -> State:

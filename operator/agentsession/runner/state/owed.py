@@ -7,7 +7,7 @@ failed prompt or a crash, and none is given again once the conversation has it.
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from agentsession.runner.state.inbox import paragraphs
+from agentsession.domain.text import paragraphs
 from agentsession.runner.state.journal import State
 
 
@@ -37,7 +37,7 @@ def received(state: State, prompt: Prompt, *, answered: bool) -> State:
         given=paragraphs(turn.given, prompt.text),
         briefs=False,
         unanswered=not answered and bool(turn.unanswered or turn.briefs or prompt.text),
-    ).but(
+    ).replace(
         notices=tuple(each for each in state.notices if each not in prompt.notices),
         lost=None,
         keeps_prompt_short=False,

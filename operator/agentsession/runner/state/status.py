@@ -5,9 +5,9 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
-from agentsession.domain.conversation import MAX_NOTE, Work
-from agentsession.domain.launch import RunnerConfig
-from agentsession.domain.link import Awaited, Delivery, Guidance, Report, StartStage, Turn
+from agentsession.domain.protocol.conversation import MAX_NOTE, Work
+from agentsession.domain.protocol.launch import RunnerConfig
+from agentsession.domain.protocol.link import Awaited, Delivery, Guidance, Report, StartStage, Turn
 from agentsession.domain.states import ActivityState, Reason
 from agentsession.runner.layout import Layout
 from agentsession.runner.state import inbox
@@ -18,7 +18,7 @@ from agentsession.runner.state.transcript import Transcript
 class Status:
     def __init__(self, config: RunnerConfig, layout: Layout) -> None:
         first = State(totals=config.earlier_totals, armed=config.earlier_totals, epoch=config.epoch)
-        first = first.but(lost="workspace") if config.earlier_totals.turns else first
+        first = first.replace(lost="workspace") if config.earlier_totals.turns else first
         self.journal = Journal(layout, first, self.changed)
         self.transcript = Transcript(layout.transcript)
         self.guidance = config.guidance
@@ -127,5 +127,5 @@ class Status:
             turn=turn,
             work=self.work,
             totals=self._totals,
-            guidance=self.guidance.but(rest=self.resting),
+            guidance=self.guidance.replace(rest=self.resting),
         )

@@ -17,7 +17,7 @@ from agentsession.adapters.forges.people import People
 from agentsession.adapters.forges.rest import Comment, RestForge
 from agentsession.domain.base import Json
 from agentsession.domain.forge import NewPullRequest
-from agentsession.domain.project import ProjectSpec
+from agentsession.domain.resources.project import ProjectSpec
 
 _MERGE_PAUSES = (0.5, 1, 2, 4, 8, None)
 

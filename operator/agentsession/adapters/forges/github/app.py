@@ -15,8 +15,8 @@ from cryptography.hazmat.primitives.serialization import load_pem_private_key
 from agentsession.adapters.forges.api import Api, RefusedError, TokenRejectedError
 from agentsession.adapters.forges.credentials import bad_secret
 from agentsession.domain.base import Json
-from agentsession.domain.project import RepositorySpec
 from agentsession.domain.repository import Repository
+from agentsession.domain.resources.project import RepositorySpec
 from agentsession.ports import ForgeError
 
 _RENEW_WITH_SECONDS_LEFT = 30 * 60

@@ -19,7 +19,7 @@ from agentsession.adapters.forges.people import People
 from agentsession.adapters.forges.rest import Comment, RestForge
 from agentsession.domain.base import Json
 from agentsession.domain.forge import NewPullRequest
-from agentsession.domain.project import ProjectSpec
+from agentsession.domain.resources.project import ProjectSpec
 
 _COMMENTS = Paged("Issue", "comments", f"fullDatabaseId body viewerDidAuthor author {ACTOR}")
 _CONVERSATION = f"""issueOrPullRequest(number: $key) {{

@@ -1,0 +1,1 @@
+"""Records what the agent reports, and decides what it is sent next."""

@@ -1,0 +1,133 @@
+"""Takes the runner's report into the status, so that all else can be decided with or without a pod."""
+
+from decimal import Decimal
+
+from agentsession.decide.reactions.budgets import rearm, record_of, with_record
+from agentsession.decide.reactions.notices import answer_on_pull_request, event_for
+from agentsession.decide.situation import Situation
+from agentsession.domain.effects import Event
+from agentsession.domain.protocol.conversation import Ledger
+from agentsession.domain.protocol.link import Report, Totals, Turn
+from agentsession.domain.resources.status import ActivityAxis, Result, TurnRecord, Usage
+from agentsession.domain.states import ActivityState, Reaction
+from agentsession.domain.text import digest
+
+_REMEMBERED_MESSAGES = 200
+_REVIEWS = frozenset({Reaction.CHANGES_REQUESTED, Reaction.BOT_COMMENTS})
+
+
+def take_report(s: Situation) -> Situation:
+    report = s.report
+    if report is None or s.status.runtime.stopped or _out_of_order(s, report):
+        return s
+    if report.ledger.count > s.status.delivered.count:
+        s = _acknowledge(s, report.ledger)
+    if report.turn:
+        s = _take_turn(s, report.turn)
+    s = _note_renewal(s, report)
+    return s.with_status(activity=_activity(s, report), work=report.work, usage=_usage(s, report.totals))
+
+
+def renewal_words(s: Situation) -> str:
+    start = "the same files" if s.status.renewed_on_same_volume else "the pushed branch"
+    return f"The earlier conversation is gone: this one starts from the task and {start}"
+
+
+def agent_gone(s: Situation) -> Situation:
+    """Without a pod the agent does nothing, but a person is still waited for."""
+    if s.sticky or s.activity in (None, ActivityState.EXITED):
+        return s
+    last_seen = s.facts.link.progress_at if s.facts.link else None
+    return s.with_status(
+        activity=ActivityAxis(state=ActivityState.EXITED, since=last_seen or s.now, source="operator")
+    )
+
+
+def with_delivered(s: Situation, *ids: str) -> tuple[str, ...]:
+    """The delivered ids and these. One that is still in the spec is never forgotten."""
+    every = list(dict.fromkeys((*s.status.delivered.messages, *ids)))
+    kept = {*every[-_REMEMBERED_MESSAGES:], *(message.id for message in s.spec.messages)}
+    return tuple(each for each in every if each in kept)
+
+
+def _out_of_order(s: Situation, report: Report) -> bool:
+    """A journal only grows. One with no entry at all is on a new volume."""
+    return 0 < report.ledger.count < s.status.delivered.count
+
+
+def _acknowledge(s: Situation, ledger: Ledger) -> Situation:
+    s = s.with_status(delivered=ledger.replace(messages=with_delivered(s, *ledger.messages)))
+    if ledger.by_person:
+        return rearm(s)
+    for name, occasion in ledger.reactions.items():
+        record = record_of(s, name)
+        sent = record.replace(occasion=occasion, owed=False, attempts=record.attempts + 1, head=s.work.head)
+        s = with_record(s, name, sent).add_event(
+            event_for(name, f"Sent to the agent (attempt {sent.attempts})")
+        )
+    return s
+
+
+def _note_renewal(s: Situation, report: Report) -> Situation:
+    count, known = s.status.delivered.count, s.status.renewed_at_delivery
+    at = report.renewed_at if report.briefed else count
+    if not at or not (known or 0) < at <= count:
+        return s
+    s = s.with_status(renewed_at_delivery=at, renewed_on_same_volume=report.turn is not None)
+    return s.add_event(Event("ConversationRenewed", renewal_words(s), warning=True))
+
+
+def _take_turn(s: Situation, turn: Turn) -> Situation:
+    known = s.status.turn
+    if known is None or known.number != turn.number:
+        known = TurnRecord(number=turn.number)
+    record = TurnRecord(number=turn.number, own_cycles=turn.own_cycles or None, answers=known.answers)
+    if not (turn.finished or turn.waiting):
+        return s.with_status(turn=record)
+    if known.own_cycles == record.own_cycles and (known.ended_at if turn.finished else known.stopped_at):
+        return s
+    if _answers_review(s, turn, answers := known.answers or ()):
+        s, record = answer_on_pull_request(s, turn), record.replace(answers=(*answers, digest(turn.summary)))
+    s = s.with_status(result=Result(summary=turn.summary), resting_since=None)
+    if not turn.finished:
+        return s.with_status(turn=record.replace(stopped_at=s.now))
+    return s.with_status(turn=record.replace(ended_at=s.now), runtime=s.status.runtime.replace(crashes=0))
+
+
+def _answers_review(s: Situation, turn: Turn, earlier: tuple[str, ...]) -> bool:
+    """Reviewers get the agent's words when it first stops, and once more if the turn ends with others."""
+    if not (turn.summary and _REVIEWS & s.status.delivered.reactions.keys()):
+        return False
+    return not earlier or (turn.finished and len(earlier) == 1 and digest(turn.summary) not in earlier)
+
+
+def _activity(s: Situation, report: Report) -> ActivityAxis | None:
+    known = s.status.activity
+    if report.activity == ActivityState.EXITED and s.sticky:
+        return known
+    blocked = report.activity == ActivityState.BLOCKED
+    return ActivityAxis(
+        state=report.activity,
+        since=known.since if known and known.state == report.activity else s.now,
+        blocker=report.blocker if blocked else None,
+        message=report.message if blocked else None,
+        request=report.request if report.activity == ActivityState.WAITING_INPUT else None,
+    )
+
+
+def _usage(s: Situation, totals: Totals) -> Usage:
+    usage = (s.status.usage or Usage()).replace(
+        turns=totals.turns, working_seconds=int(totals.working_seconds)
+    )
+    usage = usage.replace(model=totals.model or usage.model)
+    if totals.cost_usd is None:
+        return usage
+    cost = Decimal(f"{totals.cost_usd:.4f}")
+    if s.status.usage is None:  # An adopted journal: that was spent, and counted, in an earlier life.
+        return usage.replace(cost_usd=str(cost))
+    more = cost - Decimal(usage.cost_usd or 0)
+    if more <= 0 and usage.cost_usd is not None:
+        return usage
+    today = s.now.date()
+    so_far = Decimal(usage.day_cost_usd or 0) if usage.day == today else 0
+    return usage.replace(cost_usd=str(cost), day=today, day_cost_usd=str(so_far + more))

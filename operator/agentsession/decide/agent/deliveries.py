@@ -1,0 +1,120 @@
+"""What the agent is owed, and the one delivery that it can take now."""
+
+from agentsession.decide.agent.activity import with_delivered
+from agentsession.decide.pulls import pull_request
+from agentsession.decide.reactions.responses import out_of_turns, owed_reactions
+from agentsession.decide.reactions.triggers import MATTERS, Matter, feedback_digest, unsent_feedback
+from agentsession.decide.situation import Situation
+from agentsession.domain.effects import Deliver, Event, MarkUsed, SendGuidance
+from agentsession.domain.forge import MAX_FEEDBACK
+from agentsession.domain.protocol.conversation import Ledger
+from agentsession.domain.protocol.link import Guidance, Report, acknowledges
+from agentsession.domain.resources.session import Message
+from agentsession.domain.states import ActivityState, PrState, Reaction
+
+
+def pending_messages(s: Situation) -> list[Message]:
+    return [message for message in s.spec.messages if message.id not in s.status.delivered.messages]
+
+
+def drop_stale_answers(s: Situation) -> Situation:
+    """An answer is for one request and no other."""
+    activity = s.status.activity
+    if activity is None:
+        return s
+    asked = activity.request and activity.request.id
+    stale = [message for message in pending_messages(s) if message.request not in (None, asked)]
+    for message in stale:
+        note = f"Message {message.id} answers request {message.request}, which is not waiting"
+        s = s.add_event(Event("AnswerIgnored", note, warning=True))
+        s = s.with_status(delivered=s.status.delivered.replace(messages=with_delivered(s, message.id)))
+    return s
+
+
+def task_is_owed(s: Situation) -> bool:
+    status, report = s.status, s.report
+    no_pull_request = status.pr.state == PrState.NONE or bool(status.pr.inherited)
+    if report and report.turn is None and status.delivered.count > 0:  # The volume was lost.
+        return no_pull_request or status.mid_turn
+    return status.delivered.count == 0 and no_pull_request
+
+
+def deliverable_messages(s: Situation) -> tuple[Message, ...]:
+    """An answer goes ahead of all else. An interrupt takes earlier messages along, to keep the order."""
+    pending = pending_messages(s)
+    if answers := [message for message in pending if message.answer]:
+        return (answers[0],)
+    if interrupts := [index for index, message in enumerate(pending) if message.interrupt]:
+        return tuple(pending[: interrupts[0] + 1])
+    if s.activity == ActivityState.BLOCKED:  # One at a time, each would be one more failed try.
+        return tuple(pending)
+    is_busy = s.activity in (ActivityState.ACTIVE, ActivityState.WAITING_INPUT)
+    return () if is_busy or _waits_for_budget(s) else tuple(pending[:1])
+
+
+def _waits_for_budget(s: Situation) -> bool:
+    """Background work keeps the pod that a spent budget would take away, but that starts no new turn."""
+    return s.status.waits_for_background and s.known_policy.budget_spent
+
+
+def deliverable_reactions(s: Situation) -> list[Reaction]:
+    if s.sticky or s.status.mid_cycle or out_of_turns(s) or _waits_for_budget(s):
+        return []
+    forge_answers = s.known_policy.forge_problem is None
+    return [name for name in owed_reactions(s) if forge_answers or name == Reaction.AGENT_IDLE]
+
+
+def is_owed_a_turn(s: Situation) -> bool:
+    return task_is_owed(s) or bool(deliverable_messages(s) or deliverable_reactions(s))
+
+
+def guidance(s: Situation) -> Guidance:
+    pr = s.status.pr
+    return Guidance(
+        rest=s.held,
+        merged_head=(pr.head_sha or "") if pr.state == PrState.MERGED else "",
+        base_branch=pr.base,
+        background_grace=s.timing.background_grace.total_seconds(),
+    )
+
+
+def deliver(s: Situation, report: Report) -> Situation:
+    if (claim := s.facts.claim) and claim.pristine:
+        return s.add_effect(MarkUsed(claim))
+    if not acknowledges(report, wanted := guidance(s)):
+        return s.add_effect(SendGuidance(wanted))
+    if s.held:
+        return s
+    if task_is_owed(s) and not pull_request.is_known(s):
+        return s.refreshing()
+    if pull_request.must_leave_merged_head(s) and not s.status.mid_cycle:
+        return s
+    ledger = s.status.delivered.replace(count=s.status.delivered.count + 1, reactions={}, by_person=True)
+    if task_is_owed(s):
+        return s.add_effect(Deliver(ledger, with_brief=True))
+    if messages := deliverable_messages(s):
+        ledger = ledger.replace(
+            messages=with_delivered(s, *(message.id for message in messages)), automatic=0
+        )
+        if messages[0].answer:  # The same turn goes on.
+            ledger = ledger.replace(reactions=s.status.delivered.reactions)
+        return s.add_effect(Deliver(ledger, with_brief=not report.briefed, messages=messages))
+    if names := deliverable_reactions(s):
+        return _deliver_reactions(s, names, ledger, with_brief=not report.briefed)
+    return s
+
+
+def _deliver_reactions(s: Situation, names: list[Reaction], ledger: Ledger, *, with_brief: bool) -> Situation:
+    """All that is owed goes in one message, from fresh facts."""
+    pr = pull_request.open_pull_request(s)
+    may_start = names == [Reaction.AGENT_IDLE] or pull_request.is_fresh(s)
+    reviews = [name for name in (Reaction.CHANGES_REQUESTED, Reaction.BOT_COMMENTS) if name in names]
+    feedback = [each for name in reviews if pr for each in unsent_feedback(s, pr, name)]
+    ledger = ledger.replace(
+        by_person=False,
+        automatic=ledger.automatic + 1,
+        reactions={name: found.occasion for name in names if isinstance(found := MATTERS[name](s), Matter)},
+        feedback=(*ledger.feedback, *(feedback_digest(each.id) for each in feedback))[-MAX_FEEDBACK:],
+    )
+    delivery = Deliver(ledger, with_brief, pull_request=pr, feedback=tuple(feedback), may_start=may_start)
+    return (s if may_start else s.refreshing()).add_effect(delivery)

@@ -1,0 +1,1 @@
+"""Decides when a session's pod starts and stops, and whether it is alive."""

@@ -1,0 +1,24 @@
+"""The detecting episode: doubt is debounced before it alarms anyone."""
+
+from datetime import datetime, timedelta
+
+from agentsession.domain.resources.status import Episode
+
+STUCK_AFTER_TICKS = 3
+STUCK_AFTER = timedelta(minutes=5)
+
+
+def weigh(episode: Episode | None, evidence: str, tick: datetime | None, now: datetime) -> Episode:
+    """New evidence resets the count, never the clock. `tick` is None when ticks don't count."""
+    if episode is None:
+        return Episode(started_at=now, evidence_hash=evidence)
+    if episode.evidence_hash != evidence:
+        episode = episode.replace(attempts=0, evidence_hash=evidence)
+    is_new = tick is not None and tick > (episode.last_tick_at or episode.started_at)
+    if is_new and episode.attempts < STUCK_AFTER_TICKS:
+        return episode.replace(attempts=episode.attempts + 1, last_tick_at=tick)
+    return episode
+
+
+def has_run_out(episode: Episode, now: datetime) -> bool:
+    return episode.attempts >= STUCK_AFTER_TICKS or now >= episode.started_at + STUCK_AFTER

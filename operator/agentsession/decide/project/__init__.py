@@ -1,0 +1,1 @@
+"""Decides a project's policy, its status, and which issues become sessions."""

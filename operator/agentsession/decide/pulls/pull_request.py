@@ -1,0 +1,218 @@
+"""The pull request axis: which pull request is the session's, where it stands, and when to open one."""
+
+from datetime import timedelta
+
+from agentsession.decide.agent.activity import with_delivered
+from agentsession.decide.pulls.ladder import rung
+from agentsession.decide.situation import Situation
+from agentsession.domain.effects import Event, OpenPullRequest
+from agentsession.domain.facts import ForgeRead
+from agentsession.domain.forge import CheckState, Lookup, PullRequest
+from agentsession.domain.resources.status import CheckLine, PrAxis
+from agentsession.domain.states import PrReason, PrState
+from agentsession.domain.text import clip
+
+FRESH_FOR = timedelta(seconds=5)
+_SHOWN_CHECKS = 20
+
+
+def current_read(s: Situation) -> ForgeRead | None:
+    """The latest read, unless it is from before a restore or of an earlier pull request."""
+    read, axis = s.facts.forge, s.status.pr
+    if read is None or not s.has_forge:
+        return None
+    if axis.reason == PrReason.CLEARED_ON_RESTORE and axis.since and read.began_at < axis.since:
+        return None
+    number = read.pull_request.number if read.pull_request else read.asked_for or 0
+    return read if number >= (axis.number or 0) else None
+
+
+def open_pull_request(s: Situation) -> PullRequest | None:
+    read = current_read(s)
+    return read.pull_request if read and s.status.pr.state == PrState.OPEN else None
+
+
+def is_fresh(s: Situation) -> bool:
+    """Read a moment ago, and not before the latest turn ended."""
+    read, ended_at = current_read(s), s.turn_ended_at
+    if read is None or s.passed(read.ended_at, FRESH_FOR):
+        return False
+    return not ended_at or read.began_at >= ended_at
+
+
+def is_known(s: Situation) -> bool:
+    """Whether the branch has a pull request."""
+    return not s.has_forge or s.status.pr.state != PrState.NONE or current_read(s) is not None
+
+
+def has_unseen_commits(s: Situation) -> bool:
+    return s.work.commits > 0 and s.work.head != s.status.pr.carries
+
+
+def lags(s: Situation) -> bool:
+    """The forge still speaks of a commit that the agent has since moved on from."""
+    pr = s.status.pr
+    is_emptied = pr.state == PrState.OPEN and pr.carries not in (None, s.work.head) and bool(s.work.head)
+    if not (has_unseen_commits(s) or is_emptied):
+        return False
+    ended_at = s.turn_ended_at
+    return s.work.push == "retrying" or (
+        ended_at is not None and not s.passed(ended_at, s.timing.checks_grace)
+    )
+
+
+def is_empty(s: Situation) -> bool:
+    """The open pull request changes nothing. A merged one looks the same, so this needs a recent read."""
+    read, ended_at = current_read(s), s.turn_ended_at
+    is_stale = read is not None and ended_at is not None and read.began_at < ended_at
+    return s.status.pr.reason == PrReason.NO_CHANGES and not is_stale
+
+
+def has_ended(s: Situation) -> bool:
+    return s.status.pr.state in (PrState.MERGED, PrState.CLOSED)
+
+
+def is_followed_up(s: Situation) -> bool:
+    """Someone has asked for more since it was merged or closed."""
+    return s.status.delivered.count > (s.status.pr.ended_at_delivery or 0)
+
+
+def is_wholly_merged(s: Situation) -> bool:
+    return s.status.pr.state == PrState.MERGED and not has_unseen_commits(s)
+
+
+def must_leave_merged_head(s: Situation) -> bool:
+    return s.status.pr.state == PrState.MERGED and s.work.merged_head != s.status.pr.head_sha
+
+
+def needs_opening(s: Situation) -> bool:
+    match s.status.pr.state:
+        case PrState.NONE:
+            return s.has_forge and s.work.commits > 0
+        case PrState.MERGED:
+            return has_unseen_commits(s)
+        case state:
+            return state == PrState.CLOSED and has_unseen_commits(s) and is_followed_up(s)
+
+
+def follow_pull_request(s: Situation) -> Situation:
+    read = current_read(s)
+    pr = read.pull_request if read else None
+    if read and s.status.pr.number is not None and _has_vanished(s, pr):
+        return _vanished(s)
+    if not pr or not _is_ours(s, pr):
+        return s
+    if _ran_before(s, pr):
+        s = _presume_delivered(s)
+    known = s.status.pr if s.status.pr.number == pr.number else PrAxis(carries=s.status.pr.carries)
+    same_head = known.head_sha == pr.head_sha
+    axis = known.replace(
+        state=pr.state,
+        number=pr.number,
+        url=pr.url,
+        head_sha=pr.head_sha,
+        base=pr.base_branch or None,
+        head_since=known.head_since if same_head else s.now,
+        inherited=_is_inherited(s, pr) or None,
+        carries=pr.head_sha if pr.head_sha == s.work.head else known.carries,
+    )
+    s = (
+        _open(s, pr, axis, known.reason if same_head else None)
+        if pr.state == PrState.OPEN
+        else _ended(s, axis)
+    )
+    moved = not same_head or (s.status.pr.reason, s.status.pr.checks) != (known.reason, known.checks)
+    return s.with_status(pr=s.status.pr.replace(since=s.now)) if moved else s
+
+
+def open_if_needed(s: Situation) -> Situation:
+    ready = is_known(s) and not s.status.mid_cycle and s.work.push == "ok" and not must_leave_merged_head(s)
+    if needs_opening(s) and (base := s.base_branch):
+        return s.add_effect(OpenPullRequest(base, may_start=ready))
+    return s
+
+
+def to_watch(s: Situation) -> Lookup | None:
+    status, branch = s.status, s.session.branch
+    if not s.has_forge:
+        return None
+    if status.pr.state == PrState.NONE:
+        unknown = current_read(s) is None and (status.holds_branch or s.work.commits > 0)
+        matters = s.work.commits > 0 or not status.mid_turn or status.pr.reason == PrReason.CLEARED_ON_RESTORE
+        return Lookup(branch) if s.refresh or (unknown and matters) else None
+    may_reopen = status.pr.state == PrState.CLOSED and not status.ended
+    return Lookup(branch, status.pr.number) if status.pr.state == PrState.OPEN or may_reopen else None
+
+
+def _has_vanished(s: Situation, pr: PullRequest | None) -> bool:
+    """Deleted, or the project now names another repository, where that number is a stranger's."""
+    known = s.status.pr
+    return pr is None or (
+        pr.number == known.number and pr.url != known.url and pr.opened_for != s.session.identity
+    )
+
+
+def _vanished(s: Situation) -> Situation:
+    if s.status.pr.state != PrState.OPEN:
+        return s
+    return _ended(s, s.status.pr.replace(state=PrState.CLOSED, since=s.now))
+
+
+def _is_ours(s: Situation, pr: PullRequest) -> bool:
+    """A branch that a person named may have had an earlier life, which is none of this session's business."""
+    if s.status.pr.number is not None:
+        return True
+    return (
+        pr.state == PrState.OPEN
+        or s.spec.branch is None
+        or bool(s.status.pr.carries)
+        or ((pr.opened_for, pr.head_sha) == (s.session.identity, s.work.head) and s.turn_ended_at is not None)
+    )
+
+
+def _is_inherited(s: Situation, pr: PullRequest) -> bool:
+    return s.spec.branch is not None and pr.opened_for != s.session.identity
+
+
+def _ran_before(s: Situation, pr: PullRequest) -> bool:
+    """The same manifest has run before, and no journal will be asked what it was told."""
+    first_sight = s.status.pr.reason == PrReason.NOT_CREATED and s.status.delivered.count == 0
+    return first_sight and not _is_inherited(s, pr) and (pr.state != PrState.OPEN or s.facts.claim is None)
+
+
+def _presume_delivered(s: Situation) -> Situation:
+    if not (ids := [message.id for message in s.spec.messages]):
+        return s
+    note = (
+        f"This task has run before, so these are not sent again: {', '.join(ids)}. Use a new id to send one"
+    )
+    delivered = s.status.delivered.replace(messages=with_delivered(s, *ids))
+    return s.with_status(delivered=delivered).add_event(Event("MessagesSkipped", note))
+
+
+def _open(s: Situation, pr: PullRequest, axis: PrAxis, last: PrReason | None) -> Situation:
+    grace = s.timing.checks_grace
+    had_checks = bool(axis.had_checks or pr.checks)
+    reason = rung(pr, checks_expected=had_checks or not s.passed(axis.head_since, grace), last=last)
+    if (s.work.head, s.work.commits, s.work.push) == (pr.head_sha, 0, "ok"):
+        reason = PrReason.NO_CHANGES
+    checks = sorted(pr.checks, key=lambda check: (list(CheckState).index(check.state), check.name))
+    lines = tuple(
+        CheckLine(name=clip(check.name, 100), state=check.state, url=check.url[:300] or None)
+        for check in checks[:_SHOWN_CHECKS]
+    )
+    s = s.with_status(
+        pr=axis.replace(
+            reason=reason, draft=pr.draft, checks=lines, had_checks=had_checks, ended_at_delivery=None
+        )
+    )
+    if lags(s) and s.work.push == "ok":
+        s = s.look_again(s.now, FRESH_FOR) if is_fresh(s) else s.refreshing()
+    return s if had_checks else s.look_again(axis.head_since, grace)
+
+
+def _ended(s: Situation, axis: PrAxis) -> Situation:
+    delivered = s.status.delivered
+    reason = PrReason.MERGED if axis.state == PrState.MERGED else PrReason.CLOSED_UNMERGED
+    at = delivered.count if axis.ended_at_delivery is None else axis.ended_at_delivery
+    return s.with_status(pr=axis.replace(reason=reason, ended_at_delivery=at))

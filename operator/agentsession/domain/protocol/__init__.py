@@ -1,0 +1,1 @@
+"""What the operator and the programs in a session's pod tell each other."""

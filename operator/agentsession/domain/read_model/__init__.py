@@ -1,0 +1,1 @@
+"""What the CLI, the board and the metrics show of a session. It is derived, and never stored."""

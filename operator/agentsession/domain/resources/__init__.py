@@ -1,0 +1,1 @@
+"""The two custom resources, and what the operator stores on a claim."""
