@@ -1,4 +1,4 @@
-"""GitHub's points for following pull requests: the real sweep and adapter on a clock that jumps.
+"""GitHub's points for following pull requests: the real poller and adapter on a clock that jumps.
 
 Each pull request gets one push an hour, with new checks, and there are no webhooks.
 """
@@ -11,13 +11,14 @@ from typing import TypeVar
 import aiohttp
 
 from agentsession.adapters.forges.connect import connect
+from agentsession.domain.facts import ForgeRead
 from agentsession.domain.forge import Lookup
 from agentsession.domain.names import Key
 from agentsession.domain.resources.project import ProjectSpec
 from agentsession.lifecycle.cache import Cache
-from agentsession.lifecycle.connection import Connection
-from agentsession.lifecycle.sweep import Sweep
 from agentsession.ports import Forge
+from agentsession.project.connection import ForgeConnection, Topic
+from agentsession.project.poller import ForgePoller
 from dev.bench.report import show
 from dev.github.server import TOKEN, GitHub
 from dev.process import DevError
@@ -26,7 +27,7 @@ T = TypeVar("T")
 
 _TARGETS = {50: 300, 1000: 2500}
 _HOUR = timedelta(hours=1)
-# After a start, every pull request counts as lively for this long.
+# After a start, every pull request is read at each poll for this long.
 _SETTLED = timedelta(minutes=10)
 
 
@@ -37,17 +38,28 @@ class _JumpingLoop(asyncio.SelectorEventLoop):
         return super().time() + self.ahead
 
 
-class _Patient(Connection):
-    """The clock jumps only while no question is open."""
+class _Reads(Cache):
+    """Keeps the latest read of each pull request, though no session exists."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.latest: dict[Key, ForgeRead] = {}
+
+    def saw_forge(self, key: Key, read: ForgeRead, *, awaited: bool) -> None:
+        self.latest[key] = read
+
+
+class _AwaitableConnection(ForgeConnection):
+    """Lets the benchmark wait until no request is under way, because only then may the clock jump."""
 
     def __init__(self, now: Callable[[], datetime]) -> None:
         super().__init__(now, lambda: None)
         self._open, self._answer = 0, asyncio.Event()
 
-    async def ask(self, topic: str, question: Callable[[Forge], Awaitable[T]]) -> T | None:
+    async def read(self, topic: Topic, request: Callable[[Forge], Awaitable[T]]) -> T | None:
         self._open += 1
         try:
-            return await super().ask(topic, question)
+            return await super().read(topic, request)
         finally:
             self._open -= 1
             self._answer.set()
@@ -75,17 +87,17 @@ def run(scale: float) -> None:
 
 
 async def _follow(size: int, loop: _JumpingLoop) -> dict[timedelta, int]:
-    """The points spent, by the time that has passed."""
+    """Returns the points spent so far, for each time since the start."""
     async with GitHub().serving() as github, aiohttp.ClientSession() as http:
         repository = github.create("acme/shop")
         pulls = repository.fill(size)
         source = {"url": f"{github.url}/acme/shop", "secretName": "git"}
         spec = ProjectSpec.model_validate({"repository": source, "agent": {}, "forge": {"type": "github"}})
-        connection, memory = _Patient(github.now), Cache()
+        connection, reads = _AwaitableConnection(github.now), _Reads()
         connection.use(connect(spec, {"token": TOKEN}, http))
-        sweep, every = Sweep(connection, memory, github.now), spec.timing.poll_every
+        poller, every = ForgePoller(connection, reads, github.now), spec.timing.poll_every
         for pull in pulls:
-            sweep.watch(
+            poller.watch(
                 Key("bench", pull["id"]), Lookup(pull["headRefName"], pull["number"]), None, refresh=False
             )
 
@@ -99,13 +111,12 @@ async def _follow(size: int, loop: _JumpingLoop) -> dict[timedelta, int]:
             await connection.answered()
             github.ahead += every
             loop.ahead += every.total_seconds()
-            sweep.tick(every)
+            poller.tick(every)
             await connection.answered()
             spent[(poll + 1) * every] = github.points
-        sweep.cancel()
-        reads = (entry.forge for entry in memory.entries.values())
-        seen = {read.pull_request.head_sha for read in reads if read and read.pull_request}
+        poller.cancel()
+        seen = {read.pull_request.head_sha for read in reads.latest.values() if read.pull_request}
         # Those of the last two minutes need not have been seen yet.
         if (missed := sum(pull["headRefOid"] not in seen for pull in pulls)) > 1 + size // 30:
-            raise DevError(f"The sweep missed {missed} pushes, so its cost means nothing.")
+            raise DevError(f"The poller missed {missed} pushes, so its cost means nothing.")
         return spent

@@ -1,4 +1,4 @@
-"""What the lifecycle needs from the world, and what the world may tell it."""
+"""Ports: the interfaces through which the operator reaches the outside. Each has an adapter and a fake."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -21,10 +21,12 @@ class PortError(Exception):
 
 
 class ConflictError(PortError):
-    """The object has changed, or gone, since it was read."""
+    """The object has changed, or has been deleted, since it was read."""
 
 
 class CreateRefusedError(PortError):
+    """The API server would not create a pod or a claim."""
+
     def __init__(self, refusal: Refusal) -> None:
         super().__init__(refusal.cause.message)
         self.refusal = refusal
@@ -34,64 +36,64 @@ class ForgeError(PortError):
     def __init__(self, message: str, *, retry_after: float | None = None) -> None:
         super().__init__(message)
         self.retry_after = retry_after
-        """Seconds, when the forge is limiting us."""
+        """Seconds to wait, if the forge has rate-limited the request."""
 
 
 def explain(error: Exception) -> str:
-    """For a status. The words of any other error than a port's may hold a secret."""
+    """Describes an error for a status. Only a PortError's own message is known to hold no secret."""
     return str(error) if isinstance(error, PortError) else "an internal error: see the operator's log"
 
 
 class Forge(Protocol):
-    """One project's repository on its forge. Every call has a time limit and fails only with ForgeError."""
+    """One project's repository on its forge. Every call has a time limit and raises only ForgeError."""
 
     @property
     def quota(self) -> Quota | None:
         """What is left of the credential's rate limit, if the forge has said."""
 
     async def default_branch(self) -> str:
-        """Also proves that the credential can reach the repository."""
+        """Returns the default branch's name, which also proves that the credential reaches the repository."""
 
     async def read(
         self, lookups: Sequence[Lookup], *, fresh: bool = False
     ) -> Mapping[Lookup, PullRequest | None]:
-        """Reads in batches, and fetches detail only for what changed, or for all if `fresh`.
+        """Reads pull requests in batches. It fetches details only for those that changed, unless `fresh`.
 
-        By branch it finds the open pull request from this very repository, or else the newest ended one.
-        None means that there is none. A lookup that failed alone is left out.
+        A lookup by branch finds the open pull request from this repository, or else the newest ended one.
+        None means that there is none. If a single lookup fails, it is left out of the result.
         """
 
     async def open(self, new: NewPullRequest) -> int:
-        """The number of the branch's open pull request, which is made unless it exists."""
+        """Opens the pull request, unless the branch has an open one already. Returns its number."""
 
     async def merge(self, number: int, head_sha: str, method: str) -> None:
-        """Merges only that head."""
+        """Merges the pull request, but only if its head is still that commit."""
 
     async def comment(self, number: int, key: str, text: str) -> None:
         """Posts on an issue or a pull request, or updates the comment that was posted under that key."""
 
     async def comment_text(self, number: int, key: str) -> str | None:
-        """What was last posted under that key, if anything. A stranger's imitation doesn't count."""
+        """Returns what the operator last posted under that key. A copy by someone else doesn't count."""
 
     async def labelled(self, label: str) -> Sequence[LabelledIssue]:
-        """Every open issue that carries the label, oldest first. It fails rather than leave one out."""
+        """Returns every open issue with the label, oldest first. It raises rather than leave one out."""
 
     async def log_excerpt(self, check: Check) -> str:
-        """The telling part of a failed check's log, or "" if there is none. Bounded in time and memory."""
+        """Returns the part of a check's log that explains its failure, or "". Time and memory are bounded."""
 
     async def issue(self, number: int) -> Issue: ...
 
     async def git_token(self) -> str | None:
-        """An App's token for git, with at least 20 minutes to live. None if the Secret has its own."""
+        """Returns a GitHub App's token for git, valid for 20 minutes or more. None for other credentials."""
 
 
 class Notifier(Protocol):
     async def notify(self, urls: Sequence[str], notice_id: str, title: str, text: str) -> None:
-        """Fails with PortError unless every receiver has it. A retry skips those that do."""
+        """Sends a notice to every receiver, or raises PortError. A retry skips the receivers that have it."""
 
 
 class Observer(Protocol):
-    """Takes facts, in any order and any number of times. A pod or a claim goes under its session's key."""
+    """Takes observations, in any order and any number of times. `key` is always the session's."""
 
     def saw_session(self, session: AgentSession) -> None: ...
 
@@ -100,64 +102,63 @@ class Observer(Protocol):
     def saw_claim(self, key: Key, claim: Claim) -> None: ...
 
     def saw_deletion(self, key: Key, uid: str) -> None:
-        """Of a session, a pod or a claim."""
+        """The session, pod or claim with this UID is gone."""
 
-    def read_pod(self, key: Key, name: str, *, failed: bool) -> None:
-        """A direct read gave no pod."""
-
-    def saw_refusal(self, key: Key, name: str, refusal: Refusal | None) -> None: ...
+    def saw_no_pod(self, key: Key, name: str, *, read_failed: bool) -> None:
+        """A direct read found no pod of that name, or failed."""
 
     def saw_link(self, key: Key, link: Link) -> None: ...
 
     def saw_forge(self, key: Key, read: ForgeRead, *, awaited: bool) -> None:
         """`awaited` means that the session is waiting for this read, even if it shows nothing new."""
 
-    def saw_arrival(self, key: Key, notice_id: str) -> None: ...
+    def saw_notice_sent(self, key: Key, notice_id: str) -> None: ...
 
 
 class Store(Protocol):
     """The two resources, and the Secrets that projects name."""
 
     @property
-    def reachable(self) -> bool: ...
+    def reachable(self) -> bool:
+        """Whether the API server answered the latest request."""
 
     async def read(self, key: Key) -> AgentSession | None: ...
 
     async def write_status(self, session: AgentSession, status: SessionStatus) -> AgentSession:
-        """Fails with ConflictError unless the session is still as it was read."""
-
-    async def annotate(self, session: AgentSession, name: str, value: str | None) -> AgentSession: ...
+        """Raises ConflictError if the session has changed since it was read."""
 
     async def create(
         self, key: Key, spec: SessionSpec, labels: Mapping[str, str], annotations: Mapping[str, str]
     ) -> AgentSession:
-        """For intake. If the name is taken, gives the session that has it."""
+        """Creates a session. If the name is taken, returns the session that has it."""
 
     async def amend(
-        self, session: AgentSession, annotations: Mapping[str, str], state: DesiredState | None
+        self, session: AgentSession, annotations: Mapping[str, str | None], state: DesiredState | None
     ) -> AgentSession:
-        """For intake. Sets annotations of that very session and, in the same write, its `spec.state`."""
+        """Sets or removes annotations, and sets `spec.state`, in one write to the session with that UID."""
 
     async def delete(self, session: AgentSession) -> None:
-        """Fails with ConflictError unless the session is still as it was read."""
+        """Raises ConflictError if the session has changed since it was read."""
 
     async def write_project_status(self, project: AgentProject, status: ProjectStatus) -> AgentProject: ...
 
     async def secret(self, key: Key) -> Mapping[str, str] | None: ...
 
     async def share_token(self, project: AgentProject, token: str) -> str:
-        """Puts a short-lived token where gates can mount it, and gives that Secret's name."""
+        """Stores a short-lived token in a Secret that gates can mount, and returns that Secret's name."""
 
 
 @dataclass(frozen=True, slots=True)
 class Launch:
+    """What an agent's pod and its claim are made from."""
+
     session: AgentSession
     policy: Policy
     guidance: Guidance
 
 
 class Runtime(Protocol):
-    """Pods. Starting one whose name is taken gives the pod that has it. A refusal is a CreateRefusedError."""
+    """Pods. Starting one returns the existing pod if its name is taken, or may raise CreateRefusedError."""
 
     @property
     def install(self) -> str:
@@ -172,14 +173,14 @@ class Runtime(Protocol):
     async def read(self, key: Key, name: str) -> Pod | None: ...
 
     async def stop(self, key: Key, pod: Pod) -> Pod | None:
-        """Deletes that very pod, never by force. Gives it as it then is, or None if it is gone."""
+        """Deletes the pod with that UID, never by force. Returns it while it terminates, or else None."""
 
 
 class Workspace(Protocol):
-    """Claims. Each change is to that very claim, not to a later one of its name."""
+    """Claims. Each change applies to the claim with that UID, never to a later one of the same name."""
 
     async def ensure(self, launch: Launch) -> tuple[Claim, bool]:
-        """The session's claim, with its placement brought up to date, and whether this call made it."""
+        """Creates the session's claim, or updates its placement. Also returns whether it was created."""
 
     async def set_retention(self, key: Key, claim: Claim, retention: Retention | None) -> Claim: ...
 
@@ -188,22 +189,26 @@ class Workspace(Protocol):
     async def grow(self, key: Key, claim: Claim, size: str) -> Claim: ...
 
     async def delete(self, key: Key, claim: Claim, *, if_unchanged: bool = True) -> Claim | None:
-        """Returns the claim as it is afterwards, or None if it is gone.
+        """Deletes the claim. Returns it while it terminates, or else None.
 
-        With `if_unchanged`, raises ConflictError if the claim has changed since it was read. So a request that
-        arrives late can't delete a claim that a restored session has taken back.
+        With `if_unchanged`, it raises ConflictError if the claim has changed since it was read. So a request
+        that arrives late can't delete a claim that a restored session has taken back.
         """
 
 
 class Messenger(Protocol):
+    """The links to runners. What a runner reports goes to the Observer."""
+
     def follow(self, key: Key, pod: Pod | None, probe_every: timedelta) -> None:
-        """Keeps a link to this pod, and to no other of the session's. Reports go to the Observer."""
+        """Keeps a link to this pod, and closes the session's link to any other."""
 
     async def send(self, key: Key, command: Delivery | Guidance) -> None:
-        """Returns once a report has acknowledged it."""
+        """Sends a command, and returns once a report from the runner has acknowledged it."""
 
 
 class Subject(NamedTuple):
+    """The object that an Event is about."""
+
     kind: str
     key: Key
     uid: str
@@ -212,7 +217,7 @@ class Subject(NamedTuple):
 
 class Events(Protocol):
     def record(self, subject: Subject, event: Event) -> None:
-        """Never waits and never fails: Events are a record, not the memory."""
+        """Posts an Event in the background. It never waits or raises, because nothing depends on Events."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -224,4 +229,5 @@ class Ports:
     notifier: Notifier
     events: Events
     connect: Callable[[ProjectSpec, Mapping[str, str]], Forge]
+    """Makes a project's Forge from its spec and its repository's Secret."""
     now: Callable[[], datetime]

@@ -3,13 +3,13 @@
 from dataclasses import replace
 
 from agentsession.decide.project import intake
-from agentsession.decide.project.intake import ORIGIN, Case, Source, Start
+from agentsession.decide.project.intake import ORIGIN, CreateSession, IssueSource, IssueState
 from agentsession.domain.forge import LabelledIssue
 from agentsession.domain.names import Key
 from tests.decide import given
 from tests.decide.given import START, table
 
-SOURCE = Source(Key("team", "shop"), "https://github.com/acme/shop", "agent")
+SOURCE = IssueSource(Key("team", "shop"), "https://github.com/acme/shop", "agent")
 ISSUE = LabelledIssue(
     12, "https://github.com/acme/shop/issues/12", "Fix", "It", "1", START, "dev", True, True
 )
@@ -18,7 +18,7 @@ UNRECORDED = replace(ISSUE, event_id="", labelled_by="", labeller_can_write=Fals
 
 
 def origin(issue=ISSUE, source=SOURCE):
-    return intake.next_step(source, Case(issue), "").origin
+    return intake.next_step(source, IssueState(issue), "").origin
 
 
 def made(issue=ISSUE, name=None, project="shop", **changes):
@@ -28,7 +28,7 @@ def made(issue=ISSUE, name=None, project="shop", **changes):
 
 
 def case(issue, *sessions):
-    return intake.cases(SOURCE, [issue] if issue else [], sessions)[12]
+    return intake.issue_states(SOURCE, [issue] if issue else [], sessions)[12]
 
 
 def comment(issue, *sessions, before=""):
@@ -43,11 +43,11 @@ REFUSED = comment(UNRECORDED)
 @table(
     ("found", "before", "expected"),
     {
-        "a writer's label starts a session": (case(ISSUE), "", Start),
-        "labelling again starts another": (case(AGAIN, made()), SERVED, Start),
-        "also after a deletion": (case(AGAIN), DELETED, Start),
-        "also after a refusal": (case(AGAIN), REFUSED, Start),
-        "a marker later in the comment is no memory": (case(ISSUE), f"Title {SERVED}", Start),
+        "a writer's label starts a session": (case(ISSUE), "", CreateSession),
+        "labelling again starts another": (case(AGAIN, made()), SERVED, CreateSession),
+        "also after a deletion": (case(AGAIN), DELETED, CreateSession),
+        "also after a refusal": (case(AGAIN), REFUSED, CreateSession),
+        "a marker later in the comment is no memory": (case(ISSUE), f"Title {SERVED}", CreateSession),
         "a reader's label starts none": (case(replace(ISSUE, labeller_can_write=False)), "", "write access"),
         "nor does one that nobody is known to have put": (case(UNRECORDED), "", "write access"),
         "nor a text that may have changed": (
@@ -126,12 +126,12 @@ def test_which_sessions_are_withdrawn(found, count):
     },
 )
 def test_other_sessions_are_not_intakes(session):
-    assert intake.cases(SOURCE, [], [session]) == {}
+    assert intake.issue_states(SOURCE, [], [session]) == {}
 
 
 def test_only_a_labelling_without_a_session_is_unserved():
     found = (case(ISSUE), case(AGAIN, made()), case(ISSUE, made()), case(None, made()))
-    assert [intake.is_unserved(SOURCE, each) for each in found] == [True, True, False, False]
+    assert [intake.lacks_session(SOURCE, each) for each in found] == [True, True, False, False]
 
 
 def test_projects_with_long_names_that_begin_alike_get_valid_names_of_their_own():

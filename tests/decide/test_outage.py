@@ -1,6 +1,6 @@
 """While the fault is more likely the operator's own, ticks don't count."""
 
-from agentsession.decide.outage import cause_of_blindness, is_blind
+from agentsession.decide.outage import cause_of_outage, is_outage
 from tests.decide.given import START, span, spawning, table, working
 
 
@@ -16,7 +16,7 @@ from tests.decide.given import START, span, spawning, table, working
     },
 )
 def test_what_blinds_the_operator(links, down, api, cause):
-    assert cause_of_blindness(links=links, links_down=down, api_reachable=api) == cause
+    assert cause_of_outage(links=links, links_down=down, api_reachable=api) == cause
 
 
 @table(
@@ -30,7 +30,7 @@ def test_what_blinds_the_operator(links, down, api, cause):
 )
 def test_how_long_blindness_lasts(uptime, troubled_for, blind):
     now = START + span(uptime)
-    assert is_blind(START, troubled_for and now - span(troubled_for), now) is blind
+    assert is_outage(START, troubled_for and now - span(troubled_for), now) is blind
 
 
 def test_blind_ticks_do_not_count_and_the_session_returns_to_work():

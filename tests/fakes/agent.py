@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from agentsession.domain.protocol.conversation import Ledger, PermissionRequest, Work
 from agentsession.domain.protocol.link import Guidance, Report, Totals, Turn
-from agentsession.domain.states import ActivityState
+from agentsession.domain.states import ActivityState, Reason
 
 
 @dataclass
@@ -16,6 +16,8 @@ class Volume:
     blocker: str | None = None
     totals: Totals = field(default_factory=Totals)
     briefed: bool = False
+    setup_needs_secret: bool = False
+    """`setup.once` fails until a pod has run it with the project's Secret."""
     deliveries: list = field(default_factory=list)
 
     @property
@@ -50,6 +52,7 @@ class Runner:
             later = 0 if volume.work.head == self.guidance.merged_head else min(volume.work.commits, 1)
             volume.work = volume.work.replace(merged_head=self.guidance.merged_head, commits=later)
         return Report(
+            starting=Reason.SETUP_FAILED if volume.setup_needs_secret else None,
             activity=self.activity,
             blocker=volume.blocker,
             message=volume.blocker or "",
@@ -76,7 +79,9 @@ class Runner:
             return
         volume.ledger = command.ledger
         volume.deliveries.append(command)
-        if command.answer and not (volume.request and volume.request.id == command.request):
+        if command.answer:  # The turn that asked goes on.
+            if volume.request and volume.request.id == command.request:
+                volume.request = None
             return
         volume.request = volume.blocker = None
         volume.briefed |= bool(command.brief)

@@ -1,9 +1,12 @@
-"""An in-memory API server, and the ports that stand on it. Its watch delivers only when it is told to."""
+"""An in-memory API server, and the fake ports that use it. Its watch delivers only when it is told to."""
 
 from collections import deque
 from dataclasses import replace
 from itertools import count
 
+from agentsession.adapters.kubernetes.agent_pod import agent_pod
+from agentsession.adapters.kubernetes.claims import claim_fact, claim_manifest
+from agentsession.adapters.kubernetes.pod_parts import Install
 from agentsession.domain.facts import Claim, Pod, Role
 from agentsession.domain.names import reader_pod_name
 from agentsession.domain.resources.claim import Placement
@@ -14,17 +17,21 @@ from agentsession.domain.resources.session import AgentSession
 from agentsession.ports import ConflictError, CreateRefusedError
 from tests.fakes.agent import Volume
 
+_INSTALL = Install("agent-image", "IfNotPresent", (), {})
+
 
 class Cluster:
     def __init__(self, now):
         self.now, self._numbers = now, count(1)
         self.sessions, self.projects, self.pods, self.claims = {}, {}, {}, {}
         self.secrets, self.volumes, self.launches, self.events = {}, {}, {}, []
+        self.mounts = {}
+        """The name of the claim that each pod mounts, by the pod's UID."""
         self.unseen = deque()
         """Changes that the watch has yet to deliver: key, object, and whether it was deleted."""
         self.refusal = None
         self.witness = lambda what, *details: None
-        """Told of each of the operator's changes before it takes effect."""
+        """Is called with each of the operator's changes, before that takes effect."""
 
     def new_uid(self):
         return f"uid-{next(self._numbers)}"
@@ -75,17 +82,6 @@ class FakeStore:
         self._cluster.witness("status", stored, status)
         return self._cluster.put(session.key, stored.replace(status=status))
 
-    def annotate(self, session, name, value):
-        stored = self._cluster.sessions.get(session.key)
-        if stored is None or stored.metadata.uid != session.metadata.uid:
-            raise ConflictError("gone")
-        annotations = {
-            k: v for k, v in (stored.metadata.annotations | {name: value}).items() if v is not None
-        }
-        return self._cluster.put(
-            session.key, stored.replace(metadata=stored.metadata.replace(annotations=annotations))
-        )
-
     def create(self, key, spec, labels, annotations):
         cluster = self._cluster
         made = {"uid": cluster.new_uid(), "creation_timestamp": cluster.now(), "annotations": annotations}
@@ -93,11 +89,17 @@ class FakeStore:
         return self.read(key) or cluster.put(key, AgentSession(metadata=metadata, spec=spec))
 
     def amend(self, session, annotations, state):
-        for name, value in annotations.items():
-            session = self.annotate(session, name, value)
-        return self._cluster.put(
-            session.key, session.replace(spec=session.spec.replace(state=state or session.spec.state))
+        stored = self._cluster.sessions.get(session.key)
+        if stored is None or stored.metadata.uid != session.metadata.uid:
+            raise ConflictError("gone")
+        spec = stored.spec.replace(state=state or stored.spec.state)
+        metadata = stored.metadata.replace(
+            annotations={
+                k: v for k, v in (stored.metadata.annotations | annotations).items() if v is not None
+            },
+            generation=stored.metadata.generation + (spec != stored.spec),
         )
+        return self._cluster.put(session.key, stored.replace(metadata=metadata, spec=spec))
 
     def delete(self, session):
         self._cluster.remove(session.key, self._unchanged(self._cluster.sessions, session))
@@ -130,15 +132,19 @@ class FakeRuntime:
     def start_agent(self, launch, claim):
         session = launch.session
         fields = {"serves": session.metadata.uid, "revision": launch.policy.revision, "install": self.install}
-        pod = self._create(session.key, claim.name, Role.AGENT, **fields)
-        self._cluster.launches.setdefault(pod.uid, launch)
+        # The pod's name is the lock on the volume, so it comes from the real manifest.
+        name = agent_pod(launch, claim, _INSTALL, "nonce", "hash")["metadata"]["name"]
+        pod = self._create(session.key, name, claim, Role.AGENT, **fields)
+        self._cluster.launches.setdefault(pod.uid, (launch, claim))
         return pod
 
     def start_inspection(self, key, claim, occasion):
-        return self._create(key, claim.name, Role.INSPECTION, serves=claim.uid, request=occasion)
+        return self._create(key, claim.name, claim, Role.INSPECTION, serves=claim.uid, request=occasion)
 
     def start_reader(self, key, claim, request, node):
-        return self._create(key, reader_pod_name(claim.name), Role.READER, serves=claim.uid, request=request)
+        return self._create(
+            key, reader_pod_name(claim.name), claim, Role.READER, serves=claim.uid, request=request
+        )
 
     def read(self, key, name):
         return self._cluster.pods.get((key, name))
@@ -151,13 +157,14 @@ class FakeRuntime:
             return self._cluster.remove(key, stored)
         return self._cluster.put(key, replace(stored, stopping=True))
 
-    def _create(self, key, name, role, **fields):
+    def _create(self, key, name, claim, role, **fields):
         cluster = self._cluster
         if cluster.refusal:
             raise CreateRefusedError(cluster.refusal)
         if existing := self.read(key, name):
             return existing
         pod = Pod(name, cluster.new_uid(), role, cluster.now(), **fields)
+        cluster.mounts[pod.uid] = claim.name
         cluster.witness("pod", key, pod)
         return cluster.put(key, pod)
 
@@ -169,17 +176,14 @@ class FakeWorkspace:
     def ensure(self, launch):
         cluster, session, project = self._cluster, launch.session, launch.policy.spec
         if existing := cluster.claims.get((session.key, session.identity)):
-            stale = existing.placement != Placement.of(project)
-            return self._change(
-                session.key, existing, placement=Placement.of(project)
-            ) if stale else existing, False
-        claim = Claim(
-            session.identity,
-            cluster.new_uid(),
-            size=in_bytes(project.workspace.size),
-            pristine=bool(project.setup.secret_name),
-            placement=Placement.of(project),
-        )
+            placement = Placement.of(project)
+            is_of_other_class = existing.blank and existing.asked_class != placement.storage_class_name
+            if existing.placement != placement and not is_of_other_class:
+                existing = self._change(session.key, existing, placement=placement)
+            return existing, False
+        body = claim_manifest(launch) | {"status": {"phase": "Pending"}}
+        body["metadata"] |= {"uid": cluster.new_uid(), "resourceVersion": "0"}
+        claim = claim_fact(body)
         cluster.volumes[claim.uid] = Volume()
         return cluster.put(session.key, claim), True
 
@@ -192,9 +196,11 @@ class FakeWorkspace:
     def grow(self, key, claim, size):
         return self._change(key, claim, size=in_bytes(size))
 
-    def delete(self, key, claim):
-        if (key, claim.name) not in self._cluster.claims:
+    def delete(self, key, claim, *, if_unchanged=True):
+        if (stored := self._cluster.claims.get((key, claim.name))) is None:
             return None
+        if stored.uid != claim.uid or (if_unchanged and stored.version != claim.version):
+            raise ConflictError("changed")
         self._cluster.witness("deletion", key, claim)
         return self._change(key, claim, terminating=True)
 

@@ -1,4 +1,4 @@
-"""The kubelet and the garbage collector, and the links to the runners that they start."""
+"""A fake kubelet, volume binder and garbage collector, and the links to the runners that they start."""
 
 from dataclasses import replace
 
@@ -13,23 +13,34 @@ class Node:
     def __init__(self, cluster):
         self._cluster = cluster
         self.runners = {}
-        """By the UID of the pod. Only those whose process runs."""
+        """The runners whose process is running, by their pods' UIDs."""
         self.paused = False
+        self.cut_off = set()
+        """The UIDs of pods whose node is unreachable. They go on running, and never finish stopping."""
 
     def sync(self):
         cluster = self._cluster
-        for (key, name), pod in [] if self.paused else list(cluster.pods.items()):
-            claim, session = cluster.claims.get((key, name.removesuffix("-read"))), cluster.sessions.get(key)
+        for (key, _), pod in [] if self.paused else list(cluster.pods.items()):
+            claim, session = cluster.claims.get((key, cluster.mounts[pod.uid])), cluster.sessions.get(key)
             owner = (session and session.metadata.uid) if pod.role == Role.AGENT else (claim and claim.uid)
-            if pod.stopping or pod.serves != owner:
+            if pod.node_lost != (pod.uid in self.cut_off):
+                cluster.put(key, replace(pod, node_lost=not pod.node_lost))
+            elif pod.serves != owner and pod.node_lost and not pod.stopping:
+                cluster.put(key, replace(pod, stopping=True))
+            elif pod.node_lost:
+                continue
+            elif pod.stopping or pod.serves != owner:
                 self.runners.pop(pod.uid, None)
                 cluster.remove(key, pod)
             elif claim and not (pod.address or claim.terminating):
+                if claim.blank:  # As with WaitForFirstConsumer, the first pod gets it a volume.
+                    cluster.put(key, replace(claim, blank=False))
                 self._start(key, pod, cluster.volumes[claim.uid])
             elif pod.uid in self.runners and not self.runners[pod.uid].agent_alive:
                 self.kill(key, pod, RuntimeReason.CRASHED)
         for (key, name), claim in list(cluster.claims.items()):
-            if claim.terminating and not getattr(cluster.pods.get((key, name)), "address", None):
+            pods = cluster.pods.values()
+            if claim.terminating and not any(p.address and cluster.mounts[p.uid] == name for p in pods):
                 cluster.remove(key, claim)
 
     def kill(self, key, pod, reason):
@@ -39,7 +50,10 @@ class Node:
     def _start(self, key, pod, volume):
         pod = replace(pod, address="pod")
         if pod.role == Role.AGENT:
-            launch = self._cluster.launches[pod.uid]
+            launch, claim = self._cluster.launches[pod.uid]
+            project = launch.policy.spec
+            if volume.setup_needs_secret and claim.pristine and project.setup.secret_name:
+                volume.setup_needs_secret = False
             self.runners[pod.uid] = Runner(
                 volume, launch.session.branch, launch.guidance, self._cluster.now()
             )
@@ -85,4 +99,4 @@ class FakeMessenger:
 
     def _reach(self, link):
         runner = self._node.runners.get(link.pod_uid)
-        return runner if runner and runner.reachable else None
+        return runner if runner and runner.reachable and link.pod_uid not in self._node.cut_off else None

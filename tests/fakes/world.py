@@ -1,4 +1,4 @@
-"""The real lifecycle on fakes of every port, in virtual time, and the levers that a test pulls."""
+"""The real lifecycle on fakes of every port, in virtual time, and the actions that a test can take."""
 
 import asyncio
 import logging
@@ -20,7 +20,7 @@ from agentsession.ports import ForgeError, Ports
 from tests.fakes.cluster import Cluster, FakeRuntime, FakeStore, FakeWorkspace
 from tests.fakes.forge import FakeForge, FakeNotifier
 from tests.fakes.node import FakeMessenger, Node
-from tests.fakes.wire import Wire
+from tests.fakes.wire import INTERNET, Wire
 
 EPOCH = datetime(2030, 1, 1, tzinfo=UTC)
 PROJECT = {
@@ -48,7 +48,7 @@ class World(logging.Handler):
         logging.getLogger("agentsession").addHandler(self)
 
     def emit(self, record):
-        """The lifecycle survives its own bugs, and only logs them."""
+        """Collects the tracebacks that the lifecycle logs. It survives its own bugs, so none is raised."""
         if record.exc_info:
             self.bugs.append(self.format(record))
 
@@ -185,9 +185,9 @@ class World(logging.Handler):
             runtime=wire.to(FakeRuntime(cluster)),
             workspace=wire.to(FakeWorkspace(cluster)),
             messenger=wire.to(self._messenger),
-            notifier=wire.to(self.notifier),
+            notifier=wire.to(self.notifier, latency=INTERNET),
             events=cluster,
-            connect=lambda spec, secret: wire.to(self.forge, ForgeError),
+            connect=lambda spec, secret: wire.to(self.forge, ForgeError, INTERNET),
             now=self.now,
         )
         self.lifecycle = Lifecycle(ports, cache)

@@ -3,7 +3,7 @@ import asyncio
 import pytest
 
 from agentsession.domain.names import Key
-from agentsession.lifecycle.queue import GIVES_WAY_FOR, WorkQueue
+from agentsession.lifecycle.queue import LONGEST_DEFERRAL, WorkQueue
 from agentsession.ports import PortError
 
 pytestmark = pytest.mark.looptime
@@ -62,7 +62,7 @@ async def test_a_deadline_gives_way_to_a_backlog_but_not_for_ever():
     await asyncio.sleep(100)
 
     order = [name for name, _ in passes]
-    assert order[order.index("a") - 1] == str(GIVES_WAY_FOR)
+    assert order[order.index("a") - 1] == str(LONGEST_DEFERRAL)
 
 
 async def test_failures_back_off():

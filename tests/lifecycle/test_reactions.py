@@ -50,7 +50,7 @@ def test_a_failed_check_wakes_the_same_conversation_with_the_log_and_without_the
     assert not delivery.brief
 
 
-def test_a_webhook_needs_no_sweep(in_review):
+def test_a_webhook_needs_no_poll(in_review):
     in_review.apply_project(timing={"pollEvery": "1h"})
     in_review.run(POLL)
     in_review.check("failed")
@@ -58,7 +58,7 @@ def test_a_webhook_needs_no_sweep(in_review):
     assert not about(in_review, "ci-failed")
 
     hint = Hint(commits=frozenset({in_review.pull().head_sha}))
-    in_review.loop.call_soon(in_review.lifecycle.projects[key("shop")].sweep.take_hint, hint)
+    in_review.loop.call_soon(in_review.lifecycle.projects[key("shop")].take_hint, hint)
     in_review.run(1)
     assert about(in_review, "ci-failed")
 

@@ -1,7 +1,26 @@
+import gc
+
 import pytest
 
+from agentsession.domain.names import Key
 from agentsession.lifecycle import inspections
 from tests.fakes.world import key
+
+
+def reachable_keys(lifecycle):
+    """Every Key that the operator's own objects and containers hold."""
+    found, seen, unvisited = set(), set(), [lifecycle]
+    while unvisited:
+        each = unvisited.pop()
+        is_ours = type(each).__module__.startswith("agentsession") or isinstance(
+            each, dict | list | set | tuple
+        )
+        if isinstance(each, Key):
+            found.add(each)
+        elif is_ours and id(each) not in seen:
+            seen.add(id(each))
+            unvisited += gc.get_referents(each)
+    return found
 
 
 @pytest.mark.parametrize(("dirty", "left"), [(False, None), (True, "kept")])
@@ -48,11 +67,11 @@ def test_applying_again_adopts_the_claim_and_repeats_nothing(in_review):
 
 
 def test_nothing_is_remembered_of_a_session_that_is_wholly_gone(in_review):
+    assert key("task") in reachable_keys(in_review.lifecycle)
     in_review.delete()
     in_review.run(310)
 
-    assert not in_review.lifecycle.cache.entries
-    assert not in_review.lifecycle.census.roster.unfinished[key("shop")]
+    assert key("task") not in reachable_keys(in_review.lifecycle)
 
 
 def test_applying_again_does_not_count_the_cost_twice(working):

@@ -1,4 +1,4 @@
-"""Who gets a running slot, and who gets a branch: wakes first, then the oldest."""
+"""Decides who gets a running slot or a branch: sessions that have run before go first, then the oldest."""
 
 from bisect import bisect_left
 from collections.abc import Collection, Sequence
@@ -13,7 +13,7 @@ from agentsession.domain.states import Reason
 
 
 class Ticket(NamedTuple):
-    """A place in a line. Lower goes first."""
+    """A session's position in a waiting line. The lowest ticket goes first."""
 
     first_start: bool
     created_at: datetime
@@ -21,6 +21,8 @@ class Ticket(NamedTuple):
 
 
 class Want(Enum):
+    """Whether a session holds a slot or a branch, waits for it, or wants none."""
+
     NOTHING = auto()
     WAITS = auto()
     HOLDS = auto()
@@ -30,13 +32,13 @@ def ticket(session: AgentSession, status: SessionStatus) -> Ticket:
     return Ticket(status.runtime.pod_uid is None, session.metadata.creation_timestamp, session.key)
 
 
-def admits(candidate: Ticket, holders: Collection[Key], line: Sequence[Ticket], places: int) -> bool:
-    """`line` is sorted, and may or may not have the candidate in it."""
-    return candidate.key in holders or bisect_left(line, candidate) < places - len(holders)
+def admits(candidate: Ticket, holders: Collection[Key], line: Sequence[Ticket], capacity: int) -> bool:
+    """Whether the candidate may go ahead. `line` is sorted, and need not include the candidate."""
+    return candidate.key in holders or bisect_left(line, candidate) < capacity - len(holders)
 
 
 def slot_want(status: SessionStatus, *, has_pod: bool) -> Want:
-    """A pod that is still shutting down keeps its slot."""
+    """A session keeps its slot until its pod is gone, not just until that pod is told to stop."""
     return _want(has_pod or not status.runtime.stopped, status, Reason.QUEUED)
 
 

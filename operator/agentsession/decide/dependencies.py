@@ -1,4 +1,4 @@
-"""What one session means to those that depend on it."""
+"""Decides whether a session's dependencies are met, have failed, or form a cycle."""
 
 from collections import deque
 from collections.abc import Callable
@@ -17,7 +17,7 @@ def as_dependency(session: AgentSession) -> Dependency:
 
 
 def find_cycle(start: str, waits_for: Callable[[str], tuple[str, ...]]) -> tuple[str, ...]:
-    """The shortest way from a session back to itself, or () if there is none."""
+    """Returns the shortest chain of dependencies from a session back to itself, or () if there is none."""
     paths, seen = deque[tuple[str, ...]]([(start,)]), set[str]()
     while paths:
         path = paths.popleft()

@@ -4,9 +4,9 @@ import re
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Self
-from urllib.parse import urlsplit
 
 _SSH = re.compile(r"(?:ssh://(?:[^@/]+@)?([^:/]+)(?::\d+)?/|[^@/:]+@([^:/]+):/?)(.*)", re.IGNORECASE)
+_URL = re.compile(r"(?:([a-z][-+.a-z0-9]*)://([^/?#]*))?([^?#]*)", re.IGNORECASE)
 _DEFAULT_PORTS = {"https": ":443", "http": ":80"}
 
 
@@ -15,18 +15,19 @@ class Repository:
     origin: str
     """Scheme, host and port, in lower case: `https://github.com`."""
     path: str
-    """As written, without outer slashes: some servers need the `.git`."""
+    """The path as written, without outer slashes. A final `.git` stays, because some servers need it."""
 
     @classmethod
     @lru_cache(4096)
     def parse(cls, url: str) -> Self:
-        """An SSH address stands for the same repository over HTTPS."""
+        """Never raises. An SSH address is taken to mean the same repository over HTTPS."""
         url = url.strip()
         if ssh := _SSH.fullmatch(url):
             url = f"https://{ssh[1] or ssh[2]}/{ssh[3]}"
-        parts = urlsplit(url)
-        host = parts.netloc.rpartition("@")[2].lower().removesuffix(_DEFAULT_PORTS.get(parts.scheme, ""))
-        return cls(f"{parts.scheme}://{host}", parts.path.strip("/"))
+        # Not `urlsplit`, which raises on a mistyped host. Whoever connects reports that, with the cause.
+        scheme, authority, path = _URL.findall(url)[0]
+        host = authority.rpartition("@")[2].lower().removesuffix(_DEFAULT_PORTS.get(scheme.lower(), ""))
+        return cls(f"{scheme.lower()}://{host}", path.strip("/"))
 
     @property
     def url(self) -> str:

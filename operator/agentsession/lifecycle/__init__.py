@@ -1,1 +1,1 @@
-"""The reducer: load, decide, write, act."""
+"""Runs each session through `decide`: the cache, the work queue, the reducer, and what spans sessions."""

@@ -1,55 +1,66 @@
-"""Each observer's latest report, by session. A fact that is news queues the session's key."""
+"""The cache: the latest observation of each session, and of its pods, claims, link and pull request."""
 
-from collections import OrderedDict, defaultdict
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections import OrderedDict
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeVar
 
-from agentsession.domain.facts import Claim, Dependency, ForgeRead, Link, Pod, PodRead, Refusal
+from agentsession.domain.facts import Claim, ForgeRead, Link, Pod, PodRead
 from agentsession.domain.names import Key
 from agentsession.domain.resources.session import AgentSession
-from agentsession.lifecycle.roster import Groups
+from agentsession.lifecycle.index import Index
 
 _REMEMBERED_DELETIONS = 20_000
 
+T = TypeVar("T", Pod, Claim)
 
-@dataclass(slots=True)
-class Entry:
+
+@dataclass(frozen=True, slots=True)
+class Observed:
+    """All that has been observed under one session's key. Pods and claims can outlive their session."""
+
     session: AgentSession | None = None
     unreadable: bool = False
     """The session exists, in a form that this version can't read. Nothing of it is touched."""
-    pods: dict[str, Pod] = field(default_factory=dict)
-    claims: dict[str, Claim] = field(default_factory=dict)
-    refusals: dict[str, Refusal] = field(default_factory=dict)
+    pods: Mapping[str, Pod] = field(default_factory=dict)
+    claims: Mapping[str, Claim] = field(default_factory=dict)
     pod_read: PodRead | None = None
     link: Link | None = None
     forge: ForgeRead | None = None
-    arrived: frozenset[str] = frozenset()
-    decided: tuple[str, Key] | None = None
-    """The UID and the project of the session that the latest pass was for."""
-    meaning: Dependency | None = None
-    """What the session meant to its dependents when they were last woken."""
-    waits_for: tuple[str, ...] = ()
+    sent_notices: frozenset[str] = frozenset()
 
-    def is_orphan(self, claim: Claim) -> bool:
-        return not self.unreadable and (self.session is None or self.session.identity != claim.name)
+    @property
+    def orphans(self) -> list[Claim]:
+        """The claims whose session is gone, or has been replaced by one with another task."""
+        own = self.session.identity if self.session else None
+        return [] if self.unreadable else [claim for claim in self.claims.values() if claim.name != own]
 
-    def begin_anew(self, session: AgentSession | None) -> None:
-        self.session, self.unreadable, self.refusals = session, False, {}
-        self.pod_read, self.link, self.forge, self.arrived = None, None, None, frozenset()
+
+_NOTHING = Observed()
 
 
 class Cache:
-    """The Observer. A watch and the answer to a write race each other, so older news is dropped."""
+    """Implements the Observer port, and calls `on_change` with a session's key when it learns something new.
+
+    A watch and the response to a write race each other, so an observation of an older version is dropped.
+    """
 
     def __init__(self) -> None:
-        self.entries: defaultdict[Key, Entry] = defaultdict(Entry)
-        self.on_news: Callable[[Key], None] = lambda key: None
-        self._by_project = Groups[Key]()
+        self.on_change: Callable[[Key], None] = lambda key: None
+        self._entries: dict[Key, Observed] = {}
+        self._by_project = Index[Key]()
         self._deleted: OrderedDict[str, None] = OrderedDict()
+        """The UIDs of the latest deletions, so that a late observation brings no object back."""
+
+    @property
+    def entries(self) -> Mapping[Key, Observed]:
+        return self._entries
+
+    def get(self, key: Key) -> Observed:
+        return self._entries.get(key, _NOTHING)
 
     def session(self, key: Key) -> AgentSession | None:
-        entry = self.entries.get(key)
-        return entry.session if entry else None
+        return self.get(key).session
 
     def sessions_of(self, project: Key) -> list[AgentSession]:
         return [session for key in self._by_project[project] if (session := self.session(key))]
@@ -58,89 +69,95 @@ class Cache:
         session = self.session(key)
         return session is not None and session.metadata.version >= version
 
-    def saw_session(self, session: AgentSession, *, own_write: bool = False) -> None:
-        """A status that was just decided needs no second pass."""
-        key, metadata = session.key, session.metadata
+    def saw_session(self, session: AgentSession, *, just_decided: bool = False) -> None:
+        """`just_decided` marks the reducer's own status write, which needs no further pass."""
+        key, metadata, known = session.key, session.metadata, self.session(session.key)
         if metadata.uid in self._deleted or self.has_seen(key, metadata.version):
             return
         if metadata.deletion_timestamp:
             self.saw_deletion(key, metadata.uid)
             return
-        entry = self.entries[key]
-        if entry.session is None or entry.session.metadata.uid != metadata.uid:
-            entry.begin_anew(session)
-            self._by_project.place(key, [session.project_key])
-        entry.session, entry.unreadable = session, False
-        if not own_write:
-            self.on_news(key)
+        if known is None or known.metadata.uid != metadata.uid:
+            self._replace_session(key, session)
+        else:
+            self._update(key, session=session, unreadable=False)
+        if not just_decided:
+            self.on_change(key)
 
     def saw_unreadable(self, key: Key, *, exists: bool) -> None:
-        self.entries[key].unreadable = exists
-        self.on_news(key)
+        self._update(key, unreadable=exists)
+        self.on_change(key)
 
     def saw_pod(self, key: Key, pod: Pod) -> None:
-        entry = self.entries[key]
-        if self._is_news(pod, entry.pods.get(pod.name)):
-            entry.pods[pod.name] = pod
-            if entry.session and pod.name == entry.session.identity:
-                entry.pod_read = None
-            self.on_news(key)
+        known = self.get(key)
+        if self._is_newer(pod, known.pods):
+            is_main = known.session is not None and pod.name == known.session.identity
+            self._update(
+                key, pods={**known.pods, pod.name: pod}, pod_read=None if is_main else known.pod_read
+            )
+            self.on_change(key)
 
     def saw_claim(self, key: Key, claim: Claim) -> None:
-        claims = self.entries[key].claims
-        if self._is_news(claim, claims.get(claim.name)):
-            claims[claim.name] = claim
-            self.on_news(key)
+        claims = self.get(key).claims
+        if self._is_newer(claim, claims):
+            self._update(key, claims={**claims, claim.name: claim})
+            self.on_change(key)
 
     def saw_deletion(self, key: Key, uid: str) -> None:
         self._deleted[uid] = None
         if len(self._deleted) > _REMEMBERED_DELETIONS:
             self._deleted.popitem(last=False)
-        entry = self.entries[key]
-        if entry.session and entry.session.metadata.uid == uid:
-            entry.begin_anew(None)
-            self._by_project.place(key, ())
-        entry.pods = {name: pod for name, pod in entry.pods.items() if pod.uid != uid}
-        entry.claims = {name: claim for name, claim in entry.claims.items() if claim.uid != uid}
-        self.on_news(key)
+        known = self.get(key)
+        if known.session and known.session.metadata.uid == uid:
+            self._replace_session(key, None)
+        else:
+            self._update(key, pods=_without(uid, known.pods), claims=_without(uid, known.claims))
+        self.on_change(key)
 
-    def read_pod(self, key: Key, name: str, *, failed: bool) -> None:
-        entry, outcome = self.entries[key], PodRead.FAILED if failed else PodRead.GONE
-        if not failed and (pod := entry.pods.get(name)):
+    def saw_no_pod(self, key: Key, name: str, *, read_failed: bool) -> None:
+        known, result = self.get(key), PodRead.FAILED if read_failed else PodRead.GONE
+        if not read_failed and (pod := known.pods.get(name)):
             self.saw_deletion(key, pod.uid)
-        if entry.pod_read != outcome:
-            entry.pod_read = outcome
-            self.on_news(key)
-
-    def saw_refusal(self, key: Key, name: str, refusal: Refusal | None) -> None:
-        refusals = self.entries[key].refusals
-        known = refusals.pop(name, None)
-        if refusal:
-            refusals[name] = refusal
-            # The words can differ each time (a quota's usage), which is no reason to try again at once.
-            if known is None or (known.cause.reason, known.permanent) != (
-                refusal.cause.reason,
-                refusal.permanent,
-            ):
-                self.on_news(key)
+        if known.pod_read != result:
+            self._update(key, pod_read=result)
+            self.on_change(key)
 
     def saw_link(self, key: Key, link: Link) -> None:
-        self.entries[key].link = link
-        self.on_news(key)
+        self._update(key, link=link)
+        self.on_change(key)
 
     def saw_forge(self, key: Key, read: ForgeRead, *, awaited: bool) -> None:
-        entry = self.entries[key]
-        known = entry.forge
+        known = self.get(key).forge
         if known is None or read.began_at >= known.began_at:
-            entry.forge = read
+            self._update(key, forge=read)
         if awaited or known is None or known.pull_request != read.pull_request:
-            self.on_news(key)
+            self.on_change(key)
 
-    def saw_arrival(self, key: Key, notice_id: str) -> None:
-        entry = self.entries[key]
-        outbox = entry.session.status.outbox if entry.session else ()
-        entry.arrived = (entry.arrived | {notice_id}) & {notice.id for notice in outbox}
-        self.on_news(key)
+    def saw_notice_sent(self, key: Key, notice_id: str) -> None:
+        known = self.get(key)
+        outbox = {notice.id for notice in known.session.status.outbox} if known.session else set()
+        self._update(key, sent_notices=(known.sent_notices | {notice_id}) & outbox)
+        self.on_change(key)
 
-    def _is_news(self, seen: Pod | Claim, known: Pod | Claim | None) -> bool:
-        return seen.uid not in self._deleted and (known is None or seen.version > known.version)
+    def _replace_session(self, key: Key, session: AgentSession | None) -> None:
+        """Keeps the key's pods and claims, and forgets all that was observed of its earlier session."""
+        known = self.get(key)
+        self._store(key, Observed(session, pods=known.pods, claims=known.claims))
+        self._by_project.set(key, [session.project_key] if session else ())
+
+    def _update(self, key: Key, **changes: Any) -> None:
+        self._store(key, replace(self.get(key), **changes))
+
+    def _store(self, key: Key, observed: Observed) -> None:
+        if observed.session or observed.unreadable or observed.pods or observed.claims:
+            self._entries[key] = observed
+        else:
+            self._entries.pop(key, None)
+
+    def _is_newer(self, seen: T, known: Mapping[str, T]) -> bool:
+        earlier = known.get(seen.name)
+        return seen.uid not in self._deleted and (earlier is None or seen.version > earlier.version)
+
+
+def _without(uid: str, objects: Mapping[str, T]) -> dict[str, T]:
+    return {name: each for name, each in objects.items() if each.uid != uid}

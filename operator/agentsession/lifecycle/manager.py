@@ -1,56 +1,60 @@
-"""The lifecycle as its observers and its clock see it. It never polls: they call it."""
+"""Puts the lifecycle together, and gives kopf's handlers their entry points. It runs no loop of its own."""
 
-import logging
-from datetime import datetime
 from functools import partial
 
+from agentsession.background import log_failure
 from agentsession.domain.names import Key
 from agentsession.domain.resources.project import AgentProject
 from agentsession.lifecycle.cache import Cache
-from agentsession.lifecycle.census import Census
-from agentsession.lifecycle.errands import Errands
-from agentsession.lifecycle.inspections import Inspections
-from agentsession.lifecycle.project import Project
+from agentsession.lifecycle.dependencies import DependencyGraph
+from agentsession.lifecycle.outage import OutageDetector
 from agentsession.lifecycle.queue import WorkQueue
+from agentsession.lifecycle.reaper import Reaper
 from agentsession.lifecycle.reducer import Reducer
-from agentsession.lifecycle.roster import Roster
-from agentsession.lifecycle.secrets import Secrets
-from agentsession.lifecycle.vigil import Vigil
+from agentsession.lifecycle.scheduler import Scheduler
+from agentsession.lifecycle.snapshot import FactSources
 from agentsession.ports import Ports
+from agentsession.project.reconciler import ProjectReconciler
+from agentsession.project.secrets import SecretReader
+from agentsession.session.executor import Executor
 
-log = logging.getLogger(__name__)
+# A timer may fire slightly early, and a pass before its deadline would be wasted.
+_TIMER_SLACK = 0.01
 
 
 class Lifecycle:
     def __init__(self, ports: Ports, cache: Cache) -> None:
         self._ports, self.cache = ports, cache
-        self._secrets = Secrets(ports.store, ports.now)
+        self.projects: dict[Key, ProjectReconciler] = {}
         self._started = False
-        self.projects: dict[Key, Project] = {}
-        self.census = Census(cache, Roster(self._wake), Vigil(ports), Errands(self._wake))
-        inspections = Inspections(self._wake, ports.now)
-        self.queue = WorkQueue(Reducer(ports, self.census, self.projects, inspections, self._wake))
-        cache.on_news = self._wake
+        self._secrets = SecretReader(ports.store, ports.now)
+        self._reaper, self._outages = Reaper(self._wake), OutageDetector(ports)
+        self._executor = Executor(self._wake)
+        scheduler, dependencies = Scheduler(self._wake), DependencyGraph(cache, self._wake)
+        sources = FactSources(cache, scheduler, dependencies, self._reaper, self._outages, self._executor)
+        self._reducer = Reducer(ports, sources, self.projects, self._wake)
+        self.queue = WorkQueue(self._reducer.run)
+        cache.on_change = self._wake
 
     def start(self) -> None:
-        """Call it once every object has been listed: until then, absence means nothing."""
+        """Starts deciding. Call it once all objects are listed, so that an absent one is really gone."""
         if self._started:
             return
-        self._started = True
-        sessions = [entry.session for entry in self.cache.entries.values() if entry.session]
+        sessions = [observed.session for observed in self.cache.entries.values() if observed.session]
         for session in sorted(sessions, key=lambda each: each.metadata.creation_timestamp):
-            self.census.enrol(session, session.status, None, stored=True)
+            self._reducer.track(session)
             self.queue.add(session.key)
         for key in self.cache.entries:
             self.queue.add(key)
+        self._started = True
         for project in self.projects.values():
-            self._adopt(project)
+            self._start_project(project)
         self.queue.open()
 
     async def close(self) -> None:
         await self.queue.close()
-        await self.census.errands.close()
-        self.census.vigil.cancel()
+        await self._executor.close()
+        self._outages.cancel()
         for project in self.projects.values():
             project.cancel()
 
@@ -63,45 +67,39 @@ class Lifecycle:
         if known:
             known.cancel()
         on_policy = partial(self._wake_sessions, key)
-        self.projects[key] = Project(resource, self._ports, self.cache, self._secrets, on_policy)
+        self.projects[key] = ProjectReconciler(resource, self._ports, self.cache, self._secrets, on_policy)
         if self._started:
-            self._adopt(self.projects[key])
+            # Its sessions' branches are entered before any of them is decided, so no two get the same.
+            for session in self.cache.sessions_of(key):
+                self._reducer.track(session)
+            self._start_project(self.projects[key])
 
     def lost_project(self, key: Key, uid: str) -> None:
         if (known := self.projects.get(key)) and known.resource.metadata.uid == uid:
             self.projects.pop(key).cancel()
+            self._reaper.forget_project(key)
             self._wake_sessions(key)
 
     def tick(self) -> None:
-        """Call it each second."""
+        """Runs the reaper, and each project's polling, where they are due. Call it once a second."""
         now = self._ports.now()
         for key, project in self.projects.items() if self._started else ():
             try:
-                self._reap(key, project, now)
-                project.tick(now)
-            except Exception:  # One project's trouble is its own.
-                log.exception("The tick of AgentProject %s failed", key)
+                if self._reaper.tick(key, project.policy.spec.timing.probe_every, now):
+                    self._outages.notify_once(project.credentials.receivers)
+                project.tick()
+            except Exception as error:  # One project must not stop the others' ticks.
+                log_failure(f"The tick of AgentProject {key}", error)
 
-    def _reap(self, key: Key, project: Project, now: datetime) -> None:
-        """Visits only the project's sessions that are in an episode."""
-        in_doubt, probe_every = self.census.roster.in_doubt[key], project.resource.spec.timing.probe_every
-        if in_doubt and (project.probed_at is None or now >= project.probed_at + probe_every):
-            project.probed_at = now
-            self.census.vigil.warn(project.credentials.receivers)
-            for session in list(in_doubt):
-                self._wake(session)
-
-    def _adopt(self, project: Project) -> None:
-        """Branches and spending are entered for all of its sessions before any of them is decided."""
-        now = self._ports.now()
+    def _start_project(self, project: ProjectReconciler) -> None:
+        today = self._ports.now().date()
         for session in self.cache.sessions_of(project.resource.metadata.key):
-            self.census.enrol(session, session.status, project, stored=True)
-            project.tally.count(session.metadata.uid, session.status.usage, now.date(), is_new=False)
-        project.tick(now)
+            project.spending.restore(session, today)
+        project.tick()
 
     def _wake(self, key: Key, after: float = 0) -> None:
         if self._started:
-            self.queue.add(key, after)
+            self.queue.add(key, after + _TIMER_SLACK if after else 0)
 
     def _wake_sessions(self, project: Key) -> None:
         for session in self.cache.sessions_of(project):

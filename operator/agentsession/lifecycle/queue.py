@@ -1,25 +1,23 @@
-"""Runs each key serially and different keys in parallel. It knows nothing of what the keys stand for."""
+"""The work queue: runs one pass at a time for each key, and different keys in parallel."""
 
 import asyncio
-import logging
 from collections import Counter, OrderedDict
 from collections.abc import Awaitable, Callable
 
+from agentsession.background import log_failure
+from agentsession.domain.backoff import Backoff
 from agentsession.domain.names import Key
-from agentsession.ports import PortError
 
-log = logging.getLogger(__name__)
-
-_LONGEST_BACKOFF = 30.0
-GIVES_WAY_FOR = 10
-
-
-def backoff(failures: int, longest: float) -> float:
-    return min(2.0 ** (min(failures, 20) - 2), longest)
+_BACKOFF = Backoff(0.5, 30)
+LONGEST_DEFERRAL = 10
+"""Most seconds by which a backlog may delay a key whose timer has fired."""
 
 
 class WorkQueue:
-    """Bursts merge into one pass. Namespaces take turns, so one tenant's backlog delays no other's."""
+    """A key that is added many times gets one pass, and a pass that fails is retried with backoff.
+
+    Namespaces take turns, so one tenant's backlog delays no other tenant.
+    """
 
     def __init__(self, work: Callable[[Key], Awaitable[None]], parallel: int = 32) -> None:
         self._work = work
@@ -38,14 +36,17 @@ class WorkQueue:
 
     @property
     def longest_pass(self) -> float:
-        """Seconds that the oldest pass under way has taken."""
+        """For how many seconds the oldest running pass has been running."""
         now = asyncio.get_running_loop().time()
         return max((now - began for _, began in self._running.values()), default=0)
 
     def add(self, key: Key, after: float = 0) -> None:
-        """Of several deadlines the earliest counts. A pass cancels those that were set before it."""
+        """Queues a key, now or after so many seconds.
+
+        A key has one timer, set to its earliest deadline. A pass clears it, and sets it again if it needs to.
+        """
         if after > 0:
-            self._remind(key, after)
+            self._set_timer(key, after)
         elif key in self._running:
             self._again.add(key)
         else:
@@ -65,24 +66,26 @@ class WorkQueue:
             timer.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
 
-    def _remind(self, key: Key, after: float) -> None:
+    def _set_timer(self, key: Key, after: float) -> None:
         loop = asyncio.get_running_loop()
         if known := self._timers.get(key):
             if known.when() <= loop.time() + after:
                 return
             known.cancel()
-        self._timers[key] = loop.call_later(after, self._ring, key, GIVES_WAY_FOR)
+        self._timers[key] = loop.call_later(after, self._on_timer, key, LONGEST_DEFERRAL)
 
-    def _ring(self, key: Key, patience: int) -> None:
-        """A deadline gives way to a backlog: starting a pod matters more than saying that one is slow."""
-        if patience and len(self._waiting.get(key.namespace, ())) > self._parallel:
-            self._timers[key] = asyncio.get_running_loop().call_later(1, self._ring, key, patience - 1)
+    def _on_timer(self, key: Key, deferrals_left: int) -> None:
+        """Lets a backlog go first, because starting a pod matters more than reporting that one is slow."""
+        if deferrals_left and len(self._waiting.get(key.namespace, ())) > self._parallel:
+            self._timers[key] = asyncio.get_running_loop().call_later(
+                1, self._on_timer, key, deferrals_left - 1
+            )
         else:
             self.add(key)
 
     def _dispatch(self) -> None:
         while self._open and len(self._running) < self._parallel:
-            # A namespace whose passes hang, say on its own admission webhook, must not take every place.
+            # A namespace whose passes hang, say on its own admission webhook, must not take every worker.
             share = self._parallel * 3 / 4
             namespace = next((each for each in self._waiting if self._busy[each] < share), None)
             if namespace is None:
@@ -103,10 +106,8 @@ class WorkQueue:
             self._failures.pop(key, None)
         except Exception as error:
             self._failures[key] = failures = self._failures.get(key, 0) + 1
-            delay = backoff(failures, _LONGEST_BACKOFF)
-            self._remind(key, delay)
-            unexpected = not isinstance(error, PortError)
-            log.warning("Trying again in %gs: %s", delay, error, exc_info=unexpected, extra={"session": key})
+            self._set_timer(key, _BACKOFF.after(failures))
+            log_failure("A pass", error, key)
         del self._running[key]
         self._busy -= Counter([key.namespace])
         if key in self._again:

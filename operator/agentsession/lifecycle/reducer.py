@@ -1,200 +1,171 @@
-"""One pass over one key: load, decide, write, act."""
+"""The reducer: one pass over a session takes a snapshot, decides, writes the status, and only then acts."""
 
-import logging
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
-from functools import partial
-from typing import TypeVar
 
 from agentsession.decide.compose import decide
 from agentsession.decide.workspace.retention import Release, rule
 from agentsession.domain.decision import Decision
-from agentsession.domain.effects import (
-    Effect,
-    Event,
-    MergePullRequest,
-    OpenPullRequest,
-    PostNotice,
-    StartAgentPod,
-    StartInspection,
-    StopPod,
-)
+from agentsession.domain.effects import Effect, StartInspection, StopPod
 from agentsession.domain.facts import Claim, Role
 from agentsession.domain.names import Key, reader_pod_name
-from agentsession.domain.resources.session import AgentSession
-from agentsession.lifecycle.cache import Entry
-from agentsession.lifecycle.census import Census
-from agentsession.lifecycle.inspections import Inspections
-from agentsession.lifecycle.project import Project
-from agentsession.ports import ConflictError, PortError, Ports, Subject
-from agentsession.session.courier import Courier
-from agentsession.session.steps import Steps
+from agentsession.domain.resources.session import AgentSession, DesiredState
+from agentsession.lifecycle.inspections import InspectionSlots
+from agentsession.lifecycle.snapshot import FactSources
+from agentsession.ports import ConflictError, Ports, Subject
+from agentsession.project.reconciler import ProjectReconciler
+from agentsession.session.context import Context, SessionContext
+from agentsession.session.events import record_event
 
-log = logging.getLogger(__name__)
-
-_RECHECK_PROJECT_AFTER = 5.0
-
-S = TypeVar("S")
+# These wishes are obeyed even while the project's Secrets are still being read.
+_STOPS = (DesiredState.KILLED, DesiredState.SUSPENDED)
 
 
 @dataclass(frozen=True, slots=True)
+class _Plan:
+    """The effects that should be under way for one session, or for one orphaned claim."""
+
+    context: Context
+    effects: Sequence[Effect]
+
+
 class Reducer:
-    ports: Ports
-    census: Census
-    projects: Mapping[Key, Project]
-    inspections: Inspections
-    wake: Callable[[Key, float], None]
-    """Queues a key after so many seconds."""
+    def __init__(
+        self,
+        ports: Ports,
+        sources: FactSources,
+        projects: Mapping[Key, ProjectReconciler],
+        wake: Callable[[Key, float], None],
+    ) -> None:
+        """`wake` queues a session for another pass after so many seconds."""
+        self._ports, self._sources, self._projects, self._wake = ports, sources, projects, wake
+        self._cache, self._executor = sources.cache, sources.executor
+        self._inspections = InspectionSlots(lambda key: wake(key, 0), ports.now)
+        self._tracked: dict[Key, tuple[str, Key]] = {}
+        """The UID and the project of the session that each key was last tracked for."""
 
-    async def __call__(self, key: Key) -> None:
-        entry = self.census.cache.entries[key]
-        try:
-            if not entry.unreadable:
-                await self._pass(key, entry)
-        finally:
-            # One that is stopping may never go, if its node is lost.
-            inspecting = any(pod.role == Role.INSPECTION and not pod.stopping for pod in entry.pods.values())
-            self.inspections.settle(key, has_pod=inspecting)
+    async def run(self, key: Key) -> None:
+        """Makes a pass over the session with this key, and over the claims that earlier ones left behind."""
+        observed = self._cache.get(key)
+        session = None if observed.unreadable else observed.session
+        owners = [claim.uid for claim in observed.orphans] + ([session.metadata.uid] if session else [])
+        self._executor.cancel_all(key, except_of=owners)
+        self._forget_if_gone(key, observed.session)
+        plans = []
+        if session and (plan := await self._reduce(session)):
+            plans.append(plan)
+        plans += [self._decide_orphan(key, claim) for claim in self._cache.get(key).orphans]
+        for plan in self._within_inspection_limit(key, plans):
+            await self._executor.start(plan.context, plan.effects)
 
-    async def _pass(self, key: Key, entry: Entry) -> None:
-        session = entry.session
-        current = (session.metadata.uid, session.project_key) if session else None
-        if session is None or entry.decided not in (None, current):
-            self._forget(key, entry)
-        entry.decided = current
-        if session:
-            await self._session(session)
-        for claim in list(entry.claims.values()):
-            if entry.is_orphan(claim):
-                await self._orphan(key, claim)
-        if not (entry.session or entry.pods or entry.claims or entry.unreadable):
-            del self.census.cache.entries[key]
+    def track(self, session: AgentSession) -> None:
+        """Enters a session's stored status in the scheduler, the dependency graph and the reaper."""
+        key, sources, project = session.key, self._sources, self._projects.get(session.project_key)
+        pod = self._cache.get(key).pods.get(session.identity)
+        has_pod = pod is not None and pod.role == Role.AGENT
+        self._tracked.setdefault(key, (session.metadata.uid, session.project_key))
+        sources.scheduler.update(session, project.policy.spec if project else None, has_pod=has_pod)
+        sources.dependencies.update(key, session)
+        sources.reaper.update(key, session)
 
-    async def _session(self, session: AgentSession) -> None:
-        key, census, project = session.key, self.census, self.projects.get(session.project_key)
-        if project and not (project.policy and project.policy.spec == project.resource.spec):
-            # Its Secrets are being read. What was applied together must take effect together.
-            census.enrol(session, session.status, project, stored=True)
-            self.wake(key, _RECHECK_PROJECT_AFTER)
-            return
-        policy, facts = project.policy if project else None, census.facts(session, project)
-        decision = decide(session, policy, facts, self.ports.now())
-        subject = Subject("AgentSession", key, session.metadata.uid, session.metadata.version)
-        events = decision.events
+    async def _reduce(self, session: AgentSession) -> _Plan | None:
+        """Decides the session and stores its status. Returns None if it has to be decided again first."""
+        key, uid, project = session.key, session.metadata.uid, self._projects.get(session.project_key)
+        policy = project.policy if project else None
+        if policy and policy.loading and session.spec.state not in _STOPS:
+            # A project, its Secret and a session that were applied together must take effect together.
+            self.track(session)
+            return None
+        project_context = project.context() if project else None
+        self._tracked[key] = uid, session.project_key
+        facts = self._sources.snapshot(session, project)
+        decision = decide(session, policy, facts, self._ports.now())
+        self._executor.cancel_unlisted(key, uid, decision.effects)
+        subject = Subject("AgentSession", key, uid, session.metadata.version)
         if decision.status != session.status:
-            census.enrol(session, decision.status, project, stored=False)
+            self._sources.scheduler.reserve(session, decision.status, policy.spec if policy else None)
             try:
-                session = await self.ports.store.write_status(session, decision.status)
+                session = await self._ports.store.write_status(session, decision.status)
             except ConflictError:
                 await self._read_again(session)
-                return
-            census.cache.saw_session(session, own_write=True)
-            self._record(subject, events)
-            events = ()
-        self._act(session, project, decision)
-        steps = Steps(self.ports, census.cache, key)
-        for step in self._admitted(key, decision.steps):
-            await steps.for_session(step, session, policy, facts.claim)
-        self._record(subject, events)
+                return None
+            self._cache.saw_session(session, just_decided=True)
+            for event in decision.events:
+                record_event(self._ports, subject, event)
+        self.track(session)
+        self._keep_observing(session, project, decision)
+        context = SessionContext(
+            self._ports, self._cache, key, subject, session, facts.claim, project_context
+        )
+        return _Plan(context, decision.effects)
 
-    def _act(self, session: AgentSession, project: Project | None, decision: Decision) -> None:
-        """All that follows from a stored status and needs no waiting."""
-        key, census, entry = session.key, self.census, self.census.cache.entries[session.key]
-        census.enrol(session, session.status, project, stored=True)
+    def _keep_observing(
+        self, session: AgentSession, project: ProjectReconciler | None, decision: Decision
+    ) -> None:
+        """Sets up what will lead to the next pass: a timer, the link and the forge poller."""
+        key, pod = session.key, decision.link_to
         self._look_again(key, decision.look_again_at)
-        for dependent in census.affected_dependents(key):
-            self.wake(dependent, 0)
-        self._follow(session, project)
-        if not any(isinstance(step, StartAgentPod | StartInspection) for step in decision.steps):
-            entry.refusals.pop(session.identity, None)
-        if project is None:
-            return
-        project.tally.count(session.metadata.uid, session.status.usage, self.ports.now().date(), is_new=True)
-        project.sweep.watch(key, decision.watch, entry.forge, refresh=decision.refresh)
-        census.errands.pursue(key, decision.errands, partial(self._run_errand, session, project))
-
-    def _follow(self, session: AgentSession, project: Project | None) -> None:
-        entry, runtime = self.census.cache.entries[session.key], session.status.runtime
-        pod = entry.pods.get(session.identity)
-        ours = pod is not None and (pod.role, pod.serves) == (Role.AGENT, session.metadata.uid)
-        if not (pod and ours and pod.address and not pod.death and not runtime.stopped):
-            pod = None
-        probe_every = project.resource.spec.timing.probe_every if project else timedelta(0)
-        self.ports.messenger.follow(session.key, pod, probe_every)
-        expected = pod is not None and pod.uid == runtime.pod_uid and not pod.stopping
-        self.census.vigil.note_link(
-            session.key, expected=expected, down=bool(entry.link and entry.link.error)
+        self._ports.messenger.follow(
+            key, pod, project.policy.spec.timing.probe_every if project else timedelta(0)
         )
-
-    async def _run_errand(self, session: AgentSession, project: Project, errand: Effect) -> None:
-        assert project.policy is not None
-        credentials, forge = project.credentials, project.connection.forge
-        courier = Courier(
-            self.ports,
-            self.census.cache,
-            session,
-            project.policy.spec,
-            forge,
-            credentials.receivers,
-            credentials.redact,
+        observed = self._cache.get(key)
+        self._sources.outages.note_link(
+            key,
+            expected=pod is not None and pod.uid == session.status.runtime.pod_uid and not pod.stopping,
+            down=bool(observed.link and observed.link.error),
         )
-        party = _party(errand)
-        try:
-            await courier.run(errand)
-        except PortError as error:
-            project.errand_problems[party] = str(error)
-            raise
-        project.errand_problems.pop(party, None)
+        if project:
+            project.spending.add(session, self._ports.now().date())
+            project.poller.watch(key, decision.watch, observed.forge, refresh=decision.refresh)
 
-    async def _orphan(self, key: Key, claim: Claim) -> None:
-        entry = self.census.cache.entries[key]
-        release = Release(claim, entry.pods.get(claim.name), entry.refusals.pop(claim.name, None))
-        ruling, steps = rule(release, self.ports.now()), Steps(self.ports, self.census.cache, key)
+    def _decide_orphan(self, key: Key, claim: Claim) -> _Plan:
+        pods = self._cache.get(key).pods
+        release = Release(claim, pods.get(claim.name), self._executor.refusal(key, claim.uid))
+        ruling = rule(release, self._ports.now())
+        effects: list[Effect] = [*ruling.effects]
+        if (reader := pods.get(reader_pod_name(claim.name))) and not reader.stopping:
+            effects.append(StopPod(reader))
+        self._executor.cancel_unlisted(key, claim.uid, effects)
         self._look_again(key, ruling.look_again_at)
-        if (reader := entry.pods.get(reader_pod_name(claim.name))) and not reader.stopping:
-            await steps.for_volume(StopPod(reader))
-        for step in self._admitted(key, ruling.steps):
-            await steps.for_volume(step)
         subject = Subject("PersistentVolumeClaim", Key(key.namespace, claim.name), claim.uid, claim.version)
-        self._record(subject, ruling.events)
+        return _Plan(Context(self._ports, self._cache, key, subject), effects)
 
-    def _admitted(self, key: Key, steps: Iterable[S]) -> list[S]:
+    def _within_inspection_limit(self, key: Key, plans: list[_Plan]) -> list[_Plan]:
+        """Leaves out the inspections if the namespace has no slot for them yet."""
+        wanted = any(isinstance(effect, StartInspection) for plan in plans for effect in plan.effects)
+        # A stopping pod takes no slot, because it never goes away if its node is lost.
+        running = any(
+            p.role == Role.INSPECTION and not p.stopping for p in self._cache.get(key).pods.values()
+        )
+        if self._inspections.update(key, wanted=wanted, running=running) or not wanted:
+            return plans
         return [
-            step for step in steps if not isinstance(step, StartInspection) or self.inspections.admits(key)
+            replace(plan, effects=[each for each in plan.effects if not isinstance(each, StartInspection)])
+            for plan in plans
         ]
 
     async def _read_again(self, stale: AgentSession) -> None:
-        current = await self.ports.store.read(stale.key)
+        current = await self._ports.store.read(stale.key)
         if current is None:
-            self.census.cache.saw_deletion(stale.key, stale.metadata.uid)
+            self._cache.saw_deletion(stale.key, stale.metadata.uid)
         else:
-            self.census.cache.saw_session(current)
-        self.wake(stale.key, 0)
+            self._cache.saw_session(current)
+        self._wake(stale.key, 0)
 
-    def _forget(self, key: Key, entry: Entry) -> None:
-        """Lets go of the session that had this key, if there was one."""
-        census = self.census
-        if entry.decided and (project := self.projects.get(entry.decided[1])):
-            project.sweep.watch(key, None, None, refresh=False)
-        census.roster.leave(key)
-        census.errands.abandon(key)
-        census.vigil.note_link(key, expected=False, down=False)
-        self.ports.messenger.follow(key, None, timedelta(0))
-        for dependent in census.affected_dependents(key):
-            self.wake(dependent, 0)
-
-    def _record(self, subject: Subject, events: Iterable[Event]) -> None:
-        for event in events:
-            log.info("%s: %s", event.reason, event.note, extra={"session": subject.key})
-            self.ports.events.record(subject, event)
+    def _forget_if_gone(self, key: Key, session: AgentSession | None) -> None:
+        """Drops all that is tracked for a session that was deleted, or replaced by another of its name."""
+        if key not in self._tracked or (session and session.metadata.uid == self._tracked[key][0]):
+            return
+        sources, (_, project_key) = self._sources, self._tracked.pop(key)
+        if project := self._projects.get(project_key):
+            project.poller.watch(key, None, None, refresh=False)
+        sources.scheduler.forget(key)
+        sources.dependencies.update(key, None)
+        sources.reaper.update(key, None)
+        sources.outages.note_link(key, expected=False, down=False)
+        self._ports.messenger.follow(key, None, timedelta(0))
 
     def _look_again(self, key: Key, moment: datetime | None) -> None:
-        if moment:  # A timer may fire a hair early, and a pass before the deadline would be wasted.
-            self.wake(key, (moment - self.ports.now()).total_seconds() + 0.01)
-
-
-def _party(errand: Effect) -> str:
-    if isinstance(errand, PostNotice):
-        return "notify" if errand.notice.to == "people" else "forge"
-    return "forge" if isinstance(errand, OpenPullRequest | MergePullRequest) else "pod"
+        if moment:
+            self._wake(key, (moment - self._ports.now()).total_seconds())

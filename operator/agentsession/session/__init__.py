@@ -1,1 +1,1 @@
-"""Explicit changes to a session's pod, claim and conversation. Nothing here infers."""
+"""The session manager: carries out the effects that `decide` lists. It decides nothing itself."""

@@ -1,4 +1,4 @@
-"""The words that the agent is given. Whatever comes from the forge is quoted, as data."""
+"""The texts that the agent is sent. Text from the forge is quoted, so the agent takes it as information."""
 
 from collections.abc import Mapping, Sequence
 
@@ -20,6 +20,7 @@ _GROUND_RULES = (
 
 
 def brief(session: AgentSession, project: ProjectSpec, issue: Issue | None) -> str:
+    """The first message of a conversation: the ground rules, the project's instructions and the task."""
     spec = session.spec
     about_issue = None
     if issue:
@@ -74,7 +75,7 @@ def conflicts(base_branch: str) -> str:
 
 def unsaved(work: Work) -> str:
     return paragraphs(
-        work.push_error and f"Your commits could not be pushed. Mend this:\n{quote(work.push_error)}",
+        work.push_error and f"Your commits could not be pushed. Fix this:\n{quote(work.push_error)}",
         work.uncommitted
         and "This work is not committed on your branch, so it is not pushed. Bring it there, or remove it:\n"
         + quote(work.uncommitted),

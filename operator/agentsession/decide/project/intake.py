@@ -1,6 +1,7 @@
-"""Which labelled issues become sessions, which of those are withdrawn, and what each issue is told.
+"""Decides which labelled issues become sessions, which of those to kill, and what each issue's comment says.
 
-A labelling is served once. The issue's one comment remembers which was, so that outlives the session.
+A *labelling* is one act of putting the label on an issue, and it starts one session. A hidden marker in the
+operator's comment on the issue names the labelling that was served, so deleting that session starts no other.
 """
 
 import re
@@ -15,7 +16,7 @@ from agentsession.domain.names import GROUP, Key
 from agentsession.domain.read_model.display import display_word
 from agentsession.domain.resources.session import AgentSession
 from agentsession.domain.states import SessionState
-from agentsession.domain.text import digest
+from agentsession.domain.text import digest, paragraphs
 
 ORIGIN = f"{GROUP}/intake"
 ISSUE_LABEL = f"{GROUP}/issue"
@@ -28,16 +29,16 @@ _MAYBE_EDITED = f"No agent was started: the text may have changed since it was l
 
 
 @dataclass(frozen=True, slots=True)
-class Source:
-    """Where a project's work comes from."""
+class IssueSource:
+    """The repository and the label from which a project takes issues."""
 
     project: Key
     repository: str
     label: str
 
 
-class Origin(Model):
-    """The annotation of a session that intake made."""
+class IssueOrigin(Model):
+    """The issue that a session was made from. It is stored in the session's annotation."""
 
     repository: str
     label: str
@@ -46,92 +47,93 @@ class Origin(Model):
     url: str
     labelling: str
     released: bool = False
-    """Its issue was withdrawn, and that was acted on. From then on only people decide its fate."""
+    """Intake has acted on the issue being closed or losing its label, and won't kill the session again."""
 
     def session_name(self, project: str) -> str:
         return f"{project[:30].rstrip('-.')}-{self.issue}-{self.labelling[:6]}"
 
 
 @dataclass(frozen=True, slots=True)
-class Case:
-    """One issue."""
+class IssueState:
+    """One issue, and the sessions that were made from it."""
 
     issue: LabelledIssue | None = None
-    """None unless it is open and has the label."""
-    sessions: dict[str, tuple[AgentSession, Origin]] = field(default_factory=dict)
-    """By their labellings."""
+    """None unless the issue is open and has the label."""
+    sessions: dict[str, tuple[AgentSession, IssueOrigin]] = field(default_factory=dict)
+    """By the labelling that started each."""
 
 
 @dataclass(frozen=True, slots=True)
-class Start:
+class CreateSession:
     issue: LabelledIssue
-    origin: Origin
+    origin: IssueOrigin
 
 
 @dataclass(frozen=True, slots=True)
-class Say:
+class UpdateComment:
     text: str
     unless_exists: str | None = None
-    """A session that must really be gone for the text to be true."""
+    """Skip the update if this session exists. The text says that it is deleted, but the cache can lag."""
 
 
-def origin_of(session: AgentSession) -> Origin | None:
+def origin_of(session: AgentSession) -> IssueOrigin | None:
     try:
-        origin = Origin.model_validate_json(session.metadata.annotations.get(ORIGIN, ""))
+        origin = IssueOrigin.model_validate_json(session.metadata.annotations.get(ORIGIN, ""))
     except ValidationError:
         return None
-    # A manifest copied from another session brings that one's annotation along.
+    # A manifest that was copied from another session has that session's annotation, which doesn't count.
     return origin if origin.session_name(session.spec.project) == session.key.name else None
 
 
-def cases(
-    source: Source, listed: Iterable[LabelledIssue], sessions: Iterable[AgentSession]
-) -> Mapping[int, Case]:
-    found = {issue.number: Case(issue) for issue in listed}
+def issue_states(
+    source: IssueSource, listed: Iterable[LabelledIssue], sessions: Iterable[AgentSession]
+) -> Mapping[int, IssueState]:
+    found = {issue.number: IssueState(issue) for issue in listed}
     for session in sessions:
         origin = origin_of(session) if session.project_key == source.project else None
         if origin and origin.repository == source.repository:
-            found.setdefault(origin.issue, Case()).sessions[origin.labelling] = session, origin
+            found.setdefault(origin.issue, IssueState()).sessions[origin.labelling] = session, origin
     return found
 
 
-def withdrawn(source: Source, case: Case) -> list[tuple[AgentSession, Origin]]:
+def withdrawn(source: IssueSource, state: IssueState) -> list[tuple[AgentSession, IssueOrigin]]:
     """The sessions whose label was taken off, or whose issue was closed."""
 
-    def stands(origin: Origin) -> bool:
-        if case.issue is None:  # Nothing is known of a label that the project no longer asks about.
+    def still_labelled(origin: IssueOrigin) -> bool:
+        if state.issue is None:  # If the project now uses another label, the old one may still be on.
             return origin.label.casefold() != source.label.casefold()
-        return not case.issue.event_id or origin.labelling == _labelling(source, case.issue)
+        return not state.issue.event_id or origin.labelling == _labelling(source, state.issue)
 
-    return [each for each in case.sessions.values() if not (each[1].released or stands(each[1]))]
-
-
-def is_unserved(source: Source, case: Case) -> bool:
-    """As far as the cluster shows. Only the comment can tell for sure."""
-    return case.issue is not None and _labelling(source, case.issue) not in case.sessions
+    return [each for each in state.sessions.values() if not (each[1].released or still_labelled(each[1]))]
 
 
-def next_step(source: Source, case: Case, comment: str) -> Start | Say | None:
-    """`comment` is the text of the issue's comment, or empty if it has none."""
-    step = _wanted(source, case, comment)
-    return None if isinstance(step, Say) and step.text == comment else step
+def lacks_session(source: IssueSource, state: IssueState) -> bool:
+    """Whether no session exists for the current labelling. One may have existed: only the comment tells."""
+    return state.issue is not None and _labelling(source, state.issue) not in state.sessions
 
 
-def remembering(labelling: str, *paragraphs: str | None) -> str:
-    return "\n\n".join(filter(None, (labelling and f"<!-- served:{labelling} -->", *paragraphs)))
+def next_step(source: IssueSource, state: IssueState, comment: str) -> CreateSession | UpdateComment | None:
+    """What to do next about an issue. `comment` is the text of the operator's comment on it, if any."""
+    step = _wanted(source, state, comment)
+    return None if isinstance(step, UpdateComment) and step.text == comment else step
 
 
-def _wanted(source: Source, case: Case, comment: str) -> Start | Say | None:
-    issue, served = case.issue, found[1] if (found := _SERVED.match(comment)) else ""
+def comment_text(labelling: str, *parts: str | None) -> str:
+    """The comment with these paragraphs, after the hidden marker of the labelling that was served."""
+    return paragraphs(labelling and f"<!-- served:{labelling} -->", *parts)
+
+
+def _wanted(source: IssueSource, state: IssueState, comment: str) -> CreateSession | UpdateComment | None:
+    issue, served = state.issue, found[1] if (found := _SERVED.match(comment)) else ""
     if issue is None or not issue.event_id:
-        labelling = served or next(iter(case.sessions), "")
+        labelling = served or next(iter(state.sessions), "")
     else:
         labelling = _labelling(source, issue)
-    if labelling in case.sessions:
-        return Say(remembering(labelling, *_standing(case.sessions[labelling][0])))
+    if labelling in state.sessions:
+        return UpdateComment(comment_text(labelling, *_describe(state.sessions[labelling][0])))
     if issue is None:
         return None
-    origin = Origin(
+    origin = IssueOrigin(
         repository=source.repository,
         label=source.label,
         issue=issue.number,
@@ -141,18 +143,22 @@ def _wanted(source: Source, case: Case, comment: str) -> Start | Say | None:
     )
     if served and served == labelling:
         text = comment if comment.endswith(_DELETED) else f"{comment}\n\n{_DELETED}"
-        return Say(text, unless_exists=origin.session_name(source.project.name))
+        return UpdateComment(text, unless_exists=origin.session_name(source.project.name))
     if not (issue.event_id and issue.labeller_can_write):
-        return Say(remembering(served, _NOT_A_WRITER))
-    return Start(issue, origin) if issue.text_trusted else Say(remembering(served, _MAYBE_EDITED))
+        return UpdateComment(comment_text(served, _NOT_A_WRITER))
+    return (
+        CreateSession(issue, origin)
+        if issue.text_trusted
+        else UpdateComment(comment_text(served, _MAYBE_EDITED))
+    )
 
 
-def _labelling(source: Source, issue: LabelledIssue) -> str:
+def _labelling(source: IssueSource, issue: LabelledIssue) -> str:
     return digest(source.project.name, source.repository, issue.number, issue.event_id)
 
 
-def _standing(session: AgentSession) -> tuple[str | None, ...]:
-    """Without the status's message: an issue may be public."""
+def _describe(session: AgentSession) -> tuple[str | None, ...]:
+    """Says where the session stands. It leaves out the status's message, because an issue may be public."""
     key, axis, pr = session.key, session.status.session, session.status.pr
     word = "waiting to start"
     if axis and (axis.state != SessionState.NOT_STARTED or pr.number):

@@ -1,54 +1,39 @@
-"""A project's own status."""
+"""Decides a project's own status."""
 
-from dataclasses import dataclass
 from datetime import datetime
-from decimal import Decimal
 
 from agentsession.decide.conditions import Truth, conditions_from
-from agentsession.domain.facts import Policy
-from agentsession.domain.resources.project import ForgeType, ProjectStatus, Spending
+from agentsession.decide.project.policy import project_policy
+from agentsession.domain.facts import ProjectFacts
+from agentsession.domain.resources.project import AgentProject, ForgeType, ProjectStatus, Spending
+
+_BUDGET_SPENT = "limits.dailyCostUSD is spent: new turns wait for tomorrow (UTC)"
 
 
-@dataclass(frozen=True, slots=True)
-class Health:
-    """What is wrong, if anything, and what has been spent today."""
-
-    secrets: str | None = None
-    forge: str | None = None
-    notify: str | None = None
-    spent: Decimal = Decimal(0)
-
-
-def project_status(
-    before: ProjectStatus, generation: int, policy: Policy, health: Health, now: datetime
-) -> ProjectStatus:
-    has_forge = policy.spec.forge_type != ForgeType.NONE
-    if has_forge and not (policy.default_branch or policy.forge_problem):
-        return before  # The forge has yet to answer.
-    budget = (
-        "limits.dailyCostUSD is spent: new turns wait for tomorrow (UTC)" if policy.budget_spent else None
-    )
-    truths = (
-        _truth(
-            "Ready",
-            policy.problem or policy.forge_problem,
-            "SecretMissing" if health.secrets else "ForgeFailing",
-        ),
-        *(
-            [_truth("ForgeWorking", policy.forge_problem or health.forge, "ForgeFailing")]
-            if has_forge
-            else ()
-        ),
-        *([_truth("NotifyWorking", health.notify, "NotifyFailing")] if policy.spec.notify else ()),
-        _truth("WithinBudget", budget, "DailyBudgetSpent"),
-    )
+def project_status(project: AgentProject, facts: ProjectFacts, now: datetime) -> ProjectStatus:
+    """Returns the stored status unchanged until the Secrets have been read and the forge has answered."""
+    spec, generation, policy = project.spec, project.metadata.generation, project_policy(project.spec, facts)
+    has_forge = spec.forge_type != ForgeType.NONE
+    awaits_forge = has_forge and not (policy.default_branch or policy.forge_problem or facts.secrets_problem)
+    if policy.loading or awaits_forge:
+        return project.status
+    unready_reason = "SecretMissing" if facts.secrets_problem else "ForgeFailing"
+    truths = [_unless("Ready", policy.problem or policy.forge_problem, unready_reason)]
+    if has_forge:
+        truths.append(
+            _unless("ForgeWorking", facts.forge_problem or facts.forge_request_problem, "ForgeFailing")
+        )
+    if spec.notify:
+        truths.append(_unless("NotifyWorking", facts.notify_problem, "NotifyFailing"))
+    truths.append(_unless("WithinBudget", _BUDGET_SPENT if policy.budget_spent else None, "DailyBudgetSpent"))
     return ProjectStatus(
         observed_generation=generation,
         default_branch=policy.default_branch,
-        spending=Spending(day=now.date(), cost_usd=str(health.spent)) if health.spent else None,
-        conditions=conditions_from(truths, before.conditions, generation, now),
+        spending=Spending(day=now.date(), cost_usd=str(facts.spent_today)) if facts.spent_today else None,
+        conditions=conditions_from(truths, project.status.conditions, generation, now),
     )
 
 
-def _truth(name: str, problem: str | None, reason: str) -> Truth:
+def _unless(name: str, problem: str | None, reason: str) -> Truth:
+    """A condition that is true unless there is a problem."""
     return Truth(name, problem is None, reason if problem else name, problem or "")

@@ -7,7 +7,7 @@ import pytest
 from agentsession.domain.forge import Hint
 from agentsession.domain.limits import MAX_PROMPT
 from agentsession.domain.states import PrState
-from agentsession.lifecycle.intake import ISSUES_PER_ROUND
+from agentsession.project.intake import ISSUES_PER_ROUND
 from tests.fakes.wire import Fault
 from tests.fakes.world import key
 

@@ -21,7 +21,7 @@ def test_a_refusal_lasts_while_it_is_tried_and_lapses_once_its_session_is_gone(w
         assert message(working, "ForgeWorking") == "no pull requests"
 
     working.delete()
-    working.run(310)
+    working.run(3)
     assert message(working, "ForgeWorking") == ""
 
 
@@ -33,7 +33,9 @@ def test_a_secret_that_may_not_be_read_is_named_and_spoils_no_working_credential
         patch.setattr(FakeStore, "secret", secret)
         world.apply_project("new")
         world.run(70)
-        assert message(world, "Ready", "new") == "A Secret of AgentProject new can't be read: forbidden"
+        assert message(world, "Ready", "new") == (
+            "Secret git (spec.repository.secretName of AgentProject new) can't be read: forbidden"
+        )
         assert message(world, "Ready") == ""
 
     world.run(10)

@@ -4,7 +4,7 @@ from agentsession.domain.forge import Issue, opened_for
 from agentsession.domain.protocol.conversation import Work
 from agentsession.domain.resources.status import PrAxis, Result, SessionStatus
 from agentsession.domain.text import Redactor
-from agentsession.session.proposal import propose
+from agentsession.session.pull_request_text import new_pull_request
 from tests.decide.given import project, session, table
 
 ISSUE = Issue(412, "Totals are off", "By a cent.", "https://github.com/acme/shop/issues/412")
@@ -16,7 +16,9 @@ def proposal(issue_found=None, options=None, subject="Round half up", summary="F
         work=Work(subject=subject), result=Result(summary=summary), pr=PrAxis(number=earlier)
     )
     settings = project(pullRequest=options or {})
-    return propose(session(**spec).replace(status=status), settings, "main", issue_found, Redactor([SECRET]))
+    return new_pull_request(
+        session(**spec).replace(status=status), settings, "main", issue_found, Redactor([SECRET])
+    )
 
 
 @table(

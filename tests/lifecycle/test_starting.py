@@ -10,7 +10,13 @@ def test_a_launch_takes_a_claim_a_pod_and_three_statuses_and_reads_nothing(world
 
     assert world.state() == "working/task_in_progress"
     forge_and_link = {"read": 1, "send": 1}
-    assert world.wire.calls == {"ensure": 1, "start_agent": 1, "write_status": 3, **forge_and_link}
+    assert world.wire.calls == {
+        "ensure": 1,
+        "mark_used": 1,
+        "start_agent": 1,
+        "write_status": 3,
+        **forge_and_link,
+    }
     assert [event.reason for _, event in world.cluster.events] == ["Working"]
 
 
@@ -41,7 +47,7 @@ def test_a_pod_that_the_watch_has_not_shown_is_not_made_twice(world):
     world.node.paused = True
     world.run(1)
     first = world.pod().uid
-    del world.lifecycle.cache.entries[key("task")].pods[world.pod().name]
+    world.lifecycle.cache.get(key("task")).pods.clear()
 
     world.edit()
     world.run(1)

@@ -1,4 +1,4 @@
-"""One project's trouble is its own. Time is virtual, so "no later" is exact."""
+"""A failing project delays no other. Time is virtual, so "no later" is exact."""
 
 import asyncio
 
@@ -36,11 +36,11 @@ def seconds_to_a_pull_request(world, name):
 def test_a_project_in_trouble_with_many_sessions_delays_no_other(world, monkeypatch, method, trouble):
     alone, call, troubled = seconds_to_a_pull_request(world, "alone"), Wire.call, []
 
-    async def call_or_fail(wire, function, error, *arguments, **keywords):
+    async def call_or_fail(wire, function, error, latency, *arguments, **keywords):
         if function.__name__ == method and "broken" in str(arguments):
             troubled.append(arguments)
             await trouble()
-        return await call(wire, function, error, *arguments, **keywords)
+        return await call(wire, function, error, latency, *arguments, **keywords)
 
     monkeypatch.setattr(Wire, "call", call_or_fail)
     world.cluster.secrets["broken"] = {"token": "git-token-2"}

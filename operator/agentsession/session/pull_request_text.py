@@ -1,4 +1,4 @@
-"""The pull request that a session opens."""
+"""Writes the title and body of the pull request that a session opens."""
 
 from agentsession.domain.forge import Issue, NewPullRequest, signature
 from agentsession.domain.resources.project import ProjectSpec
@@ -9,7 +9,7 @@ _MAX_TITLE = 120
 _MAX_TASK = 10_000
 
 
-def propose(
+def new_pull_request(
     session: AgentSession, project: ProjectSpec, base_branch: str, issue: Issue | None, redact: Redactor
 ) -> NewPullRequest:
     spec, status, options = session.spec, session.status, project.pull_request

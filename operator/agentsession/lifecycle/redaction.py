@@ -1,0 +1,34 @@
+"""Removes a project's secrets from what comes out of a pod, before any of it can reach a status.
+
+The runner redacts the secrets that it holds itself. The agent may have got hold of others.
+"""
+
+from dataclasses import replace
+
+from agentsession.domain.facts import Link, Pod
+from agentsession.domain.protocol.conversation import MAX_NOTE, MAX_SUMMARY
+from agentsession.domain.text import Redactor, clip
+
+
+def redacted_pod(pod: Pod, redact: Redactor) -> Pod:
+    return replace(pod, death=replace(pod.death, message=redact(pod.death.message))) if pod.death else pod
+
+
+def redacted_link(link: Link, redact: Redactor) -> Link:
+    report = link.report
+    if report is None:
+        return link
+
+    def note(text: str) -> str:
+        return clip(redact(text), MAX_NOTE)
+
+    turn, request, work = report.turn, report.request, report.work
+    report = report.replace(
+        message=note(report.message),
+        turn=turn and turn.replace(summary=clip(redact(turn.summary), MAX_SUMMARY)),
+        request=request and request.replace(title=note(request.title)),
+        work=work.replace(
+            subject=note(work.subject), uncommitted=note(work.uncommitted), push_error=note(work.push_error)
+        ),
+    )
+    return replace(link, report=report)

@@ -1,0 +1,3 @@
+from tests.lifecycle.conftest import in_review, working, world
+
+__all__ = ["in_review", "working", "world"]
