@@ -14,7 +14,7 @@ from agentsession.domain.resources.meta import Metadata
 from agentsession.domain.resources.project import AgentProject
 from agentsession.domain.resources.schema import in_bytes
 from agentsession.domain.resources.session import AgentSession
-from agentsession.ports import ConflictError, CreateRefusedError
+from agentsession.ports import ConflictError, CreateRefusedError, PortError
 from tests.fakes.agent import Volume
 
 _INSTALL = Install("agent-image", "IfNotPresent", (), {})
@@ -29,7 +29,7 @@ class Cluster:
         """The name of the claim that each pod mounts, by the pod's UID."""
         self.unseen = deque()
         """Changes that the watch has yet to deliver: key, object, and whether it was deleted."""
-        self.refusal = None
+        self.refusal, self.forbids_secrets = None, False
         self.witness = lambda what, *details: None
         """Is called with each of the operator's changes, before that takes effect."""
 
@@ -110,6 +110,8 @@ class FakeStore:
         )
 
     def secret(self, key):
+        if self._cluster.forbids_secrets:
+            raise PortError("forbidden")
         return self._cluster.secrets.get(key.name)
 
     def share_token(self, project, token):

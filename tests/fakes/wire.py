@@ -35,6 +35,12 @@ class Wire:
         self.dead = False
         self._random = Random(0)
 
+    def after_restart(self):
+        """The next run's wire. The network's faults outlast the operator."""
+        wire = Wire()
+        wire.faults, wire.retries_for, wire.in_flight_for = self.faults, self.retries_for, self.in_flight_for
+        return wire
+
     def to(self, target, error=PortError, latency=IN_CLUSTER):
         return _Remote(self, target, error, latency)
 

@@ -178,8 +178,8 @@ class World(logging.Handler):
 
     async def _start_operator(self):
         await self._stop_operator()
-        faults, wire, cache, cluster = self.wire.faults, Wire(), Cache(), self.cluster
-        self.wire, wire.faults, self._messenger = wire, faults, FakeMessenger(self.node, cache, self.now)
+        wire, cache, cluster = self.wire.after_restart(), Cache(), self.cluster
+        self.wire, self._messenger = wire, FakeMessenger(self.node, cache, self.now)
         ports = Ports(
             store=wire.to(FakeStore(cluster)),
             runtime=wire.to(FakeRuntime(cluster)),

@@ -1,12 +1,31 @@
-"""What must hold whatever happens. Each is judged against the fake world's truth, not the operator's."""
+"""The invariants of docs/architecture.md, judged by the fakes and not by what the operator believes."""
 
+from collections import Counter
 from datetime import timedelta
 
 from agentsession.domain.facts import Role
 from agentsession.domain.read_model.display import display_word
-from agentsession.domain.states import STICKY, SessionState
+from agentsession.domain.resources.status import SessionStatus
+from agentsession.domain.states import STICKY
 
 DEATHS = ("crashed", "out_of_memory", "disrupted", "pod_gone")
+_QUEUED = "project_missing queued awaiting_branch awaiting_dependency daily_budget_spent"
+_STARTING = """spawn_requested waking relaunching restored project_not_ready forge_unavailable earlier_pod
+    quota_exceeded pod_refused unschedulable image_unavailable pod_starting cloning clone_failed setup
+    setup_failed agent_starting start_failed node_unreachable"""
+_IN_DOUBT = "probe_failure node_unreachable pod_stopping agent_process_exited"
+REASONS = {
+    "not_started": f"{_QUEUED} {_STARTING}",
+    "working": "task_in_progress fixing_ci resolving_review resolving_conflicts",
+    "idle": """turn_ended no_changes unsaved_work push_failed pr_not_opened suspended held
+        merged_waiting_decision pr_closed""",
+    "needs_input": "permission_requested",
+    "stuck": f"{_STARTING} {_IN_DOUBT} no_progress pr_stalled limit_reached push_failed pr_not_opened",
+    "detecting": f"{_IN_DOUBT} runtime_lost",
+    "done": "turn_complete mergeable nothing_to_change",
+    "terminated": "manually_killed auto_cleanup pr_merged error_in_process runtime_lost agent_process_exited",
+}
+"""The reasons that each state can have in the world of the fakes."""
 
 
 class Invariants:
@@ -18,16 +37,18 @@ class Invariants:
     def check(self):
         for volume in self._world.cluster.volumes.values():
             self._every_message_once(volume.deliveries)
+        writers = Counter(id(runner.volume) for runner in self._world.node.runners.values())
+        self._expect(max(writers.values(), default=0) <= 1, "never two agents on one volume")
         assert not self.broken, self.broken
 
     def _expect(self, holds, name):
-        """The lifecycle would catch an exception, and carry on."""
+        """Records a broken invariant. An exception would not do, because the lifecycle catches it."""
         if not holds:
             self.broken.append(name)
 
     def _on_status(self, session, after):
         before, axis = session.status, after.session
-        self._expect(axis.state in list(SessionState), "1: only canonical states are stored")
+        self._state_is_canonical(after)
         if axis.state == "terminated" and not before.ended and before.session:
             self._only_decide_declares_death(session, after)
         if after.runtime.reason in DEATHS:
@@ -47,6 +68,15 @@ class Invariants:
         rivals = [other for other in self._world.cluster.sessions.values() if other.key != session.key]
         shared = any(other.status.holds_branch and other.branch == session.branch for other in rivals)
         self._expect(not (after.holds_branch and shared), "two live sessions share a branch")
+
+    def _state_is_canonical(self, status):
+        axis = status.session
+        self._expect(axis.reason in REASONS.get(axis.state, "").split(), "1: the reason belongs to the state")
+        self._expect(
+            SessionStatus.model_validate(status.to_json()) == status, "1: the status is stored whole"
+        )
+        has_turn = status.mid_turn or (status.activity and status.activity.state == "active")
+        self._expect(axis.state != "working" or has_turn, "1: only a session with a turn is working")
 
     def _only_decide_declares_death(self, session, after):
         reason = after.session.reason
@@ -84,7 +114,6 @@ class Invariants:
     def _on_pod(self, key, pod):
         cluster = self._world.cluster
         others = [(at, each) for (at, _), each in cluster.pods.items() if each.role == Role.AGENT]
-        self._expect(all(at != key for at, _ in others), "never two pods")
         owned = [
             at
             for at, each in others

@@ -45,7 +45,7 @@ def test_a_restart_writes_nothing(in_review):
 def test_a_pod_that_the_watch_has_not_shown_is_not_made_twice(world):
     world.apply()
     world.node.paused = True
-    world.run(1)
+    world.run(2)
     first = world.pod().uid
     world.lifecycle.cache.get(key("task")).pods.clear()
 
@@ -117,3 +117,40 @@ def test_a_rotated_secret_takes_effect_between_turns_and_keeps_the_conversation(
     world.run(5)
     assert world.pod().uid != first
     assert [(bool(each.brief), each.text) for each in world.deliveries()] == [(True, ""), (False, "<m1>")]
+
+
+def test_a_setup_secret_that_is_added_after_setup_has_failed_reaches_the_session(world):
+    world.apply_project(setup={"once": "npm ci"})
+    world.node.paused = True
+    world.apply()
+    world.run(2)
+    world.cluster.volumes[world.claim().uid].setup_needs_secret = True
+    world.node.paused = False
+    world.run(10)
+    assert world.state() == "not_started/setup_failed"
+
+    world.cluster.secrets["registry"] = {"NPM_TOKEN": "a-registry-token"}
+    world.apply_project(setup={"once": "npm ci", "secretName": "registry"})
+    world.run(10)
+    assert world.state() == "working/task_in_progress"
+
+
+def test_a_claim_is_marked_as_used_before_its_agent_gets_the_task(world):
+    world.wire.retries_for["mark_used"] = 20
+    world.apply()
+    world.run(15)
+    assert (world.claim().pristine, world.deliveries()) == (True, [])
+
+    world.run(10)
+    assert (world.claim().pristine, len(world.deliveries())) == (False, 1)
+
+
+def test_a_pod_that_was_refused_is_tried_again_as_soon_as_the_project_is_edited(world):
+    world.cluster.refusal = Refusal(Cause(Reason.QUOTA_EXCEEDED, "exceeded quota: memory"))
+    world.apply()
+    world.run(65)
+
+    world.cluster.refusal = None
+    world.apply_project(resources={"limits": {"memory": "1Gi"}})
+    world.run(2)
+    assert world.pod()

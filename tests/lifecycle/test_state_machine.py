@@ -43,7 +43,7 @@ class Sessions(RuleBasedStateMachine):
     def __init__(self):
         super().__init__()
         self.world, self.numbers = World(), count()
-        self.judge = Invariants(self.world, LIMITS)
+        self.invariants = Invariants(self.world, LIMITS)
         self.rearmings = Counter()
 
     @initialize(with_pull_request=st.booleans())
@@ -100,7 +100,11 @@ class Sessions(RuleBasedStateMachine):
                 self.world.end_turn(name, commit=act != "nothing", dirty=act == "dirty", push=push)
         self.world.run(pause)
 
-    @rule(name=names, mishap=st.sampled_from(["deleted", "oom", "agent dies", "link flips"]), pause=pauses)
+    @rule(
+        name=names,
+        mishap=st.sampled_from(["deleted", "oom", "agent dies", "link flips", "node flips"]),
+        pause=pauses,
+    )
     def a_pod_suffers(self, name, mishap, pause):
         world = self.world
         if runner := world.runner(name):
@@ -110,6 +114,8 @@ class Sessions(RuleBasedStateMachine):
                 world.node.kill(key(name), world.pod(name), RuntimeReason.OUT_OF_MEMORY)
             elif mishap == "agent dies":
                 runner.agent_alive = False
+            elif mishap == "node flips":
+                world.node.cut_off ^= {world.pod(name).uid}
             else:
                 runner.reachable = not runner.reachable
         world.run(pause)
@@ -137,8 +143,8 @@ class Sessions(RuleBasedStateMachine):
         world.run(pause)
 
     @rule(name=names, commits=st.booleans(), news=st.sampled_from(["failed", "comment"]))
-    def it_goes_round_and_round(self, name, commits, news):
-        """Chance alone seldom spends a budget."""
+    def the_same_problem_comes_back(self, name, commits, news):
+        """Repeats one problem, because random steps seldom use up a reaction's attempts."""
         for _ in range(4):
             self.the_agent_acts(name, "commit" if commits else "nothing", 1)
             self.the_forge_moves(name, news, 2)
@@ -148,10 +154,12 @@ class Sessions(RuleBasedStateMachine):
         self.world.wire.faults.extend([*[Fault.NONE] * after, fault])
 
     @rule(
-        what=st.sampled_from(["operator", "watch", "kubelet", "forge", "receiver", "quota", "project"]),
+        what=st.sampled_from(
+            ["operator", "watch", "kubelet", "forge", "receiver", "quota", "secrets", "project"]
+        ),
         pause=pauses,
     )
-    def something_breaks_or_mends(self, what, pause):
+    def something_breaks_or_recovers(self, what, pause):
         world, cluster = self.world, self.world.cluster
         match what:
             case "operator":
@@ -166,6 +174,9 @@ class Sessions(RuleBasedStateMachine):
                 world.notifier.broken = not world.notifier.broken
             case "quota":
                 cluster.refusal = None if cluster.refusal else Refusal(Cause(Reason.QUOTA_EXCEEDED, "quota"))
+            case "secrets":
+                cluster.forbids_secrets = not cluster.forbids_secrets
+                world.apply_project(**PROJECT)
             case _ if cluster.projects:
                 cluster.remove(key("shop"), cluster.projects[key("shop")])
             case _:
@@ -174,7 +185,7 @@ class Sessions(RuleBasedStateMachine):
 
     @invariant()
     def the_invariants_hold(self):
-        self.judge.check()
+        self.invariants.check()
 
     @invariant()
     def no_budget_is_exceeded(self):
@@ -189,27 +200,29 @@ class Sessions(RuleBasedStateMachine):
     def teardown(self):
         try:
             if self.world.lifecycle:
-                self._mend_everything()
+                self._repair_everything()
                 sessions = list(filter(self.world.session, SESSIONS))
                 for name in sessions:
                     self.the_forge_moves(name, "comment", 2)
-                self._mend_everything()
+                self._repair_everything()
                 for name in sessions:
-                    self._nothing_owed_is_lost(name)
+                    self._nothing_is_lost(name)
                     self.world.delete(name)
                 self.world.run(15)
-                self.judge.check()
+                self.invariants.check()
                 for claim in self.world.cluster.claims.values():
                     unsaved = self.world.cluster.volumes[claim.uid].unsaved
                     assert unsaved or claim.retention.inspection_failed, "what is proven saved is reclaimed"
         finally:
             self.world.shut_down()
 
-    def _mend_everything(self):
+    def _repair_everything(self):
         world = self.world
         world.watch_lags = world.node.paused = world.notifier.broken = False
         world.forge.trouble = world.cluster.refusal = None
         world.wire.faults.clear()
+        world.node.cut_off.clear()
+        world.cluster.forbids_secrets = False
         world.apply_project(**PROJECT)
         for runner in world.node.runners.values():
             runner.reachable = True
@@ -233,11 +246,15 @@ class Sessions(RuleBasedStateMachine):
             quiet_for is None or quiet_for.total_seconds() > 4
         )
 
-    def _nothing_owed_is_lost(self, name):
+    def _nothing_is_lost(self, name):
         session, pull = self.world.session(name), self.world.pull(name)
         status = session.status
         assert status.observed_generation == session.metadata.generation, "converged"
         assert status.session.state != "detecting", "converged"
+        runner = self.world.runner(name)
+        is_working = runner is not None and runner.activity == "active"
+        assert (status.session.state == "working") == is_working, "the state is true"
+        assert (session.spec.state == "Killed") <= status.ended, "a kill is obeyed"
         assert not status.outbox, "every notice arrives"
         if session.spec.state != "Running" or status.session.state != "idle":
             return

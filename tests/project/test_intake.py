@@ -15,11 +15,11 @@ ROUND = 16
 
 
 def take_in(world, *numbers, **spec):
-    """Gives the names of the sessions after one round."""
+    """Labels these issues, and returns the names of the sessions after one round."""
     for number in numbers:
         world.forge.label(number)
     world.apply_project(intake={"label": "agent"}, **spec)
-    world.run()
+    world.run(9)
     return [each.name for each in world.cluster.sessions]
 
 

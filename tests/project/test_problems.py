@@ -1,8 +1,9 @@
-"""A project's conditions name what is wrong for as long as it is, and no longer."""
+"""A project says what is wrong for as long as that lasts, and its sessions obey all the while."""
 
-from agentsession.ports import ForgeError, PortError
-from tests.fakes.cluster import FakeStore
-from tests.fakes.world import key
+import pytest
+
+from agentsession.ports import ForgeError
+from tests.fakes.world import PROJECT, key
 
 
 def message(world, condition, project="shop"):
@@ -25,18 +26,109 @@ def test_a_refusal_lasts_while_it_is_tried_and_lapses_once_its_session_is_gone(w
     assert message(working, "ForgeWorking") == ""
 
 
-def test_a_secret_that_may_not_be_read_is_named_and_spoils_no_working_credential(world, monkeypatch):
-    def secret(self, key):
-        raise PortError("forbidden")
+def test_a_secret_that_may_not_be_read_is_named_and_spoils_no_working_credential(world):
+    world.cluster.forbids_secrets = True
+    world.apply_project("new")
+    world.run(70)
+    assert message(world, "Ready", "new") == (
+        "Secret git (spec.repository.secretName of AgentProject new) can't be read: forbidden"
+    )
+    assert message(world, "Ready") == ""
 
-    with monkeypatch.context() as patch:
-        patch.setattr(FakeStore, "secret", secret)
-        world.apply_project("new")
-        world.run(70)
-        assert message(world, "Ready", "new") == (
-            "Secret git (spec.repository.secretName of AgentProject new) can't be read: forbidden"
-        )
-        assert message(world, "Ready") == ""
-
+    world.cluster.forbids_secrets = False
     world.run(10)
     assert message(world, "Ready", "new") == ""
+
+
+def forbid_secrets(world):
+    world.cluster.forbids_secrets = True
+    world.apply_project(limits={"running": 5})
+
+
+def hang_on_secrets(world):
+    world.wire.retries_for["secret"] = 10_000
+    world.apply_project(limits={"running": 5})
+
+
+def restart_and_hang_on_secrets(world):
+    world.wire.retries_for["secret"] = 10_000
+    world.crash()
+
+
+def mistype_the_url(world):
+    world.apply_project(repository=PROJECT["repository"] | {"url": "https://[forge.example/acme/shop"})
+
+
+def hang_on_the_projects_status(world):
+    world.wire.retries_for["write_project_status"] = 10_000
+    world.apply_project(limits={"running": 5})
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        forbid_secrets,
+        hang_on_secrets,
+        restart_and_hang_on_secrets,
+        mistype_the_url,
+        hang_on_the_projects_status,
+    ],
+)
+@pytest.mark.parametrize(
+    ("wish", "state"), [("Killed", "terminated/manually_killed"), ("Suspended", "idle/suspended")]
+)
+def test_no_fault_of_a_project_keeps_its_session_from_stopping(working, fault, wish, state):
+    fault(working)
+    working.run(2)
+    working.edit(state=wish)
+    working.run(2)
+
+    assert (working.state(), working.runner()) == (state, None)
+
+
+def test_a_project_that_is_edited_while_a_secret_cannot_be_read_says_so_and_its_sessions_go_on(working):
+    forbid_secrets(working)
+    working.apply("second")
+    working.end_turn()
+    working.send("m1")
+    working.run(8)
+
+    project = working.cluster.projects[key("shop")]
+    assert project.status.observed_generation == project.metadata.generation
+    assert message(working, "Ready").endswith("can't be read: forbidden")
+    assert (working.deliveries()[-1].text, working.status().pr.state) == ("<m1>", "open")
+    assert working.state("second") == "not_started/project_not_ready"
+
+    working.cluster.forbids_secrets = False
+    working.run(10)
+    assert (message(working, "Ready"), working.state("second")) == ("", "working/task_in_progress")
+
+
+def test_a_bug_in_connecting_to_the_forge_shows_on_the_project(working, monkeypatch):
+    def connect(target, error, latency):
+        raise ValueError("the key is abc")
+
+    monkeypatch.setattr(working.wire, "to", connect)
+    monkeypatch.setattr(working, "emit", lambda record: None)
+    working.apply_project(pullRequest={"draft": True})
+    working.run()
+
+    assert message(working, "Ready") == "an internal error: see the operator's log"
+
+
+def test_one_sessions_success_does_not_hide_anothers_failure(world):
+    def open_only_second(new):
+        if "second" not in new.branch:
+            raise ForgeError("no pull requests")
+        return open_it(new)
+
+    open_it, world.forge.open = world.forge.open, open_only_second
+    for name in ("task", "second"):
+        world.apply(name)
+    world.run()
+    world.end_turn()
+    world.run(200)
+    world.end_turn("second")
+    world.run(4)
+
+    assert (world.status("second").pr.state, message(world, "ForgeWorking")) == ("open", "no pull requests")

@@ -1,0 +1,233 @@
+"""Effects as desired state, through the whole lifecycle: what is no longer wanted does not happen."""
+
+import pytest
+
+from agentsession.domain.facts import Cause, Refusal
+from agentsession.domain.names import OUTCOME, READ_REQUEST
+from agentsession.domain.states import PrState, Reason
+from agentsession.ports import ForgeError, PortError
+from tests.fakes.cluster import FakeWorkspace
+from tests.fakes.world import key
+
+POLL = 17
+AUTO_MERGE = {"reactions": {"approved-and-green": {"action": "auto-merge"}}}
+
+
+def remove_project(world):
+    world.cluster.remove(key("shop"), world.cluster.projects[key("shop")])
+
+
+def while_a_log_is_fetched(world):
+    """Leaves the operator at the start of a fetch that takes 25 seconds. No poll or webhook will follow."""
+    world.wire.in_flight_for["log_excerpt"] = 25
+    world.check("failed")
+    while not world.wire.calls["log_excerpt"]:
+        world.run(1)
+    world.apply_project(timing={"pollEvery": "1h"})
+
+
+@pytest.mark.parametrize(
+    "meanwhile",
+    [
+        pytest.param(lambda world: world.forge.change(1, state=PrState.MERGED), id="merged"),
+        pytest.param(lambda world: world.forge.change(1, state=PrState.CLOSED), id="closed"),
+        pytest.param(lambda world: world.check("passed"), id="a rerun passes"),
+        pytest.param(lambda world: world.edit(state="Held"), id="held"),
+        pytest.param(
+            lambda world: world.apply_project(reactions={"ci-failed": {"action": "none"}}), id="switched off"
+        ),
+    ],
+)
+def test_a_failed_check_is_not_sent_if_it_stops_mattering_while_its_log_is_fetched(in_review, meanwhile):
+    while_a_log_is_fetched(in_review)
+    meanwhile(in_review)
+    in_review.run(60)
+
+    assert (len(in_review.deliveries()), len(in_review.forge.pulls)) == (1, 1)
+
+
+def test_a_slow_log_is_fetched_once_and_sent_whatever_else_wakes_the_session(in_review):
+    in_review.forge.logs["ci"] = "the slow log"
+    while_a_log_is_fetched(in_review)
+    for number in range(30):
+        in_review.edit(requestedBy=f"dev{number}")
+        in_review.run(1)
+
+    assert [("> the slow log" in each.text) for each in in_review.deliveries()] == [False, True]
+    assert in_review.wire.calls["log_excerpt"] == 1
+
+
+def test_a_persons_message_does_not_wait_for_a_slow_log(in_review):
+    while_a_log_is_fetched(in_review)
+    in_review.send("m1")
+    in_review.run(2)
+
+    assert in_review.deliveries()[-1].text == "<m1>"
+
+
+def while_a_merge_is_retried(world):
+    world.apply_project(**AUTO_MERGE)
+    world.wire.retries_for["merge"] = 40
+    world.check("passed")
+    world.forge.change(1, approved_commits=frozenset({world.pull().head_sha}))
+    while not world.wire.calls["merge"]:
+        world.run(1)
+
+
+@pytest.mark.parametrize(
+    "meanwhile",
+    [
+        pytest.param(lambda world: world.edit(state="Killed"), id="killed"),
+        pytest.param(lambda world: world.edit(state="Suspended"), id="suspended"),
+        pytest.param(lambda world: world.edit(state="Held"), id="held"),
+        pytest.param(lambda world: world.delete(), id="deleted"),
+        pytest.param(lambda world: world.send("m1"), id="a message"),
+        pytest.param(lambda world: world.apply_project(), id="auto-merge is switched off"),
+        pytest.param(remove_project, id="the project is deleted"),
+        pytest.param(
+            lambda world: world.forge.change(1, approved_commits=frozenset()), id="approval withdrawn"
+        ),
+    ],
+)
+def test_a_merge_that_is_still_being_retried_is_cancelled(in_review, meanwhile):
+    while_a_merge_is_retried(in_review)
+    meanwhile(in_review)
+    in_review.run(60)
+
+    assert in_review.forge.pulls[1].state == PrState.OPEN
+
+
+def test_a_kill_cancels_a_merge_even_while_the_status_cannot_be_written(in_review):
+    while_a_merge_is_retried(in_review)
+    in_review.wire.retries_for["write_status"] = 100
+    in_review.edit(state="Killed")
+    in_review.run(60)
+
+    assert in_review.forge.pulls[1].state == PrState.OPEN
+
+
+def test_a_slow_merge_is_not_restarted_by_other_passes(in_review):
+    while_a_merge_is_retried(in_review)
+    for number in range(45):
+        in_review.edit(requestedBy=f"dev{number}")
+        in_review.run(1)
+
+    assert (in_review.status().pr.state, in_review.wire.calls["merge"]) == ("merged", 1)
+
+
+def test_a_refused_merge_backs_off_and_is_reported_once(in_review, monkeypatch):
+    def merge(number, head_sha, method):
+        raise ForgeError("The token may not merge")
+
+    monkeypatch.setattr(in_review.forge, "merge", merge)
+    while_a_merge_is_retried(in_review)
+    in_review.wire.retries_for.clear()
+    in_review.run(600)
+
+    assert 5 < in_review.wire.calls["merge"] < 15
+    assert in_review.notifier.titles == ["team/task: Pull request #1 is ready to merge"]
+
+
+def test_no_pull_request_is_opened_for_a_session_that_is_killed_while_its_issue_is_fetched(world):
+    world.apply(issue=7)
+    world.run(4)
+    world.wire.in_flight_for["issue"] = 20
+    world.end_turn()
+    world.run(5)
+    world.edit(state="Killed")
+    world.run(60)
+
+    assert (world.wire.calls["issue"], world.forge.pulls) == (2, {})
+
+
+def test_a_pull_request_is_opened_even_if_the_next_turn_begins_meanwhile(working):
+    working.wire.retries_for["open"] = 10
+    working.end_turn()
+    working.run(2)
+    working.send("m1")
+    working.run(12)
+
+    assert (working.state(), working.status().pr.state) == ("working/task_in_progress", "open")
+
+
+def test_a_refused_pod_holds_up_no_other_effect_of_a_restored_session(in_review):
+    in_review.edit(state="Killed")
+    in_review.run(10)
+    assert OUTCOME in in_review.session().metadata.annotations
+
+    in_review.cluster.refusal = Refusal(Cause(Reason.QUOTA_EXCEEDED, "exceeded quota: pods"))
+    in_review.edit(state="Running")
+    in_review.run(10)
+
+    assert in_review.state() == "not_started/quota_exceeded"
+    assert OUTCOME not in in_review.session().metadata.annotations
+    assert in_review.claim().retention is None
+
+
+def test_a_refused_reader_is_not_taken_for_a_refused_agent(working):
+    working.cluster.refusal = Refusal(Cause(Reason.POD_REFUSED, "no readers"), permanent=True)
+    session = working.session()
+    metadata = session.metadata.replace(annotations={READ_REQUEST: "1"})
+    working.cluster.put(key("task"), session.replace(metadata=metadata))
+    working.edit(state="Killed")
+    working.run(1)
+    working.cluster.refusal = None
+    working.run(60)
+
+    assert working.status().workspace.read_request == "1"
+
+
+def test_a_claim_that_cannot_be_annotated_keeps_no_pod_from_stopping(working, monkeypatch):
+    def set_retention(self, key, claim, retention):
+        raise PortError("the webhook denies it")
+
+    monkeypatch.setattr(FakeWorkspace, "set_retention", set_retention)
+    working.edit(state="Killed")
+    working.run(60)
+
+    assert (working.pod(), working.wire.calls["start_inspection"]) == (None, 0)
+
+
+def test_a_session_is_killed_at_once_while_the_request_for_its_pod_hangs(world):
+    world.wire.in_flight_for["start_agent"] = 15
+    world.apply()
+    world.run(3)
+    world.edit(state="Killed")
+    world.run(1)
+    assert world.state() == "terminated/manually_killed"
+
+    world.run(20)
+    assert world.pod() is None
+
+
+def test_a_deletion_that_arrives_after_a_restore_takes_no_claim(in_review):
+    claim = in_review.claim().uid
+    in_review.apply_project(workspace={"retainFor": "0s"})
+    in_review.wire.in_flight_for["delete"] = 14
+    in_review.edit(state="Killed")
+    while not in_review.wire.calls["delete"]:
+        in_review.run(1)
+
+    in_review.edit(state="Running")
+    in_review.send("m1")
+    in_review.run(20)
+    assert (in_review.claim().uid, in_review.claim().terminating) == (claim, False)
+    assert in_review.state() == "working/task_in_progress"
+
+
+def test_an_event_about_an_effect_is_recorded_once_it_has_succeeded(in_review, monkeypatch):
+    def delete(self, key, claim):
+        raise PortError("the webhook denies it")
+
+    def reclaimed():
+        return [event for _, event in in_review.cluster.events if event.reason == "WorkspaceReclaimed"]
+
+    in_review.apply_project(workspace={"retainFor": "0s"})
+    with monkeypatch.context() as patch:
+        patch.setattr(FakeWorkspace, "delete", delete)
+        in_review.edit(state="Killed")
+        in_review.run(30)
+        assert not reclaimed()
+
+    in_review.run(40)
+    assert (len(reclaimed()), in_review.claim()) == (1, None)
