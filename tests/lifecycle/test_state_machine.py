@@ -43,7 +43,7 @@ class Sessions(RuleBasedStateMachine):
     def __init__(self):
         super().__init__()
         self.world, self.numbers = World(), count()
-        self.invariants = Invariants(self.world, LIMITS)
+        self.checker = Invariants(self.world, LIMITS)
         self.rearmings = Counter()
 
     @initialize(with_pull_request=st.booleans())
@@ -185,7 +185,7 @@ class Sessions(RuleBasedStateMachine):
 
     @invariant()
     def the_invariants_hold(self):
-        self.invariants.check()
+        self.checker.check()
 
     @invariant()
     def no_budget_is_exceeded(self):
@@ -209,7 +209,7 @@ class Sessions(RuleBasedStateMachine):
                     self._nothing_is_lost(name)
                     self.world.delete(name)
                 self.world.run(15)
-                self.invariants.check()
+                self.checker.check()
                 for claim in self.world.cluster.claims.values():
                     unsaved = self.world.cluster.volumes[claim.uid].unsaved
                     assert unsaved or claim.retention.inspection_failed, "what is proven saved is reclaimed"

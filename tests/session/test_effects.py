@@ -216,7 +216,7 @@ def test_a_deletion_that_arrives_after_a_restore_takes_no_claim(in_review):
 
 
 def test_an_event_about_an_effect_is_recorded_once_it_has_succeeded(in_review, monkeypatch):
-    def delete(self, key, claim):
+    def delete(self, key, claim, *, if_unchanged=True):
         raise PortError("the webhook denies it")
 
     def reclaimed():
