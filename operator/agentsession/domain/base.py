@@ -1,4 +1,4 @@
-"""What every stored or transmitted value shares: immutability, camel-case JSON, and durations."""
+"""The base class of every stored or transmitted value, and the field type for durations."""
 
 from datetime import timedelta
 from typing import Annotated, Any, Self
@@ -12,6 +12,8 @@ Json = dict[str, Any]
 
 
 class Model(BaseModel):
+    """An immutable value whose JSON has camelCase keys."""
+
     model_config = ConfigDict(
         frozen=True,
         alias_generator=to_camel,
@@ -21,11 +23,11 @@ class Model(BaseModel):
     )
 
     def model_post_init(self, context: object, /) -> None:
-        # Nothing asks which fields were given, and that record would be half of a session's memory.
+        # Drop pydantic's record of which fields were set: nothing reads it, and it doubles a session's size.
         self.model_fields_set.clear()
 
     def replace(self, **changes: object) -> Self:
-        """A copy with some fields replaced."""
+        """Returns a copy with some fields replaced. The new values are not validated."""
         assert changes.keys() <= self.__dict__.keys(), f"no such field among {list(changes)}"
         return self.model_copy(update=changes)
 
@@ -34,7 +36,7 @@ class Model(BaseModel):
 
 
 def _parse_duration(value: object) -> object:
-    """Leaves any other form of a duration to pydantic."""
+    """Parses a duration such as `1h30m`. Any other value is returned as it is, for pydantic to validate."""
     parsed = parse_duration(value) if isinstance(value, str) else None
     return value if parsed is None else parsed
 

@@ -1,4 +1,4 @@
-"""What a forge knows, in words that are the same for every forge."""
+"""Pull requests, checks, reviews and issues, in a form that is the same for every forge."""
 
 import re
 from dataclasses import dataclass
@@ -14,11 +14,13 @@ MAX_LOG_EXCERPT = 6000
 
 
 def signature(identity: str) -> str:
-    """Hidden at the end of a pull request's body."""
+    """Returns the hidden comment at the end of a pull request's body that names the session that opened
+    it."""
     return f"<!-- agentsession opened-for {identity} -->"
 
 
 def opened_for(body: str | None) -> str:
+    """Returns the session identity from the last signature in a pull request's body, or "" if it has none."""
     signed = re.findall(signature("([-a-z0-9.]+)"), body or "")
     return signed[-1] if signed else ""
 
@@ -26,9 +28,9 @@ def opened_for(body: str | None) -> str:
 class CheckState(StrEnum):
     FAILED = auto()
     PENDING = auto()
-    """Also one that was cancelled, or that never ran."""
+    """Includes a check that was cancelled or that never ran."""
     PASSED = auto()
-    """Also one that was skipped or neutral."""
+    """Includes a check that was skipped or neutral."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,7 +46,7 @@ class Check:
 
 @dataclass(frozen=True, slots=True)
 class Feedback:
-    """A submitted review, one of its inline comments, or a comment on the conversation."""
+    """A submitted review, one of its inline comments, or a general comment on the pull request."""
 
     id: str
     author: str
@@ -66,27 +68,30 @@ class PullRequest:
     base_sha: str = ""
     base_branch: str = ""
     opened_for: str = ""
-    """The identity of the session whose signature its body has."""
+    """The identity of the session that opened it, from the signature in its body. Empty if there is none."""
     draft: bool = False
     conflicts: bool | None = None
-    """None until the forge has given an answer that can be trusted."""
+    """Whether it conflicts with its base. None until the forge has given a reliable answer."""
     checks: tuple[Check, ...] = ()
     required_check_missing: bool = False
     changes_requested: bool = False
-    """The latest review of someone with write access asks for changes."""
+    """Whether the latest review by someone with write access asks for changes."""
     approved_commits: frozenset[str] = frozenset()
-    """The commits named by the standing approvals of people with write access."""
+    """The commits that people with write access have approved, counting only approvals that still stand."""
     review_required: bool = False
-    """A review that the repository requires, or that was asked of someone, is still to come."""
+    """Whether a review is outstanding that the repository requires, or that someone was asked for."""
     merge_blocked: bool = False
-    """The forge would refuse a merge for a reason of its own, such as a branch that is behind."""
+    """Whether the forge would refuse a merge for a reason of its own, such as an out-of-date branch."""
     feedback: tuple[Feedback, ...] = ()
-    """Oldest first, the newest MAX_FEEDBACK, each body clipped to MAX_COMMENT. Only from people with write
-    access and the project's review bots; never our own comments, drafts, or approvals without words."""
+    """The newest MAX_FEEDBACK reviews and comments, oldest first, each body clipped to MAX_COMMENT.
+
+    Only those from people with write access and from the project's review bots are included. The operator's
+    own comments, draft reviews and approvals without text are left out.
+    """
 
 
 class Lookup(NamedTuple):
-    """A pull request by its number or, until that is known, by its branch."""
+    """Identifies a pull request to read: by its number if that is known, and otherwise by its branch."""
 
     branch: str
     number: int | None = None
@@ -113,37 +118,44 @@ class Issue:
 
 @dataclass(frozen=True, slots=True)
 class LabelledIssue:
-    """An open issue, and the latest time that it was given a label."""
+    """An open issue that has the intake label, with details of the last time that the label was added."""
 
     number: int
     url: str
     title: str
     body: str
     event_id: str
-    """Differs each time the label is put on. Empty, like `labelled_by`, if the forge has no record of it."""
+    """The id of the event that added the label, so it is new each time the label is added. If the forge has
+    no record of that event, this and `labelled_by` are empty."""
     labelled_at: datetime
     labelled_by: str
     labeller_can_write: bool
     text_trusted: bool
-    """The title and body are as they stood when labelled, or only people with write access can have changed
-    them since. If false, don't run it: labelling it again vouches for the text as it then is."""
+    """Whether the title and body are as they were when labelled, or can have been changed since only by
+    people with write access. If false, no session may start. Adding the label again approves the text as it
+    is then."""
 
 
 @dataclass(frozen=True, slots=True)
 class Hint:
-    """What a webhook says is worth a look. Only the forge's own answer is believed."""
+    """What a webhook says may have changed. It only prompts a read of the forge, and is never taken as
+    fact."""
 
     numbers: frozenset[int] = frozenset()
-    """Of pull requests."""
+    """Pull request numbers."""
     branches: frozenset[str] = frozenset()
-    """Head branches, or any branch that was pushed, which may be a base."""
+    """The head branches of pull requests, and any branch that was pushed, which may be a base branch."""
     commits: frozenset[str] = frozenset()
     issues: bool = False
+    """Whether an issue has changed."""
     checks_only: bool = False
-    """Any read shows that, so the discussion need not be read again."""
+    """Whether only checks have changed. A routine read shows those, so cached reviews and comments will
+    do."""
 
 
 @dataclass(frozen=True, slots=True)
 class Quota:
+    """The forge's rate limit for the project's credential, and how much of it is left."""
+
     remaining: int
     limit: int

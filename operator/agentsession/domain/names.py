@@ -12,17 +12,21 @@ MANAGER = "agentsession"
 SESSION_LABEL = f"{GROUP}/session"
 ROLE_LABEL = f"{GROUP}/role"
 
-# On a session: how it ended, for a backup that drops `.status`.
+# Annotations of a session.
+# Records how the session ended, because backups drop `.status`.
 OUTCOME = f"{GROUP}/outcome"
-# On a session: any new value asks for a reader pod, which then carries the same value.
+# Any new value requests a reader pod. The operator marks that pod with the same value.
 READ_REQUEST = f"{GROUP}/read"
-# On a claim: a `Retention` and a `Placement`.
-# The stored key stays as it was released.
+
+# Annotations of a claim.
+# Holds a `Retention`. The key is `custody` because claims from earlier releases have that key.
 RETENTION = f"{GROUP}/custody"
+# Holds a `Placement`.
 PLACEMENT = f"{GROUP}/placement"
-# On a claim that no agent has had yet, so that `setup.once` may be trusted with its Secret.
+# Every new claim has this until just before its first delivery. While it is there, no agent can have written
+# to the volume, so `setup.once` may be given its Secret.
 PRISTINE = f"{GROUP}/pristine"
-# On a claim: any new value asks for an inspection now, and for deletion if all is saved.
+# Any new value requests an inspection now, and the claim's deletion if all of its work is saved.
 CLEANUP_REQUEST = f"{GROUP}/cleanup"
 
 AGENT_CONTAINER = "agent"
@@ -35,21 +39,22 @@ VOLUME = "/workspace"
 CLONE = f"{VOLUME}/repo"
 HOME = f"{VOLUME}/home"
 SECRETS = "/var/run/agentsession"
-# Each is a mounted Secret, a file for each key. Only the gate has the first, and only `prepare` the last.
+# Where Secrets are mounted, with one file for each key. Only the `gate` container mounts GIT_SECRET, and only
+# the `setup` container mounts SETUP_SECRET.
 GIT_SECRET = f"{SECRETS}/git"
 AGENT_SECRET = f"{SECRETS}/agent"
 SETUP_SECRET = f"{SECRETS}/setup"
-# PEM certificates to trust beside the system's, if the install has any.
+# Holds the chart's `caBundle`, if it is set: PEM certificates to trust in addition to the system's.
 CA_VARIABLE = "AGENTSESSION_CA_BUNDLE"
 CONFIG_VARIABLE = "AGENTSESSION_CONFIG"
 LINK_PORT = 7420
 GATE_PORT = 7421
-# Where the gate asks the runner about each push. Like the gate's own, it is on loopback.
+# The port on which the gate asks the runner to approve each push. Like GATE_PORT, it is on loopback.
 GUARD_PORT = 7422
 
 
 class Key(NamedTuple):
-    """Names a session or a project."""
+    """The namespace and name of a session or a project."""
 
     namespace: str
     name: str

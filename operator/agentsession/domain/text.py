@@ -1,25 +1,27 @@
-"""Making other people's text safe to store and show: bounded, and free of secrets."""
+"""Helpers for text that is stored or shown: truncating, hashing, joining, quoting and redacting."""
 
 import hashlib
 import json
 import re
 from collections.abc import Iterable
 
-# Shorter values, such as `1` or `true`, are settings: hiding them would only mangle the text.
+# Shorter values, such as `1` or `true`, are settings and not secrets. Redacting them would mangle the text.
 _SHORTEST_SECRET = 8
 
 
 def clip(text: str, limit: int) -> str:
+    """Truncates the text to `limit` characters, ending it with an ellipsis if anything was cut."""
     return text if len(text) <= limit else text[: limit - 1] + "…"
 
 
 def digest(*parts: object, length: int = 10) -> str:
-    """A short, stable name for some values. Stored names depend on it: never change it."""
+    """Returns a short, stable hash of the values. Stored names depend on it, so never change the
+    algorithm."""
     return hashlib.sha256(json.dumps(parts, default=str).encode()).hexdigest()[:length]
 
 
 def camel(name: str) -> str:
-    """`ci-failed` as Kubernetes writes a reason: `CIFailed`."""
+    """Converts a name to the CamelCase of a Kubernetes reason: `ci-failed` becomes `CIFailed`."""
     return "".join(word.upper() if word in ("ci", "pr") else word.title() for word in re.split("[-_]", name))
 
 
@@ -29,11 +31,12 @@ def paragraphs(*parts: str | None) -> str:
 
 
 def quote(text: str) -> str:
+    """Formats the text as a Markdown block quote."""
     return "\n".join(f"> {line}" for line in text.splitlines())
 
 
 class Redactor:
-    """Replaces the secret values that a process holds, wherever they turn up in a text."""
+    """Replaces each of the given secret values with `[redacted]`, wherever it occurs in a text."""
 
     def __init__(self, secrets: Iterable[str] = ()) -> None:
         lines = {line.strip() for secret in secrets for line in secret.splitlines()}

@@ -1,4 +1,4 @@
-"""What the programs in a session's pods are told, in CONFIG_VARIABLE, and what an inspection answers."""
+"""The configuration that a pod's programs get in CONFIG_VARIABLE, and the result of an inspection pod."""
 
 from typing import Annotated
 
@@ -11,7 +11,7 @@ from agentsession.domain.resources.agent import Agent
 
 
 class Remote(Model):
-    """All that the gate needs."""
+    """The gate's whole configuration: which repositories it serves, and which branch may be pushed."""
 
     url: str
     branch: str
@@ -19,11 +19,15 @@ class Remote(Model):
 
 
 class RunnerConfig(Model):
+    """The runner's configuration. It is part of the pod's spec, so it is fixed for the life of the pod."""
+
     session: str
+    """The session's `namespace/name`."""
     token_hash: str
+    """The hash of the token that the operator must present to open the link."""
     remote: Remote
     base_branch: str | None = None
-    """By default, the remote's HEAD."""
+    """None means the remote's default branch."""
     submodules: bool = False
     lfs: bool = False
     filter: str | None = None
@@ -33,15 +37,17 @@ class RunnerConfig(Model):
     working_seconds_limit: float
     cost_usd_limit: float
     epoch: int = 0
-    """Differs after a restore, which arms the limits again."""
+    """How often the session was restored. When it changes, the runner resets the time and cost limits."""
     earlier_totals: Totals = Totals()
-    """Where a new journal starts counting, if an earlier volume was lost."""
+    """The usage in the session's status. On a new volume, the runner counts on from here."""
     guidance: Guidance = Guidance()
+    """The guidance that applies until the operator sends another over the link."""
     last_death: LastDeath | None = None
-    """How the pod before this one ended, unless the operator stopped it."""
+    """How the previous pod died. None if there was none, or if the operator stopped it."""
 
 
 class Inspection(Model):
-    """An inspection pod's termination message. It is proof only with exit code 0."""
+    """The termination message of an inspection pod. It can be trusted only if the pod exited with code 0."""
 
     unsaved: Annotated[tuple[Annotated[str, Field(max_length=200)], ...], Field(max_length=15)]
+    """A description of each piece of unsaved work. Empty if all work on the volume is saved."""

@@ -1,8 +1,10 @@
-"""What the operator and a runner say to each other.
+"""The link protocol: the messages that the operator and a runner exchange.
 
-The operator dials `ws://POD:LINK_PORT/link` with `Authorization: Bearer TOKEN`, and both ends send JSON text
-frames. The runner sends its whole state, at once and after every change, so a lost frame or a dropped
-connection loses nothing. Unknown fields are ignored: only a change of meaning raises the version.
+The operator connects to `ws://POD:LINK_PORT/link` with `Authorization: Bearer TOKEN`, and both ends send JSON
+text frames. The operator sends commands (`Delivery` and `Guidance`). The runner sends a `Report` with its
+whole state, on connecting and after every change, so a lost frame or a dropped connection loses nothing.
+
+Unknown fields are ignored. Raise PROTOCOL only when the meaning of a field changes.
 """
 
 import hashlib
@@ -42,7 +44,8 @@ Blocker = Literal[
     Reason.AGENT_ERROR,
 ]
 Awaited = Literal["subagent", "process"]
-"""A subagent or a workflow is waited for as long as it works. The wait for anything else has a deadline."""
+"""The background work that a turn waits for. A subagent or a workflow is a `subagent`, and is awaited for as
+long as it works. Anything else is a `process`, and the wait for it has a timeout."""
 Amount = Annotated[float, Field(ge=0, le=1e9)]
 
 
@@ -51,79 +54,101 @@ def token_hash(token: str) -> str:
 
 
 class Turn(Model):
+    """The runner's latest turn."""
+
     number: Annotated[int, Field(ge=0, lt=2**31)]
-    """The ledger's count when the turn was asked for."""
+    """The `Ledger.count` of the delivery that started the turn."""
     finished: bool = False
-    """The agent and all that it started have stopped, and the push was tried. The agent may yet reopen it."""
+    """Whether the agent and its background work have stopped, and the runner has tried to push. It becomes
+    false again if the agent resumes by itself."""
     waiting: Awaited | None = None
-    """The agent has stopped and the push was tried, but this background work is outstanding."""
+    """Set if the agent has stopped and the runner has tried to push, but background work is still running."""
     own_cycles: Annotated[int, Field(ge=0, lt=2**31)] = 0
-    """How often the agent went on by itself, so that each of its stops is known as a new one."""
+    """How often the agent resumed by itself in this turn. It lets the operator tell one stop from the
+    next."""
     summary: Annotated[str, Field(max_length=MAX_SUMMARY)] = ""
-    """The agent's last words, once it has stopped."""
+    """The agent's final message. Empty until the agent has stopped."""
 
 
 class Totals(Model):
-    """Since the session began, across pods. Updated when the activity changes, not during a turn."""
+    """The session's usage over all of its pods.
+
+    A report's totals are updated only when the activity or the turn changes, not while the agent works.
+    """
 
     turns: Annotated[int, Field(ge=0, lt=2**31)] = 0
     working_seconds: Amount = 0
     cost_usd: Amount | None = None
+    """None if the agent reports no cost."""
     model: Annotated[str, Field(max_length=MAX_MODEL)] | None = None
-    """The one that answered last."""
+    """The model that answered last."""
 
 
 class Guidance(Model):
-    """What should hold in the pod. The operator sends it whenever the report shows something else."""
+    """The desired state of the runner. The operator sends it whenever `Report.guidance` differs from it."""
 
     kind: Literal["guidance"] = "guidance"
     rest: bool = False
-    """Pause the turn under way and take no delivery. Once lifted, that turn is continued."""
+    """While true, the runner pauses the current turn and accepts no delivery. Afterwards the turn
+    continues."""
     merged_head: str = ""
-    """A pull request was merged at this commit. Between turns, and before any push, the runner moves the
-    commits made after it onto the base branch, and reports it in `Work.merged_head`."""
+    """The commit at which the pull request was merged, if it was. The runner moves any later commits onto the
+    base branch, between turns and before any push. It then reports this commit in `Work.merged_head`."""
     base_branch: str | None = None
-    """The pull request's base as the forge has it now. Until there is one, the runner keeps its base."""
+    """The pull request's current base on the forge. If None, the runner keeps the base that it has."""
     background_grace: float | None = None
     """How many seconds a turn waits for a background process."""
 
 
 class Report(Model):
+    """The runner's whole state."""
+
     protocol: int = PROTOCOL
     starting: StartStage | None = None
-    """Set until the agent is up for the first time in this pod. A failed stage is tried again."""
+    """The current startup stage, or None once the agent has started in this pod. Failed stages are
+    retried."""
     activity: ActivityState = ActivityState.READY
-    """`active` from the moment a delivery is taken until its push was tried; `exited` if the agent died."""
+    """It is `active` from when a delivery is accepted until the runner has tried to push the result, and
+    `exited` if the agent has died."""
     blocker: Blocker | None = None
-    """Why the activity is `blocked`. Any delivery lifts it. `provider_limit` lifts by itself."""
+    """Why the activity is `blocked`. Any delivery clears it, and `provider_limit` also clears by itself."""
     message: Note = ""
-    """The cause of a failed stage, a blocker or an exit, and what to do about it."""
+    """Explains a failed startup stage, a blocker or an exit, and says what to do about it."""
     request: PermissionRequest | None = None
-    """Set while `waiting_input`, in later pods too."""
+    """The permission request, while the activity is `waiting_input`. It is still reported by a later pod."""
     quiet_seconds: Amount = 0
-    """Since the last sign of progress. Progress alone is reported at most every few seconds."""
+    """Seconds since the last sign of progress. Progress alone causes a report at most every few seconds."""
     briefed: bool = False
-    """The conversation has been given the task. False again if it could not be resumed."""
+    """Whether the conversation has been given the task. It is false again if a new conversation replaces
+    it."""
     renewed_at: Annotated[int, Field(ge=0, lt=2**31)] | None = None
-    """The ledger's count when a new conversation last took the place of another, on this volume."""
+    """The `Ledger.count` at which a new conversation last replaced an earlier one on this volume."""
     ledger: Ledger = Ledger()
     turn: Turn | None = None
     work: Work = Work()
     totals: Totals = Totals()
     guidance: Guidance = Guidance()
-    """The guidance in force."""
+    """The guidance that the runner has applied."""
 
 
 class Delivery(Model):
-    """Taken when the agent is `ready` or `blocked`; at other times only an interrupt or an answer is."""
+    """Text for the agent, or the answer to its permission request.
+
+    The runner accepts a delivery while the agent is `ready` or `blocked`. At other times it accepts only an
+    interrupt or an answer.
+    """
 
     kind: Literal["delivery"] = "delivery"
     ledger: Ledger
+    """The ledger as it will be once this delivery is accepted."""
     text: str = ""
     brief: str = ""
-    """The instructions and the task. They go before the text, unless the conversation has them already."""
+    """The project's instructions and the task. The runner puts them before `text`, unless the conversation
+    already has them."""
     interrupt: bool = False
+    """Whether to cancel the current turn first."""
     request: str | None = None
+    """The id of the permission request that `answer` is for."""
     answer: Literal["allow", "deny"] | None = None
 
 
@@ -131,8 +156,10 @@ Command = Annotated[Delivery | Guidance, Field(discriminator="kind")]
 
 
 def acknowledges(report: Report, command: Delivery | Guidance) -> bool:
+    """Returns whether the report shows that the runner has applied the command."""
     if isinstance(command, Guidance):
-        if report.guidance.background_grace is None:  # A pod from before an upgrade knows neither field.
+        # A runner from an older release doesn't know these two fields, so it can't report them back.
+        if report.guidance.background_grace is None:
             command = command.replace(background_grace=None, base_branch=None)
         return report.guidance == command
     return report.ledger.count >= command.ledger.count

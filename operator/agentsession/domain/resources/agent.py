@@ -21,9 +21,9 @@ class AgentType(StrEnum):
 
 class Variable(Model):
     name: Annotated[str, Field(max_length=200, pattern=r"^[A-Za-z_][-A-Za-z0-9_]*$")]
-    """Its name."""
+    """The name of the environment variable or HTTP header."""
     value: Value = ""
-    """Its value."""
+    """The value of the environment variable or HTTP header."""
 
 
 Variables = Annotated[tuple[Variable, ...], Field(max_length=100, json_schema_extra=keyed_by("name"))]
@@ -35,17 +35,19 @@ class McpServer(Model):
     )
 
     name: Annotated[str, Field(max_length=63, pattern=r"^[A-Za-z0-9_-]+$")]
-    """The name that the agent knows it by."""
+    """The name under which the agent sees this MCP server."""
     command: Value | None = None
-    """A program to run in the agent's container."""
+    """The MCP server's program, which runs in the agent's container. Set either `command` or `url`."""
     args: Annotated[tuple[Value, ...], Field(max_length=50)] = ()
-    """The program's arguments."""
+    """The arguments for the MCP server's `command`."""
     env: Variables = ()
-    """The program's environment. `${KEY}` in a value stands for that key of the agent's Secret."""
+    """Environment variables for the MCP server's `command`. `${KEY}` in a value is replaced by that key of
+    the agent's Secret."""
     url: Value | None = None
-    """The address of an HTTP server."""
+    """The URL of an MCP server that is reached over HTTP. Set either `command` or `url`."""
     headers: Variables = ()
-    """Headers for that server. `${KEY}` in a value stands for that key of the agent's Secret."""
+    """HTTP headers to send to the MCP server's `url`. `${KEY}` in a value is replaced by that key of the
+    agent's Secret."""
 
 
 class Agent(Model):
@@ -59,22 +61,25 @@ class Agent(Model):
     )
 
     type: AgentType = AgentType.CLAUDE_CODE
-    """The agent. `custom` is any program that speaks the Agent Client Protocol."""
+    """Which coding agent to run. `custom` runs `command`, which can be any program that speaks the Agent
+    Client Protocol."""
     command: Annotated[tuple[Value, ...], Field(min_length=1, max_length=50)] | None = None
     """The program and arguments of a `custom` agent."""
     secret_name: ObjectName | None = None
-    """A Secret whose keys become the agent's environment, such as ANTHROPIC_API_KEY."""
+    """A Secret whose keys become the agent's environment variables, such as ANTHROPIC_API_KEY."""
     image: Annotated[str, Field(max_length=500, pattern="^[!-~]+$")] | None = None
-    """Any glibc image with the project's toolchain. The runner and the agent are brought into it."""
+    """The image that the agent works in, such as the project's CI image. It needs glibc and a shell. The
+    runner and the agent are copied into the pod when it starts. By default, the operator's agent image."""
     model: Annotated[str, Field(max_length=200)] | None = None
-    """The model. By default, the agent's own choice."""
+    """The model that the agent uses. By default, the agent chooses."""
     env: Variables = ()
-    """More environment for the agent and the setup scripts."""
+    """Extra environment variables for the agent and the setup scripts. The values are taken literally."""
     instructions: Annotated[str, Field(max_length=32_000)] = ""
-    """Put before every task."""
+    """Standing instructions for the agent, which are put before the task of every session."""
     mcp_servers: Annotated[
         tuple[McpServer, ...], Field(max_length=20, json_schema_extra=keyed_by("name"))
     ] = ()
-    """MCP servers for the agent."""
+    """Model Context Protocol (MCP) servers whose tools the agent may use."""
     permissions: Literal["allow", "ask"] = "allow"
-    """With `ask`, a person answers the agent's permission requests."""
+    """Who answers the agent's permission requests. With `allow`, all are granted. With `ask`, the session
+    waits for a person to answer each one."""

@@ -1,4 +1,7 @@
-"""What a claim's annotations hold, so that cleanup works when its session and project are gone."""
+"""The records that the operator keeps in a claim's annotations.
+
+They are on the claim so that it can still be inspected and deleted when its session and project are gone.
+"""
 
 from datetime import datetime
 from typing import Self
@@ -7,7 +10,7 @@ from agentsession.domain.base import Duration, Json, Model
 from agentsession.domain.resources.project import ProjectSpec
 from agentsession.domain.states import WorkspaceState
 
-_PLACING = (
+_PLACEMENT_FIELDS = (
     "affinity",
     "imagePullSecrets",
     "nodeSelector",
@@ -19,34 +22,43 @@ _PLACING = (
 
 
 class Placement(Model):
-    """What a pod needs to mount the claim."""
+    """The project's settings for a claim: how long to retain it, and how to run a pod that mounts it."""
 
     retain_for: Duration
+    """The project's `workspace.retainFor`."""
     pod_spec: Json = {}
-    """Scheduling, pull secrets and security context, as the agent's pod had them."""
+    """The scheduling fields, pull secrets and security context from the project's `podTemplate`."""
     storage_class_name: str | None = None
-    """As the project asked for it."""
+    """The class that the project asked for. None means the cluster's default."""
 
     @classmethod
     def of(cls, project: ProjectSpec) -> Self:
         spec, workspace = (project.pod_template or {}).get("spec"), project.workspace
         return cls(
             retain_for=workspace.retain_for,
-            pod_spec={key: spec[key] for key in _PLACING if key in spec} if isinstance(spec, dict) else {},
+            pod_spec={key: spec[key] for key in _PLACEMENT_FIELDS if key in spec}
+            if isinstance(spec, dict)
+            else {},
             storage_class_name=workspace.storage_class_name,
         )
 
 
 class Retention(Model):
-    """Present on a claim that no live session uses. A record for people: it never justifies a deletion."""
+    """Tracks a claim that no live session uses: when it was released, and what the last inspection found.
+
+    This record never justifies a deletion. Only a fresh inspection does.
+    """
 
     state: WorkspaceState = WorkspaceState.RETAINED
     released_at: datetime
+    """When the session ended, or when the claim was first seen without its session."""
     orphaned_at: datetime | None = None
+    """When the operator first saw that the session had been deleted."""
     inspected_at: datetime | None = None
     inspected_for: str | None = None
-    """The occasion of the latest inspection."""
+    """A digest of what prompted the latest inspection. When the digest changes, another one is due."""
     inspection_failed: bool = False
     unsaved: tuple[str, ...] = ()
+    """The unsaved work that the latest inspection found, or why that inspection failed."""
     cleanup_request: str | None = None
-    """The latest request for cleanup that was served."""
+    """The last value of the claim's cleanup annotation that was handled."""

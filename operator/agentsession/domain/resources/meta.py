@@ -8,6 +8,8 @@ from agentsession.domain.names import Key
 
 
 class Metadata(Model):
+    """The fields of an object's `metadata` that the operator reads."""
+
     namespace: str
     name: str
     uid: str = ""
@@ -19,6 +21,7 @@ class Metadata(Model):
 
     @property
     def version(self) -> int:
+        """The `resourceVersion` as a number, to tell which of two copies of an object is newer."""
         return int(self.resource_version or 0)
 
     @property
@@ -28,8 +31,14 @@ class Metadata(Model):
 
 class Condition(Model):
     type: str
+    """The name of the condition, such as `Ready`."""
     status: Literal["True", "False"]
+    """Whether the condition holds."""
     reason: str
+    """Why the condition has this status, as one word in CamelCase."""
     message: str = ""
+    """Why the condition has this status, as text for people. It may be empty."""
     last_transition_time: datetime
+    """When the condition's status last changed."""
     observed_generation: int | None = None
+    """The `metadata.generation` that the condition was computed from."""

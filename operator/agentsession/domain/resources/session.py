@@ -1,4 +1,4 @@
-"""AgentSession: one task for one agent, and the identity that lets it find its own work again."""
+"""AgentSession: one task for one agent, and the identity from which its pod, claim and branch are named."""
 
 from enum import StrEnum
 from functools import cached_property
@@ -37,18 +37,20 @@ class Message(Model):
     )
 
     id: Annotated[str, Field(min_length=1, max_length=63)]
-    """Names the message. Each id is delivered once."""
+    """A name for the message, unique within the session. Each id is delivered only once."""
     text: Annotated[str, Field(min_length=1, max_length=MAX_MESSAGE)] | None = None
-    """What to tell the agent."""
+    """The text to send to the agent. Set either `text`, or `request` and `answer`."""
     interrupt: bool = False
-    """Cancel the turn under way first."""
+    """Whether to cancel the agent's current turn and deliver the message now, instead of waiting for the
+    agent to stop."""
     request: Annotated[str, Field(max_length=63)] | None = None
-    """The id of the permission request to answer, from `status.activity.request`."""
+    """The id of the permission request that this message answers, from `status.activity.request.id`."""
     answer: Literal["allow", "deny"] | None = None
-    """The answer to that request."""
+    """Whether to allow or deny the permission request that `request` names."""
 
 
 def _immutable(field: str) -> tuple[str, str]:
+    """Returns the CEL rule, with its message, that forbids changing, adding or removing `field`."""
     unchanged = f"has(self.{field}) ? has(oldSelf.{field}) && self.{field} == oldSelf.{field}"
     return f"{unchanged} : !has(oldSelf.{field})", f"{field} is immutable: make a new session"
 
@@ -76,33 +78,45 @@ class SessionSpec(Model):
     )
 
     project: ObjectName
-    """The AgentProject, in this namespace. Immutable."""
+    """The name of the session's AgentProject, which must be in the same namespace. Immutable."""
     prompt: Annotated[str, Field(max_length=MAX_PROMPT, pattern=r"[^ \t\r\n]")] | None = None
-    """The task. Immutable."""
+    """The task for the agent. Set `prompt`, `issue` or both. Immutable."""
     issue: IssueReference | None = None
-    """An issue's number, whose title and text join the task, or any other reference as text. Immutable."""
+    """The issue to work on. For an issue number, the issue's title and text are added to the task, and the
+    pull request closes it. Any other reference, such as a URL, is passed to the agent as text. Immutable."""
     branch: BranchName | None = None
-    """The branch to push. By default `agent/<name>-<task hash>`. Immutable."""
+    """The branch that the agent's commits are pushed to. It must match the project's
+    `repository.allowedBranches`. By default `agent/<name>-<task hash>`. Immutable."""
     base_branch: BranchName | None = None
-    """Where work starts and the pull request goes. By default, the project's. Immutable."""
+    """The branch that the work starts from and that the pull request targets. By default, the project's base
+    branch. Immutable."""
     done_when: DoneWhen | None = None
-    """What makes the session complete. By default `Merged`, or `TurnEnds` where there is no forge."""
+    """When the session is complete: once its pull request is merged (`Merged`), once it is ready to merge
+    (`Mergeable`), or once a turn has ended with all work pushed (`TurnEnds`). By default `Merged`, or
+    `TurnEnds` if the project has no forge."""
     allow_empty: bool = False
-    """A turn that changes nothing completes the session."""
+    """Whether the session is complete if the agent finishes without changing anything. If false, such a
+    session waits for a person."""
     state: DesiredState = DesiredState.RUNNING
-    """`Suspended` stops the pod, `Held` keeps it while the agent rests, and `Killed` ends the session."""
+    """The desired state of the session. `Suspended` stops the pod. `Held` pauses the agent but keeps the pod,
+    so that a person can work in it. `Killed` ends the session. Set `Running` again to continue from any of
+    them."""
     restores: Annotated[int, Field(ge=0)] = 0
-    """Raise it to reopen an ended session."""
+    """A counter: raise it to reopen an ended session. Raising it on a live session does nothing."""
     messages: Annotated[
         tuple[Message, ...], Field(max_length=MAX_MESSAGES, json_schema_extra=keyed_by("id"))
     ] = ()
-    """For the agent: each is delivered once, in order. Delivered ones may be removed."""
+    """Messages for the agent. Each is delivered once, in order. You may remove those that
+    `status.delivered.messages` lists."""
     requested_by: Annotated[str, Field(max_length=100, pattern=r"^@?[-A-Za-z0-9_.]+$")] | None = None
-    """A forge login, assigned to the pull request and named in notifications."""
+    """The forge login of the person who asked for the task. The pull request is assigned to them, and
+    notifications name them."""
     depends_on: Annotated[tuple[ObjectName, ...], Field(max_length=20)] = ()
-    """Sessions in this namespace that must be complete, and merged, before this one starts."""
+    """The names of sessions in this namespace that must be complete, with any pull request merged, before
+    this session starts."""
     ttl_after_end: Duration | None = None
-    """Delete the session this long after it ends. Leave it out where a GitOps tool would apply it again."""
+    """How long after the session ends it is deleted. By default it is never deleted. Leave this out if a
+    GitOps tool would apply the session again."""
 
     @property
     def issue_number(self) -> int | None:
@@ -123,9 +137,9 @@ class AgentSession(Model):
 
     metadata: Metadata
     spec: SessionSpec
-    """What is wanted."""
+    """The task, and the messages and requests that steer the session."""
     status: SessionStatus = SessionStatus()
-    """Where the session stands."""
+    """The state of the session, and of its pull request, pod, agent and volume."""
 
     @property
     def key(self) -> Key:
@@ -137,7 +151,10 @@ class AgentSession(Model):
 
     @cached_property
     def identity(self) -> str:
-        """Names the claim and the pod. It leaves out the UID, so the same manifest finds the same work."""
+        """The name of the session's claim and pod: the session's name plus a hash of its task.
+
+        The hash leaves out the UID, so a manifest that is applied again finds its earlier work.
+        """
         spec = self.spec
         prompt = spec.prompt and spec.prompt.replace("\r\n", "\n").strip()
         task = digest(spec.project, prompt, spec.issue_number or spec.issue, spec.branch, spec.base_branch)
