@@ -1,4 +1,4 @@
-# A model, an environment, standing instructions, an MCP server and more memory.
+# Sets a model, environment variables, standing instructions, an MCP server and more memory.
 apiVersion: agentsession.dev/v1alpha1
 kind: AgentProject
 metadata:
@@ -19,7 +19,7 @@ spec:
       - name: tracker
         url: https://tracker.example.com/mcp
         headers:
-          - {name: Authorization, value: "Bearer ${TRACKER_TOKEN}"} # A key of shop-agent.
+          - {name: Authorization, value: "Bearer ${TRACKER_TOKEN}"} # A key of the Secret shop-agent.
   resources:
     requests: {cpu: "2", memory: 4Gi}
     limits: {memory: 8Gi}

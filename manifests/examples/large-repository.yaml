@@ -1,4 +1,4 @@
-# A monorepo with a private submodule and LFS files, cloned without the files' history.
+# A monorepo with a private submodule and LFS files, cloned without the old versions of its files.
 apiVersion: agentsession.dev/v1alpha1
 kind: AgentProject
 metadata:

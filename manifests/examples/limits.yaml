@@ -1,4 +1,4 @@
-# Lower ceilings than the defaults. Reaching one stops work and loses none.
+# Lower limits than the defaults. Reaching a limit pauses the work, and nothing is lost.
 apiVersion: agentsession.dev/v1alpha1
 kind: AgentProject
 metadata:
@@ -12,6 +12,6 @@ spec:
     secretName: shop-agent
   limits:
     running: 5
-    workingTime: 45m # For each session, since a person's last message.
-    costUSD: 5 # Likewise.
-    dailyCostUSD: 100 # For all of the project's sessions.
+    workingTime: 45m # Per session, counted from a person's last message.
+    costUSD: 5 # Per session, counted from a person's last message.
+    dailyCostUSD: 100 # For all of the project's sessions together.

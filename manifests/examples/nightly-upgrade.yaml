@@ -1,6 +1,6 @@
 # Upgrades dependencies each night. Set the repository, its two Secrets and the operator's image, then:
 #   kubectl apply -n NAMESPACE -f nightly-upgrade.yaml
-# A night is skipped while an earlier one is at work or has an open pull request.
+# A night is skipped while an earlier night's session is working or has an open pull request.
 apiVersion: agentsession.dev/v1alpha1
 kind: AgentProject
 metadata:
@@ -14,7 +14,8 @@ spec:
     secretName: shop-agent
   pullRequest:
     labels: [dependencies]
-  # A night without changes is complete too, and is no news. That is why this job has a project of its own.
+  # A session that changes nothing also completes, which is not worth a notification. Reactions are set per
+  # project, so this job has a project of its own.
   reactions:
     all-complete: {action: none}
   # notify: {secretName: shop-notify}

@@ -1,4 +1,4 @@
-# Sessions run on their own nodes, beside a database, with a cache that they share.
+# Sessions run on dedicated nodes, each with a database as a sidecar, and all share one cache volume.
 apiVersion: agentsession.dev/v1alpha1
 kind: AgentProject
 metadata:
@@ -31,4 +31,4 @@ spec:
             - {name: cache, mountPath: /cache}
       volumes:
         - name: cache
-          persistentVolumeClaim: {claimName: shop-cache} # ReadWriteMany.
+          persistentVolumeClaim: {claimName: shop-cache} # This claim must be ReadWriteMany.

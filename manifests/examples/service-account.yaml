@@ -1,4 +1,4 @@
-# Claude Code on Amazon Bedrock, with no key: the pod's service account stands for an IAM role.
+# Claude Code on Amazon Bedrock, with no API key: the pod's service account assumes an IAM role.
 apiVersion: agentsession.dev/v1alpha1
 kind: AgentProject
 metadata:

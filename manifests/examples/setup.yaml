@@ -1,4 +1,4 @@
-# Dependencies come from a private registry, whose token the agent never gets.
+# Installs dependencies from a private registry, without giving the agent the registry's token:
 #   kubectl create secret generic shop-npm --from-literal=NPM_TOKEN=TOKEN
 apiVersion: agentsession.dev/v1alpha1
 kind: AgentProject
@@ -13,7 +13,7 @@ spec:
     secretName: shop-agent
   setup:
     secretName: shop-npm
-    # The agent can read what the script writes, so the file names the variable and npm expands it.
+    # The agent can read what the script writes. So the file holds only the variable's name, which npm expands.
     once: |
       echo '//npm.example.com/:_authToken=${NPM_TOKEN}' >/tmp/npmrc
       npm ci --userconfig /tmp/npmrc

@@ -1,4 +1,4 @@
-# Any program in your image that speaks the Agent Client Protocol, with the variables that it reads:
+# Any program in your image that speaks the Agent Client Protocol. Put the variables it needs in a Secret:
 #   kubectl create secret generic shop-custom --from-literal=MY_AGENT_KEY=KEY
 apiVersion: agentsession.dev/v1alpha1
 kind: AgentProject

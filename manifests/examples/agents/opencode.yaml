@@ -1,4 +1,4 @@
-# opencode, with the key of any provider that it knows:
+# opencode, with the key of any provider that it supports:
 #   kubectl create secret generic shop-opencode --from-literal=ANTHROPIC_API_KEY=KEY
 apiVersion: agentsession.dev/v1alpha1
 kind: AgentProject

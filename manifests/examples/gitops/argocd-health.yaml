@@ -1,4 +1,4 @@
-# Teaches Argo CD when a session is healthy: once it is Complete. Merge it into argocd-cm:
+# Health checks for Argo CD: a session is healthy once it is Complete. Merge this file into argocd-cm:
 #   kubectl -n argocd patch configmap argocd-cm --patch-file argocd-health.yaml
 data:
   resource.customizations.health.agentsession.dev_AgentSession: |
@@ -26,7 +26,7 @@ data:
         if condition.type == "Ready" and condition.status == "True" then
           return {status = "Healthy", message = ""}
         elseif condition.type == "Ready" then
-          -- A Secret often comes a little later, from another controller.
+          -- A missing Secret is not a failure yet: another controller often creates it a little later.
           local health = condition.reason == "SecretMissing" and "Progressing" or "Degraded"
           return {status = health, message = condition.message}
         end

@@ -1,5 +1,5 @@
-# A GitHub Actions workflow that runs a session and passes once its pull request could be merged.
-# The runner needs kubectl, `kubectl agent`, and the role session-author in the namespace.
+# A GitHub Actions workflow that runs a session and passes once its pull request is ready to merge.
+# The CI machine needs kubectl, `kubectl agent`, and the role agentsession-session-author in the namespace.
 name: Agent task
 on:
   workflow_dispatch:
@@ -14,7 +14,7 @@ jobs:
       NAMESPACE: shop
       PROJECT: shop
       SESSION: ci-${{ github.run_id }}-${{ github.run_attempt }}
-      # Through the environment, so that the shell never reads it as code.
+      # The task is passed in a variable, so that the shell never reads it as code.
       TASK: ${{ inputs.task }}
     steps:
       - name: Run the session and wait

@@ -1,4 +1,5 @@
-# Ready once every session in the folder is Complete. Name it in another Kustomization's `dependsOn`.
+# This Kustomization is Ready once every session in its folder is Complete. Name it in the `dependsOn` of any
+# Kustomization that must wait for them.
 apiVersion: kustomize.toolkit.fluxcd.io/v1
 kind: Kustomization
 metadata: {name: shop-sessions, namespace: flux-system}
@@ -9,7 +10,7 @@ spec:
   prune: true
   wait: true
   interval: 10m
-  # A review outlasts any time-out, so keep it short and look again.
+  # A review can take longer than any timeout, so use a short one and let Flux retry.
   timeout: 2m
   retryInterval: 1m
   healthCheckExprs:

@@ -1,5 +1,5 @@
-# A session to keep in git. It leaves out `state`, `messages` and `restores`, so that people can still
-# steer it, and `ttlAfterEnd`, since the next sync would bring it back.
+# A session to keep in git. It leaves out `state`, `messages` and `restores`, so that a sync does not undo
+# `kubectl agent` commands. It also leaves out `ttlAfterEnd`, since a sync would recreate the deleted session.
 apiVersion: agentsession.dev/v1alpha1
 kind: AgentSession
 metadata:
