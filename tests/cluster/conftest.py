@@ -41,13 +41,13 @@ def accounts():
 
 @pytest.fixture(scope="session")
 def cluster():
-    """`cluster.on_node(*command)` runs a command as root on the node."""
+    """The local cluster. `cluster.on_node(*command)` runs a command as root on its node."""
     return choose()
 
 
 @pytest.fixture
 def kubectl(request, accounts):
-    """Bound to a new restricted namespace, which has the Secrets `git` and `model`."""
+    """A kubectl bound to a new restricted namespace, which has the Secrets `git` and `model`."""
     words = re.sub("[^a-z0-9]+", "-", request.node.name.lower())[:32].strip("-")
     kubectl = Kubectl(f"{words}-{secrets.token_hex(4)}")
     model = manifests.scripted_model(key=model_key(kubectl))
@@ -80,7 +80,7 @@ def project(new_project):
 
 @pytest.fixture
 def operator(request):
-    """After an exclusive test it has one replica again."""
+    """The installed operator. After an exclusive test, it is scaled back to one replica."""
     operator = Operator()
     yield operator
     if request.node.get_closest_marker("exclusive"):
@@ -89,7 +89,7 @@ def operator(request):
 
 @pytest.fixture
 def small_volume(kubectl, cluster):
-    """Makes one volume that really fills up, and returns the `workspace` settings that claim it."""
+    """Makes a volume that is small enough to fill, and returns the `workspace` settings that claim it."""
     names = []
 
     def create(mebibytes):

@@ -1,4 +1,4 @@
-"""Sessions queue for a slot and for a branch, and say so."""
+"""Sessions queue for a running slot and for a branch, and their status says so."""
 
 from tests.cluster.harness.sessions import commit
 

@@ -1,6 +1,7 @@
-"""Each agent's real program, from its example: the status means the same for all.
+"""Runs each real agent from its example manifest, to show that a status means the same for all of them.
 
-AGENTS chooses them, as for `make up`. `custom` is Claude Code's program with no row to help it.
+The variable AGENTS chooses the agents, as for `make up`. `custom` runs Claude Code's program without its
+entry in the runner's catalog.
 """
 
 from dataclasses import dataclass, field, replace
@@ -32,13 +33,13 @@ class Program:
     env: dict[str, str]
     model: str
     tries: int
-    """The requests that it makes before it reports a rate limit."""
+    """How many requests the agent makes before it reports a rate limit."""
     reports_cost: bool
     delegates: str
-    """A line that has LATE_COMMIT run in the background, or else by a subagent."""
+    """A script line that makes the agent run LATE_COMMIT in the background, or in a subagent if it can't."""
     outage: str
     errors: dict[str, str]
-    """For each reason, its provider's error, as often as it takes for the agent to give up."""
+    """For each blocker reason, the provider's error, repeated until the agent gives up."""
     placeholders: dict[str, object] = field(default_factory=dict)
 
 
@@ -90,7 +91,7 @@ PROGRAMS = {
         reports_cost=True,
         delegates=tool("task", description="Commit", prompt=f"$ {LATE_COMMIT}", subagent_type="general"),
         outage=6 * OUTAGE,
-        # It answers each 413 by shortening its conversation.
+        # There is no `request_too_large`: opencode shortens its conversation after each 413.
         errors={"access_denied": FORBIDDEN, "credit_exhausted": NO_CREDIT},
     ),
     "custom": replace(
@@ -99,7 +100,7 @@ PROGRAMS = {
         model="haiku",
         tries=1,
         outage=OUTAGE,
-        errors=CLAUDE.errors | {"access_denied": 2 * FORBIDDEN},  # With this model, it tries once more.
+        errors=CLAUDE.errors | {"access_denied": 2 * FORBIDDEN},  # With this model, it retries once.
         placeholders={
             "image": None,
             "command": [f"{TOOLS}/agents/claude-code/node_modules/.bin/claude-agent-acp"],
@@ -119,8 +120,9 @@ def program(agent_type):
 
 
 @pytest.fixture(scope="session")
-def image_with_the_chosen(cluster):
-    """Named in each project, so that the tests hold whichever agents the last `make up` chose."""
+def image_with_chosen_agents(cluster):
+    """Builds an image with the chosen agents, so the tests don't depend on those that `make up` last
+    chose."""
     image = local_image("agent", CHOSEN)
     cluster.build(image, local_dockerfile())
     cluster.load(image)
@@ -138,7 +140,7 @@ def from_example(request, kubectl, new_project, agent_type, program):
         kubectl.apply(secret(agent["secretName"], {program.key: key or model_key(kubectl)}))
         template = None
         if agent_type not in IN_THE_DEFAULT_IMAGE:
-            container = {"name": "agent", "image": request.getfixturevalue("image_with_the_chosen")}
+            container = {"name": "agent", "image": request.getfixturevalue("image_with_chosen_agents")}
             template = {"spec": {"containers": [container]}}
         return new_project(example["metadata"]["name"], files=files, agent=agent, podTemplate=template)
 
@@ -152,7 +154,7 @@ def hibernate(session):
     session.project.patch(timing={"hibernateAfter": "10m"})
 
 
-def test_one_conversation_has_its_settings_and_outlasts_an_interrupt_and_its_pod(
+def test_the_agent_gets_its_settings_and_keeps_its_conversation_after_an_interrupt_and_a_new_pod(
     kubectl, from_example, program
 ):
     server = {"name": "tickets", "command": "python", "args": [f"{CLONE}/tickets.py", f"{HOME}/token"]}
@@ -208,7 +210,7 @@ def test_a_rejected_key_needs_a_new_one_and_a_rate_limit_passes_by_itself(
     assert session.read("log").split() == ["once"]
 
 
-def test_a_person_denies_and_allows_commands_also_from_a_later_pod(from_example):
+def test_a_person_denies_and_allows_commands_even_after_hibernation(from_example):
     session = from_example(permissions="ask").start(
         "\n".join(commit("log", word) for word in ("denied", "allowed", "late"))
     )
@@ -269,7 +271,7 @@ def test_an_agent_whose_own_process_is_killed_is_told_so_and_gets_each_message_o
     assert [told.count(each) for each in ("restarted after a crash", *words)] == [1, 1, 1, 1]
 
 
-def test_work_that_the_agent_hands_off_is_pushed_before_the_session_is_done(from_example, program):
+def test_background_or_subagent_work_is_pushed_before_the_session_is_done(from_example, program):
     session = from_example(model=program.model).start(program.delegates, doneWhen="TurnEnds", allowEmpty=True)
     assert session.wait_for(session="done")["session"]["reason"] == "turn_complete"
     assert session.read("change.txt") == "changed\n"

@@ -17,12 +17,12 @@ def test_a_command_that_outlives_its_time_out_is_pushed_before_the_session_is_do
     assert session.read("change.txt") == "changed\n"
 
 
-def test_a_subagent_and_what_follows_its_report_are_one_turn_that_takes_messages_meanwhile(project):
-    # Its report is the script of the cycle that the agent then starts by itself.
+def test_a_turn_waits_for_its_subagent_takes_messages_meanwhile_and_resumes_on_its_report(project):
+    # The subagent's report is a script, which the agent runs when it resumes by itself.
     report = [commit("log", "reported"), "say: All is in."]
-    errand = "\n".join([PAUSE, "$ echo subagent >> log", *(f"say: {line}" for line in report)])
+    subagent_task = "\n".join([PAUSE, "$ echo subagent >> log", *(f"say: {line}" for line in report)])
     session = project.start(
-        "\n".join([commit("log", "first"), tool("Agent", description="Draft it", prompt=errand)])
+        "\n".join([commit("log", "first"), tool("Agent", description="Draft it", prompt=subagent_task)])
     )
     session.wait_for(session="working", message=WAITS, pr="open")
     session.send(commit("log", "message"))

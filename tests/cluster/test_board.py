@@ -8,7 +8,9 @@ from tests.cli.user import User
 from tests.cluster.harness.sessions import commit
 
 
-def test_a_person_takes_a_session_from_its_question_to_its_end(kubectl, new_project, tmp_path):
+def test_a_person_answers_a_permission_request_and_ends_the_session_on_the_board(
+    kubectl, new_project, tmp_path
+):
     project = new_project(agent={"permissions": "ask"})
     session = project.start(commit("first.txt"))
     author = User(kubectl, tmp_path, "session-author")

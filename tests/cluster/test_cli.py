@@ -1,4 +1,4 @@
-"""`kubectl agent` under the chart's roles. Few and long, since each agent's pod costs seconds."""
+"""`kubectl agent` under the chart's roles. The tests are few and long, as each pod takes seconds to start."""
 
 import json
 import subprocess
@@ -10,7 +10,7 @@ from tests.cluster.harness.objects import Object, Pod
 from tests.cluster.harness.sessions import FOR_TESTS, Session, commit, model_key
 
 
-def handle(project, name):
+def session_named(project, name):
     return Session(project, {"metadata": {"name": name}})
 
 
@@ -20,13 +20,13 @@ def wait_for_turns(session, count):
     )
 
 
-def test_a_session_is_run_read_steered_entered_and_discarded(kubectl, new_project, tmp_path):
+def test_each_role_runs_only_its_own_verbs_from_run_to_cleanup(kubectl, new_project, tmp_path):
     project = new_project(reactions={"agent-idle": {"action": "none"}})
     viewer, author, admin = (
         User(kubectl, tmp_path, role) for role in ("viewer", "session-author", "project-admin")
     )
     author("run", "--name", "task", f"$ printf 'dos\\r\\n' >dos.txt && git add .\n{commit('first.txt')}")
-    session = handle(project, "task")
+    session = session_named(project, "task")
     session.wait_for(session="idle", pr="open")
 
     with viewer.start("logs", "task", "--follow") as follower:
@@ -102,7 +102,7 @@ def test_a_job_starts_a_batch_once_and_a_selector_steers_it(kubectl, new_project
         "name": "job",
         "image": operator.get()["spec"]["template"]["spec"]["containers"][0]["image"],
         "command": ["sh", "-ec", f"{run}; {run}"],
-        "resources": {"requests": {"cpu": "200m"}},  # Without a share it starves on a busy node.
+        "resources": {"requests": {"cpu": "200m"}},  # Without a request it starves on a busy node.
         "securityContext": {"allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}},
     }
     spec = {
@@ -124,14 +124,18 @@ def test_a_job_starts_a_batch_once_and_a_selector_steers_it(kubectl, new_project
     author("wait", "-l", "job=nightly", "--timeout", "1s", code=5)
     author("kill", "-l", "job=nightly")
     author("wait", "-l", "job=nightly", code=3)
-    handle(projects[0], "release").wait_for(session="stuck/dependency_failed")
+    session_named(projects[0], "release").wait_for(session="stuck/dependency_failed")
     author("wait", "release", code=4)
     author("restore", "nightly-api")
-    assert handle(projects[0], "nightly-api").wait_for(session="not_started")["handled"]["restores"] == 1
+    assert (
+        session_named(projects[0], "nightly-api").wait_for(session="not_started")["handled"]["restores"] == 1
+    )
     assert "valid git branch" in author("run", "Task", "-p", "api", "--branch", "agent/a..b", code=1).err
 
 
-def test_a_shell_gets_in_to_mend_a_clone_that_lost_its_repository(kubectl, project, tmp_path):
+def test_shell_works_while_the_start_fails_so_a_clone_without_its_git_folder_can_be_fixed(
+    kubectl, project, tmp_path
+):
     admin, session = User(kubectl, tmp_path, "project-admin"), project.start(commit())
     session.wait_for(session="idle", pr="open")
     session.exec("rm -rf .git")

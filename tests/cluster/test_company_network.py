@@ -44,7 +44,7 @@ def test_an_https_remote_without_a_forge_works_once_its_authority_is_trusted(
 
 
 @pytest.mark.exclusive
-def test_the_charts_proxy_authority_and_pull_secrets_serve_everything_but_the_link_and_the_api(
+def test_the_charts_proxy_ca_and_pull_secrets_apply_and_the_link_and_api_bypass_the_proxy(
     kubectl, cluster, new_project, operator, upgrade, tmp_path
 ):
     receiver = Receiver(kubectl)
@@ -73,7 +73,7 @@ def test_the_charts_proxy_authority_and_pull_secrets_serve_everything_but_the_li
     assert '"version"' in node
     assert '"version"' in python
     assert "refs/heads/main" in by_ssh
-    assert "could not read Username" in direct  # Gitea's own answer to a stranger.
+    assert "could not read Username" in direct  # Gitea asked for a login.
     receiver.wait_for("is ready to merge")
     assert PASSWORD not in session.pod.logs()
 

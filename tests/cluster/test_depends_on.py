@@ -1,9 +1,9 @@
-"""A session starts once those that it depends on are complete and merged."""
+"""A session starts once the sessions that it depends on are complete and merged."""
 
 from tests.cluster.harness.sessions import commit
 
 
-def test_a_session_starts_from_the_merged_work_and_the_last_words_of_its_dependency(project):
+def test_a_session_starts_from_the_merged_work_and_the_summary_of_its_dependency(project):
     second = project.start(commit("log", "second"), "second", dependsOn=["first"])
     second.wait_for(session="not_started/awaiting_dependency", message="first (which does not exist)")
 

@@ -1,9 +1,9 @@
-"""What ends a session in `done`, and what becomes of it then."""
+"""When a session becomes `done`, and what happens to it afterwards."""
 
 from tests.cluster.harness.sessions import commit
 
 
-def test_turn_ends_is_done_once_its_pull_request_is_open_and_still_follows_it(project):
+def test_with_turn_ends_a_session_is_done_once_its_pull_request_is_open_and_still_follows_it(project):
     session = project.start(commit(), doneWhen="TurnEnds")
 
     status = session.wait_for(session="done/turn_complete")
@@ -27,7 +27,7 @@ def test_a_turn_without_changes_is_done_only_under_allow_empty(project):
     assert project.repository.pulls() == []
 
 
-def test_without_a_forge_a_pushed_branch_is_all_that_can_be_asked_for(new_project):
+def test_without_a_forge_a_session_is_done_once_pushed_and_cannot_wait_for_a_merge(new_project):
     project = new_project(webhook=False, forge=None)
     session = project.start(commit(), doneWhen="Merged")
     session.wait_for(session="stuck/forge_required", message="needs a forge")

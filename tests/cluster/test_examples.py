@@ -1,4 +1,4 @@
-"""The API server takes each example as it is, and the pod that each project describes."""
+"""The API server accepts each example as it is, and the pod that each example project generates."""
 
 import json
 
@@ -17,11 +17,11 @@ from tests.decide.given import session
 
 EXAMPLES = ROOT / "manifests" / "examples"
 VALUES = sorted(EXAMPLES.glob("*.values.yaml"))
-# Those under gitops/ are for other controllers.
+# The examples under gitops/ are left out, because they are for other controllers.
 MANIFESTS = sorted({*EXAMPLES.glob("*.yaml"), *EXAMPLES.glob("agents/*.yaml")} - {*VALUES})
 
 
-def try_out(kubectl, manifests):
+def assert_accepted(kubectl, manifests):
     flags = ["--dry-run=server", "--validate=strict", "--warnings-as-errors", "--output=name", "--filename=-"]
     assert len(kubectl("create", *flags, stdin="\n".join(map(json.dumps, manifests))).split()) == len(
         manifests
@@ -40,15 +40,15 @@ def pod_of(project):
 
 def test_every_example_and_its_pod_is_accepted_in_a_restricted_namespace(kubectl):
     manifests = [each for path in MANIFESTS for each in yaml.safe_load_all(path.read_text())]
-    try_out(kubectl, manifests)
+    assert_accepted(kubectl, manifests)
 
     kubectl.apply(*(each for each in manifests if each["kind"] == "ServiceAccount"))
     wait_until(lambda: kubectl.get("serviceaccount", "default"), "the default service account")
-    try_out(kubectl, [pod_of(each) for each in manifests if each["kind"] == "AgentProject"])
+    assert_accepted(kubectl, [pod_of(each) for each in manifests if each["kind"] == "AgentProject"])
 
 
 def test_the_chart_takes_every_example_of_values(kubectl):
     assert VALUES
     for path in VALUES:
         rendered = yaml.safe_load_all(kubectl.helm("template", "example", CHART, f"--values={path}"))
-        try_out(kubectl, [each for each in rendered if each and each["kind"] == "Deployment"])
+        assert_accepted(kubectl, [each for each in rendered if each and each["kind"] == "Deployment"])

@@ -16,7 +16,7 @@ def holder(operator, other_than=""):
     return found["spec"]["holderIdentity"]
 
 
-def how_it_came_to_lead(operator, pod):
+def leadership_log_line(operator, pod):
     def lines():
         return [line for line in operator.kubectl("logs", pod).splitlines() if "Leading: " in line]
 
@@ -25,14 +25,18 @@ def how_it_came_to_lead(operator, pod):
 
 
 def kill(operator, cluster, pod):
-    """Frozen first, so that it sees no SIGTERM. Killed alone, it would restart and keep its Lease."""
+    """Stops a replica as if it had crashed, so that it does not release its Lease.
+
+    The container is frozen before the pod is deleted, so it never handles SIGTERM. If only the container were
+    killed, it would restart and keep its Lease.
+    """
     [status] = operator.kubectl.get("pod", pod)["status"]["containerStatuses"]
     container = status["containerID"].rpartition("/")[2]
     cluster.on_node("ctr", "--namespace=k8s.io", "tasks", "kill", "--signal=SIGSTOP", container)
     operator.kubectl("delete", "pod", pod, "--grace-period=1", "--wait=false")
 
 
-def test_a_standby_passes_webhooks_on_and_takes_over_without_disturbing_the_agent(
+def test_a_standby_forwards_webhooks_and_takes_over_without_disturbing_the_agent(
     operator, new_project, accounts, cluster
 ):
     project = new_project(webhook=False, timing={"pollEvery": "24h"})
@@ -49,7 +53,7 @@ def test_a_standby_passes_webhooks_on_and_takes_over_without_disturbing_the_agen
     assert [scrape(pod)("agentsession_leader") for pod in (first, second)] == [1, 0]
     assert {event["reportingInstance"] for event in session.events()} == {first}
 
-    # Only the leader knows the secret, so the standby's 403 is the leader's.
+    # Only the leader knows the webhook secret, so a 403 from the standby shows that it forwarded the request.
     for secret in (accounts.webhook_secret, "another secret"):
         url = f"http://{standby['podIP']}:8080/webhooks/{project.kubectl.namespace}/{project.name}"
         project.repository.add_webhook(url, secret)
@@ -59,13 +63,13 @@ def test_a_standby_passes_webhooks_on_and_takes_over_without_disturbing_the_agen
 
     operator.kubectl("delete", "pod", first, "--wait=false")
     second = holder(operator, other_than=first)
-    assert "the Lease was free" in how_it_came_to_lead(operator, second)
+    assert "the Lease was free" in leadership_log_line(operator, second)
 
     operator.scale(2)
     kill(operator, cluster, second)
     session.send(commit(text="leaderless"))
     third = holder(operator, other_than=second)
-    assert f"the Lease of {second} ran out" in how_it_came_to_lead(operator, third)
+    assert f"the Lease of {second} ran out" in leadership_log_line(operator, third)
 
     assert session.wait_for_push("change.txt", "leaderless").split() == ["changed", "hinted", "leaderless"]
     assert session.status["runtime"]["podUid"] == agent
@@ -87,4 +91,4 @@ def test_a_leader_whose_lease_is_taken_exits_and_leads_again_once_it_is_free(ope
 
     give_lease_to("")
     assert holder(operator) == pod.name
-    operator.restart()  # Another exit of this pod would meet the kubelet's back-off.
+    operator.restart()  # If this pod exited again, the kubelet would delay its restart.

@@ -1,7 +1,7 @@
-"""Polling alone is enough, and a forge that fails shows on the project and nowhere else."""
+"""Polling works without webhooks, and a failing forge shows only in the project's status."""
 
 from tests.cluster.harness.sessions import commit
-from tests.cluster.harness.turns import PATIENT, after_push, after_sweep
+from tests.cluster.harness.turns import PATIENT, after_poll, after_push
 
 
 def test_without_webhooks_a_failing_forge_changes_no_session_and_nothing_is_lost(new_project):
@@ -9,7 +9,7 @@ def test_without_webhooks_a_failing_forge_changes_no_session_and_nothing_is_lost
     repository, session = project.repository, project.start(commit())
     number = after_push(session, 1)["pr"]["number"]
     session.set_check("pending")
-    before = after_sweep(session)
+    before = after_poll(session)
 
     repository.call("DELETE", "/collaborators/agent")
     failing = project.wait_for_condition("ForgeWorking", "False")

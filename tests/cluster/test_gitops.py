@@ -24,7 +24,7 @@ def test_applying_again_changes_nothing_and_pruning_loses_nothing(new_project, k
     session = Session(project, merged(example, changes))
 
     def sync():
-        """Without force, so that a field which the operator had taken over would be a conflict."""
+        """Applies without force, so it would fail with a conflict if the operator owned any field."""
         kubectl("apply", "--server-side", "--field-manager=gitops", "-f-", stdin=json.dumps(session.manifest))
 
     sync()
@@ -43,9 +43,9 @@ def test_applying_again_changes_nothing_and_pruning_loses_nothing(new_project, k
     assert (argo(after)[0], flux(after)) == ("Suspended", "InProgress")
     assert (argo(project.get())[0], flux(project.get())) == ("Healthy", "Current")
 
-    # The policy selects the pod, and what GitOps tracks selects nothing of the operator's.
+    # The NetworkPolicy selects the pod, and GitOps' tracking label is on nothing that the operator made.
     policy = kubectl.get("networkpolicy", "agentsession")["spec"]
-    # Stored as it was given, or the operator would apply it again at each start.
+    # The API server must store the policy unchanged, or the operator would apply it again at each start.
     assert policy == json.loads(environment(render(namespace=OPERATOR))["AGENTSESSION_NETWORK_POLICY"])
     assert policy["podSelector"]["matchLabels"].items() <= session.pod.get()["metadata"]["labels"].items()
     assert kubectl.items("pods,pvc,networkpolicies", "--selector=app.kubernetes.io/instance") == []

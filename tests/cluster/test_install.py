@@ -1,4 +1,4 @@
-"""The chart's whole life, while an agent is in the middle of a turn."""
+"""Upgrades, uninstalls and reinstalls the chart while an agent is in the middle of a turn."""
 
 import json
 
@@ -21,7 +21,7 @@ WAITING = "$ echo $$ >> /tmp/shells; until [ -e /tmp/go ]; do sleep 0.2; done"
 
 @pytest.fixture
 def install(operator):
-    """Installs or upgrades the release in a namespace. Afterwards, the cluster's own is as it was."""
+    """Installs or upgrades the release in a namespace. Restores the cluster's own release afterwards."""
     own = json.loads(operator.kubectl.helm("get", "values", OPERATOR, "--output=json"))
 
     def upgrade(namespace=OPERATOR, **values):
@@ -32,7 +32,7 @@ def install(operator):
 
     yield upgrade
     upgrade()
-    settle(operator)
+    scale_to_one_replica(operator)
 
 
 @pytest.fixture
@@ -49,18 +49,18 @@ def new_namespace(kubectl):
         kubectl("delete", "namespace", name, "--wait=false")
 
 
-def settle(operator):
+def scale_to_one_replica(operator):
     operator.scale(1)
     wait_until(lambda: len(operator.pods()) == 1, "the earlier replica to go")
 
 
-def apply_stray_session(kubectl):
-    """It has no project, so an operator gives it a status and nothing more."""
+def apply_session_without_project(kubectl):
+    """Applies a session whose project is missing, so that an operator writes its status and starts no pod."""
     kubectl.apply(manifests.session("stray", {"project": "absent", "prompt": "Wait."}))
     return Object(kubectl, "AgentSession", "stray")
 
 
-def test_an_agent_works_on_through_an_upgrade_an_uninstall_and_two_installs_with_roles(
+def test_an_agent_keeps_working_through_an_upgrade_an_uninstall_and_two_namespaced_installs(
     project, kubectl, operator, new_namespace, install
 ):
     session = project.start(f"{WAITING}\n{commit()}")
@@ -73,10 +73,10 @@ def test_an_agent_works_on_through_an_upgrade_an_uninstall_and_two_installs_with
     kubectl("patch", "crd", CRD, "--type=json", f"--patch={json.dumps(older)}")
     install(imagePullPolicy="Never")
     assert kubectl.get("crd", CRD)["spec"] == crd
-    settle(operator)
+    scale_to_one_replica(operator)
     session.patch(allowEmpty=True)
     session.wait_for(session="working", runtime="alive")
-    doomed = [apply_stray_session(kubectl), Object(kubectl, "AgentProject", "spare")]
+    doomed = [apply_session_without_project(kubectl), Object(kubectl, "AgentProject", "spare")]
     kubectl.apply(project.manifest | {"metadata": {"name": "spare"}})
     for each in doomed:
         each.wait(lambda found: found["status"]["observedGeneration"] == 1, "the operator to see it")
@@ -90,7 +90,7 @@ def test_an_agent_works_on_through_an_upgrade_an_uninstall_and_two_installs_with
         assert "deletionTimestamp" not in kept.get()["metadata"]
 
     other, unwatched = new_namespace("b"), new_namespace("c")
-    ignored, theirs = apply_stray_session(unwatched), apply_stray_session(other)
+    ignored, theirs = apply_session_without_project(unwatched), apply_session_without_project(other)
     roles_only = {"userRoles": {"create": False}}
     install(watchNamespaces=[kubectl.namespace], **roles_only)
     install(other.namespace, watchNamespaces=[other.namespace], crds={"install": False}, **roles_only)

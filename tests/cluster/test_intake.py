@@ -1,10 +1,10 @@
-"""A labelled issue becomes exactly one session, and its one comment says how that stands."""
+"""A labelled issue becomes exactly one session, and a single comment on the issue shows its status."""
 
 import pytest
 
 from dev.process import DevError, wait_until
 from tests.cluster.harness.objects import TIMEOUT
-from tests.cluster.harness.people import joined_by
+from tests.cluster.harness.people import add_collaborator
 from tests.cluster.harness.sessions import Session, commit
 from tests.cluster.harness.turns import after_push, conversation
 
@@ -31,10 +31,10 @@ def only_session(project, number):
     return session
 
 
-def test_a_strangers_issue_is_done_as_it_stood_when_a_writer_labelled_it(new_project):
+def test_the_task_from_a_strangers_issue_is_its_text_at_the_time_a_writer_labelled_it(new_project):
     project = new_project(intake={"label": "Agent"}, limits={"running": 0})
     repository = project.repository
-    stranger = joined_by(repository, "stranger", "read")
+    stranger = add_collaborator(repository, "stranger", "read")
     number = stranger.open_issue("Totals are off by one", commit(text="vouched"))
     repository.set_labels(number, repository.new_label("agent"))
 
@@ -51,7 +51,7 @@ def test_a_strangers_issue_is_done_as_it_stood_when_a_writer_labelled_it(new_pro
     assert (pull["title"], pull["assignee"]["login"]) == ("Totals are off by one", "reviewer")
     comment_with(repository, number, f"Pull request (open): {pr['url']}")
 
-    # The merge closes the issue, which must not be taken for a withdrawal.
+    # The merge closes the issue, and that must not kill the session.
     repository.merge(pr["number"])
     comment_with(repository, number, "**merged**")
     released = session.wait(
@@ -61,7 +61,7 @@ def test_a_strangers_issue_is_done_as_it_stood_when_a_writer_labelled_it(new_pro
     assert released["spec"]["state"] == "Running"
 
 
-def test_each_labelling_is_served_once_and_withdrawing_it_kills_the_session(new_project):
+def test_each_labelling_starts_one_session_and_unlabelling_or_closing_kills_it(new_project):
     project = new_project(intake={"label": "agent"}, limits={"running": 0}, webhook=False)
     repository, label = project.repository, project.repository.new_label("agent")
     deleted, unlabelled, closed, later = (repository.open_issue(f"Task {n}") for n in range(4))
@@ -69,7 +69,7 @@ def test_each_labelling_is_served_once_and_withdrawing_it_kills_the_session(new_
         repository.set_labels(number, label)
     sessions = {number: only_session(project, number) for number in (deleted, unlabelled, closed)}
 
-    # A project that is made anew has no memory, like an operator that has just started.
+    # Recreating the project drops the operator's cached state for it, as a restart would.
     project.delete()
     project.wait_until_gone()
     sessions[deleted].delete()
@@ -114,7 +114,7 @@ def test_a_webhook_brings_many_issues_in_without_polling_and_they_queue(new_proj
 
 
 @pytest.mark.exclusive
-def test_a_new_leader_serves_only_what_its_predecessor_did_not(new_project, operator):
+def test_a_new_leader_starts_sessions_only_for_issues_that_have_had_none(new_project, operator):
     project = new_project(intake={"label": "agent"}, limits={"running": 0})
     repository, label = project.repository, project.repository.new_label("agent")
     kept, deleted, meanwhile = numbers = [repository.open_issue(f"Task {n}") for n in range(3)]

@@ -9,8 +9,8 @@ from tests.cluster.harness.sidecars import python_sidecar
 from tests.cluster.harness.turns import after_push
 from tests.gate.forge import REVIEWER, sh
 
-# Relays to Gitea. Past a connection's first 200 kB it stalls, trickles or flows, as files in /tmp say.
-SLOW_LINE = """
+# A relay to Gitea. Files in /tmp choose whether a connection stalls, trickles or flows after 200 kB.
+SLOW_RELAY = """
 import asyncio, os, sys
 
 async def copy(reader, writer):
@@ -36,7 +36,7 @@ asyncio.run(main())
 
 
 def as_reviewer(script, repository, accounts, folder):
-    """Runs in a new clone."""
+    """Runs the script as the reviewer, in a new clone."""
     url = services.GITEA_URL.replace("//", f"//reviewer:{accounts.reviewer_token}@")
     start = f"rm -rf clone; git lfs install --skip-repo >/dev/null; git clone -q {url}/{repository} clone"
     return sh(f"{start}; cd clone; {script}", folder, REVIEWER | {"HOME": str(folder)})
@@ -81,12 +81,12 @@ def test_submodules_lfs_and_a_partial_clone_come_through_the_gate_and_count_as_s
 
 def test_a_slow_clone_or_setup_is_stuck_only_while_it_makes_no_progress(new_project):
     gitea, flags = f"gitea.{services.SERVICES}.svc", [{"name": "tmp", "mountPath": "/tmp"}]
-    line = python_sidecar("line", 3000, "-c", SLOW_LINE, gitea, volumeMounts=flags)
+    line = python_sidecar("line", 3000, "-c", SLOW_RELAY, gitea, volumeMounts=flags)
     project = new_project(
         apply=False,
         files={"large.txt": secrets.token_hex(4 * 2**20)},
         forge={"type": "none"},
-        repository={"filter": "blob:none"},  # Git says nothing while it fetches such a clone's files.
+        repository={"filter": "blob:none"},  # Git prints no progress while it fetches the blobs.
         setup={"once": "while true; do [ ! -e /tmp/talk ] || echo Building; sleep 0.5; done"},
         podTemplate={"spec": {"initContainers": [line]}},
         timing={"startTimeout": "5s"},

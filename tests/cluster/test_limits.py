@@ -1,4 +1,4 @@
-"""Time, money and room each have a ceiling, and reaching one loses nothing."""
+"""Working time, cost and disk space each have a limit, and reaching one loses no work."""
 
 from decimal import Decimal
 
@@ -13,7 +13,7 @@ UNTIL_ROOM = "$ until [ $(df --output=avail -m ~ | tail -1) -gt 8 ]; do sleep 0.
 
 @pytest.fixture
 def fill(kubectl, new_project, small_volume):
-    """Gives a session whose agent has filled its volume, and the volume's name."""
+    """Starts a session whose agent fills its volume, and returns the session and the volume's name."""
     workspace = small_volume(64)
     name = workspace["storageClassName"]
 
@@ -57,7 +57,7 @@ def test_cost_adds_up_across_pods_to_the_sessions_limit_and_the_projects_daily_o
     cost = Decimal(first["usage"]["costUSD"])
     assert cost > 0
 
-    # The changed limit brings a new pod, and a reaction's turn does not arm the limit again.
+    # The changed limit brings a new pod, and a reaction's turn does not reset the limit.
     project.change(limits={"costUSD": float(cost) * 1.25})
     session.set_check("failure", commit("fix.txt"))
     stuck = session.wait_for(session="stuck/limit_reached", message="limits.costUSD")
@@ -90,7 +90,7 @@ def test_a_full_volume_is_stuck_until_a_raised_size_has_reached_the_claim_and_th
     assert session.read("change.txt") == "changed\n"
 
 
-def test_storage_that_cannot_grow_is_named_and_deleting_files_makes_room(fill):
+def test_storage_that_cannot_grow_is_reported_and_deleting_files_makes_room(fill):
     session, _ = fill(grows=False)
     full = session.status["runtime"]["podUid"]
 

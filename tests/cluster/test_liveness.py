@@ -1,4 +1,4 @@
-"""A dead agent is resumed, a silent one is doubted, and a living one is never given up."""
+"""A dead agent is relaunched, an unresponsive one is `detecting`, and a live one is never declared dead."""
 
 import pytest
 
@@ -7,7 +7,7 @@ from tests.cluster.harness.sessions import PAUSE, commit
 TASK = f"$ echo before >> log\n{PAUSE}\n{commit('log', 'after')}"
 
 
-def finished_once(session):
+def assert_task_ran_once(session):
     status = session.wait_for(session="idle/turn_ended", pr="open", runtime="alive")
     assert session.read("log").split() == ["before", "after"]
     assert "detecting" not in status
@@ -25,14 +25,14 @@ def test_a_pod_deleted_mid_turn_is_replaced_and_is_no_crash(new_project):
 
     session.pod.delete()
 
-    after = finished_once(session)["runtime"]
+    after = assert_task_ran_once(session)["runtime"]
     assert (after["podName"], after["podUid"] == before["podUid"]) == (before["podName"], False)
     session.wait_for_event("Detecting")
     assert "Stuck" not in session.event_reasons()
 
 
-def test_an_agent_out_of_memory_is_named_so_and_resumed(new_project):
-    # Files in memory outlast each killed process, so the whole container goes under cgroup v1 too.
+def test_an_agent_that_runs_out_of_memory_is_reported_as_such_and_resumed(new_project):
+    # In-memory files outlast each killed process, so the whole container is killed, even under cgroup v1.
     agent = {"name": "agent", "volumeMounts": [{"name": "memory", "mountPath": "/memory"}]}
     volume = {"name": "memory", "emptyDir": {"medium": "Memory"}}
     project = new_project(
@@ -44,7 +44,7 @@ def test_an_agent_out_of_memory_is_named_so_and_resumed(new_project):
 
     session.exec("head --bytes=1G /dev/zero > /memory/filler 2> /dev/null &")
 
-    finished_once(session)
+    assert_task_ran_once(session)
     session.wait_for_event("Starting", "ran out of memory")
     told = project.conversation("your container ran out of memory")
     assert told.count("echo before") == 1
@@ -65,7 +65,7 @@ def test_a_killed_agent_is_relaunched_until_limits_relaunches_is_spent(new_proje
     session.wait_for_event("AgentExited")
 
 
-def test_a_frozen_runner_is_doubted_then_stuck_and_recovers_in_the_same_pod(project):
+def test_a_frozen_runner_is_detecting_then_stuck_and_recovers_in_the_same_pod(project):
     session = project.start(TASK)
     pod = session.wait_until_paused()["runtime"]["podUid"]
     runner = session.pod.child_of(1)
@@ -78,7 +78,7 @@ def test_a_frozen_runner_is_doubted_then_stuck_and_recovers_in_the_same_pod(proj
     session.exec(f"kill -CONT {runner}")
     session.wait_for(session="working", runtime="alive")
     session.proceed()
-    assert finished_once(session)["runtime"]["podUid"] == pod
+    assert assert_task_ran_once(session)["runtime"]["podUid"] == pod
 
 
 def test_a_turn_without_progress_is_stuck_until_a_person_interrupts_it(project):
@@ -94,7 +94,7 @@ def test_a_turn_without_progress_is_stuck_until_a_person_interrupts_it(project):
 
 
 @pytest.mark.exclusive
-def test_the_agent_works_on_while_the_operator_is_away(project, operator):
+def test_the_agent_keeps_working_while_the_operator_is_down(project, operator):
     session = project.start(TASK)
     pod = session.wait_until_paused()["runtime"]["podUid"]
 

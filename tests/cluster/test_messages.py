@@ -13,7 +13,7 @@ def test_messages_wait_for_the_turn_and_arrive_once_in_order_unless_one_interrup
     session.wait_for(session="idle", turn=3)
     assert session.read("log").split() == ["task", "first", "second"]
 
-    # A delivered id stays delivered, whatever becomes of its text or its place.
+    # A delivered id is not delivered again, even if its text or its position in the list changes.
     session.exec("rm ~/paused ~/proceed")
     endless = f"{PAUSE}\n{commit('log', 'cancelled')}"
     session.patch(messages=[{"id": "m2", "text": commit("log", "again")}, {"id": "long", "text": endless}])

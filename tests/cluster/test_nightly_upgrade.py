@@ -10,7 +10,9 @@ from tests.cluster.harness.sessions import Session, commit
 EXAMPLE = ROOT / "manifests" / "examples" / "nightly-upgrade.yaml"
 
 
-def test_nights_neither_pile_up_pull_requests_nor_page_anyone_for_nothing(kubectl, new_project, operator):
+def test_the_job_skips_a_night_while_a_pull_request_is_open_and_is_silent_without_changes(
+    kubectl, new_project, operator
+):
     receiver = Receiver(kubectl)
     example, cron_job, *rights = yaml.safe_load_all(EXAMPLE.read_text())
     project = new_project(example["metadata"]["name"], apply=False, notify={"secretName": "notify"})
@@ -18,11 +20,11 @@ def test_nights_neither_pile_up_pull_requests_nor_page_anyone_for_nothing(kubect
     project.set_secret("notify", urls=receiver.url())
     [container] = cron_job["spec"]["jobTemplate"]["spec"]["template"]["spec"]["containers"]
     container["image"] = operator.get()["spec"]["template"]["spec"]["containers"][0]["image"]
-    cron_job["spec"]["suspend"] = True  # Or the real 03:00 could join in.
+    cron_job["spec"]["suspend"] = True  # Otherwise the real schedule could start a job during the test.
     kubectl.apply(project.manifest, cron_job, *rights)
 
     def night(name):
-        """The session that it started, or else what it printed."""
+        """Runs the CronJob once. Returns the session that it started, or else what it printed."""
         kubectl("create", "job", name, "--from=cronjob/nightly-upgrade")
         Object(kubectl, "Job", name).wait(lambda found: found["status"]["succeeded"], "the Job to succeed")
         said = kubectl("logs", f"job/{name}").splitlines()[-1]

@@ -1,4 +1,5 @@
-"""People hear what needs them, with the link and the next command, whatever other receivers do."""
+"""A notification has the pull request's link and the next command, and arrives even if other receivers
+fail."""
 
 import shlex
 
@@ -8,7 +9,7 @@ from tests.cluster.harness.sessions import commit
 from tests.cluster.harness.turns import after_push
 
 
-def test_a_receiver_hears_each_thing_once_beside_others_that_fail_and_hang(kubectl, new_project):
+def test_a_receiver_gets_each_notification_once_while_others_fail_and_hang(kubectl, new_project):
     receiver = Receiver(kubectl)
     project = new_project(apply=False, notify={"secretName": "notify"})
     urls = [receiver.url("hangs"), receiver.url("fails"), receiver.url()]
@@ -39,7 +40,7 @@ def test_a_receiver_hears_each_thing_once_beside_others_that_fail_and_hang(kubec
     assert second.status["outbox"]
 
     project.set_secret("notify", urls=receiver.url())
-    project.patch(limits={"running": 5})  # Any change has the Secrets read at once.
+    project.patch(limits={"running": 5})  # Any change makes the operator reread the Secrets.
     for session in (first, second):
         session.wait(lambda found: not found["status"]["outbox"], "an empty outbox")
     project.wait_for_condition("NotifyWorking")

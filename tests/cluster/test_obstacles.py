@@ -1,4 +1,4 @@
-"""Whatever keeps a session from starting shows on it, and once that is mended it goes on by itself."""
+"""Whatever keeps a session from starting shows in its status, and once that is fixed it starts by itself."""
 
 import pytest
 
@@ -9,12 +9,13 @@ from tests.cluster.harness.sessions import commit
 
 @pytest.fixture
 def closed_port():
-    """Of Gitea's own pod, which refuses at once where a Service would keep silent."""
+    """A closed port on Gitea's pod. A pod refuses the connection at once, whereas a Service would not
+    answer."""
     [gitea] = services.kubectl.items("pods", "--selector=app=gitea")
     return f"{gitea['status']['podIP']}:3001"
 
 
-def test_each_fault_of_the_project_shows_until_it_is_mended(new_project, accounts, closed_port):
+def test_each_fault_of_the_project_shows_until_it_is_fixed(new_project, accounts, closed_port):
     project = new_project(apply=False, repository={"secretName": "late"})
     url = project.manifest["spec"]["repository"]["url"]
     session = project.start(commit())
@@ -60,12 +61,12 @@ def test_without_a_forge_the_clone_shows_an_unreachable_repository_and_a_wrong_t
     assert session.read("change.txt") == "changed\n"
 
 
-def test_a_quota_a_missing_node_and_a_missing_image_each_show_until_mended(kubectl, new_project):
+def test_a_quota_a_missing_node_and_a_missing_image_each_show_until_fixed(kubectl, new_project):
     spec = {"hard": {"pods": "0"}}
     kubectl.apply({"apiVersion": "v1", "kind": "ResourceQuota", "metadata": {"name": "none"}, "spec": spec})
     quota = Object(kubectl, "ResourceQuota", "none")
     quota.wait(lambda found: found["status"]["used"], "the quota to be in force")
-    # With `Never`, no registry is asked.
+    # With the pull policy `Never`, the kubelet contacts no registry.
     missing = {"name": "agent", "image": "localhost/missing:1", "imagePullPolicy": "Never"}
     project = new_project(podTemplate={"spec": {"nodeSelector": {"pool": "none"}, "containers": [missing]}})
     session = project.start(commit())
@@ -92,6 +93,6 @@ def test_an_invalid_pod_ends_the_session_and_leaves_no_claim(new_project):
     assert project.pods_and_claims() == []
 
     project.patch(podTemplate=None)
-    project.wait(lambda found: found["status"]["observedGeneration"] == 2, "the mended project to be seen")
+    project.wait(lambda found: found["status"]["observedGeneration"] == 2, "the fixed project to be seen")
     session.patch(restores=1)
     session.wait_for(session="idle/turn_ended", pr="open")

@@ -1,17 +1,17 @@
 """A team brings its own image, settings and pod fields."""
 
-from tests.cluster.company.images import provide
+from tests.cluster.company.images import build_and_load
 from tests.cluster.harness.sessions import commit
 from tests.cluster.harness.sidecars import python_sidecar
 
 
-def test_an_image_without_glibc_is_named_and_a_teams_own_works_unchanged(new_project, cluster):
+def test_an_image_without_glibc_is_reported_and_a_teams_ci_image_works_unchanged(new_project, cluster):
     project = new_project(
-        agent={"image": provide(cluster, "bare")},
+        agent={"image": build_and_load(cluster, "bare")},
         setup={"everyStart": "node --version >~/seen-by-setup"},
         podTemplate={"spec": {"securityContext": {"runAsUser": 4321}}},
     )
-    team = provide(cluster, "team")
+    team = build_and_load(cluster, "team")
     looks = [
         "node --version; cat ~/seen-by-setup; bash -lc 'node --version'",
         "echo $TOOLCHAIN $USER; getent passwd 4321 || echo nameless",

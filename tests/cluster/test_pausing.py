@@ -1,9 +1,9 @@
-"""Suspension, a hold, hibernation and a missing project all rest the agent, lose nothing and alarm nobody."""
+"""Suspension, a hold, hibernation and a missing project each pause the agent, with no loss and no warning."""
 
 from tests.cluster.harness.sessions import PAUSE, commit
 
 
-def alarms(session):
+def warning_messages(session):
     return [event["message"] for event in session.events() if event["type"] == "Warning"]
 
 
@@ -20,7 +20,7 @@ def test_a_suspended_turn_goes_on_when_resumed_and_messages_wait_for_it(project)
     session.patch(state="Running")
     session.wait_for(session="idle/turn_ended", pr="open", turn=2)
     assert session.read("log").split() == ["draft", "task", "message"]
-    assert alarms(session) == []
+    assert warning_messages(session) == []
 
 
 def test_a_held_session_keeps_its_pod_for_a_person_and_then_goes_on_with_their_work(project):
@@ -54,7 +54,7 @@ def test_an_idle_session_hibernates_and_a_message_wakes_the_same_conversation(ne
 
     project.repository.merge(session.pull_number)
     session.wait_for(session="idle/merged_waiting_decision", runtime="exited/hibernated")
-    assert alarms(session) == []
+    assert warning_messages(session) == []
 
 
 def test_a_session_is_suspended_while_its_project_is_gone(project):
@@ -69,4 +69,4 @@ def test_a_session_is_suspended_while_its_project_is_gone(project):
     project.apply()
     session.wait_for(session="idle/turn_ended", pr="open")
     assert session.read("change.txt") == "changed\n"
-    assert alarms(session) == []
+    assert warning_messages(session) == []

@@ -1,7 +1,7 @@
 """The pull request is opened as the project and the session ask."""
 
 from tests.cluster.harness.sessions import commit
-from tests.cluster.harness.turns import after_push, after_sweep, conversation
+from tests.cluster.harness.turns import after_poll, after_push, conversation
 
 
 def test_an_issue_becomes_a_labelled_draft_on_its_base_that_is_done_once_mergeable(new_project):
@@ -26,7 +26,7 @@ def test_an_issue_becomes_a_labelled_draft_on_its_base_that_is_done_once_mergeab
     assert pull["assignee"]["login"] == "reviewer"
     assert (pull["base"]["ref"], session.read("later.txt")) == ("release/1", None)
 
-    green_draft = after_sweep(session)
+    green_draft = after_poll(session)
     assert (green_draft["session"]["state"], green_draft["pr"]["reason"]) == ("idle", "in_progress")
 
     repository.call("PATCH", f"/pulls/{number}", {"title": "Totals are off by one"})

@@ -1,4 +1,4 @@
-"""The branch is shared with people and outlives a merge, and nobody's commit is lost."""
+"""The agent shares its branch with people and keeps using it after a merge, and nobody's commit is lost."""
 
 from pathlib import Path
 
@@ -9,7 +9,7 @@ from tests.cluster.harness.turns import after_push, conversation
 GO = "/workspace/home/go"
 
 
-def test_a_persons_commits_are_told_and_kept_even_if_they_come_during_a_turn(project):
+def test_a_persons_commits_are_kept_and_reported_to_the_agent_even_if_pushed_during_a_turn(project):
     repository, session = project.repository, project.start(commit(text="task"))
     after_push(session, 1)
 
@@ -46,7 +46,7 @@ def test_a_push_that_the_token_may_not_make_is_shown_and_tried_again_without_the
     assert session.wait_for(session="idle/turn_ended", pr="open")["delivered"]["count"] == 1
 
 
-def test_work_after_a_merge_gets_a_pull_request_that_holds_only_that(project):
+def test_work_after_a_merge_gets_a_pull_request_with_only_the_new_commits(project):
     repository, session = project.repository, project.start(commit("first.txt"))
     first = session.pull_number
 
@@ -62,17 +62,21 @@ def test_work_after_a_merge_gets_a_pull_request_that_holds_only_that(project):
     assert len(conversation(project)) == 2
 
 
-def test_the_main_job_on_a_long_history_merges_exactly_what_it_should(project, tmp_path):
+def test_a_session_on_a_long_history_that_a_reviewer_rewrites_merges_exactly_the_right_changes(
+    project, tmp_path
+):
     repository, reviewer = project.repository, Reviewer(project.repository, tmp_path)
     reviewer(f"git fetch -q '{Path(__file__).parents[2]}' HEAD; git push -qf origin FETCH_HEAD:main")
     assert int(reviewer("git rev-list --count origin/main")) > 100
-    errand = "\n".join([PAUSE, commit("docs/cli.md", "subagent"), f"say: {commit('README.md', 'reported')}"])
+    subagent_task = "\n".join(
+        [PAUSE, commit("docs/cli.md", "subagent"), f"say: {commit('README.md', 'reported')}"]
+    )
     session = project.start(
         "\n".join(
             [
                 commit("README.md", "first"),
                 commit("leak.env"),
-                tool("Agent", description="Go on", prompt=errand),
+                tool("Agent", description="Go on", prompt=subagent_task),
             ]
         )
     )

@@ -1,4 +1,5 @@
-"""A killed session can be reopened: on its own files if they are there, else from its branch."""
+"""A killed session can be reopened: with its own files if the volume is still there, or else from its
+branch."""
 
 from tests.cluster.harness.sessions import PAUSE, commit
 

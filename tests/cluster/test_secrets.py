@@ -1,4 +1,4 @@
-"""Secrets can be rotated under a conversation, and reach nobody even when the agent prints them."""
+"""Secrets can be rotated during a conversation, and are redacted even when the agent prints them."""
 
 import json
 
@@ -66,7 +66,7 @@ def test_secrets_that_the_agent_prints_reach_no_transcript_status_event_pull_req
         (place, each) for place in told for each in (key, LEFT_BEHIND) if each in json.dumps(told[place])
     ]
     assert leaks == []
-    # The agent's container never holds the setup Secret, so it can hide only its own.
+    # The agent's container never holds the setup Secret, so the transcript redacts only the agent's key.
     transcript = session.pod.logs()
     assert "They are [redacted]" in transcript
     assert key not in transcript + session.exec("cat /workspace/.agentsession/transcript.txt")

@@ -1,4 +1,4 @@
-"""The project's setup scripts, and the Secret that only the first of them gets."""
+"""The project's setup scripts, and the Secret that only `setup.once` gets."""
 
 from tests.cluster.harness.sessions import commit
 from tests.cluster.harness.turns import after_push
@@ -8,7 +8,7 @@ TOKEN = "the-registry-token"
 ONCE = 'echo "Logging in with $NPM_TOKEN"\r\ntest -e ~/registry-is-up\r\necho ${#NPM_TOKEN} >>~/once\r\n'
 
 
-def test_once_alone_gets_its_secret_and_a_failure_shows_until_it_is_mended(new_project):
+def test_only_setup_once_gets_the_secret_and_its_failure_shows_until_it_is_fixed(new_project):
     setup = {"once": ONCE, "everyStart": 'echo "Starting with [$NPM_TOKEN]"', "secretName": "npm"}
     project = new_project(apply=False, setup=setup)
     project.set_secret("npm", NPM_TOKEN=f"{TOKEN}\n")

@@ -1,4 +1,4 @@
-"""What the chart's roles allow, and what one tenant's bad input does."""
+"""What the chart's roles allow, and that one tenant's bad input harms no other."""
 
 import json
 
@@ -18,8 +18,8 @@ from tests.cluster.harness.metrics import scrape_leader
 from tests.cluster.harness.objects import Object
 
 ROLES = ("viewer", "session-author", "project-admin")
-# The least role that may do it.
-ACTS = {
+# Each action, with the least privileged role that may do it, or None if no role may.
+ACTIONS = {
     ("list", "agentsessions", ""): "viewer",
     ("get", "pods", "log"): "viewer",
     ("create", "agentsessions", ""): "session-author",
@@ -32,17 +32,17 @@ ACTS = {
 }
 
 
-def review(user, namespace, verb, resource, subresource):
+def access_review(user, namespace, verb, resource, subresource):
     group = "agentsession.dev" if resource.startswith("agent") else ""
     what = {"verb": verb, "group": group, "resource": resource, "subresource": subresource}
     spec = {"user": user, "resourceAttributes": what | {"namespace": namespace}}
     return {"apiVersion": "authorization.k8s.io/v1", "kind": "SubjectAccessReview", "spec": spec}
 
 
-def test_each_user_role_allows_its_own_acts_and_those_of_the_roles_before(kubectl):
+def test_each_user_role_allows_its_own_actions_and_those_of_the_lesser_roles(kubectl):
     def allowed():
-        asked = [(role, act) for role in ROLES for act in ACTS]
-        reviews = "\n".join(json.dumps(review(role, kubectl.namespace, *act)) for role, act in asked)
+        asked = [(role, act) for role in ROLES for act in ACTIONS]
+        reviews = "\n".join(json.dumps(access_review(role, kubectl.namespace, *act)) for role, act in asked)
         answers = kubectl("create", "--validate=false", "-f-", "-ojsonpath={.status.allowed} ", stdin=reviews)
         found = {each for each, answer in zip(asked, answers.split(), strict=True) if answer == "true"}
         return found if {role for role, _ in found} == set(ROLES) else None
@@ -51,7 +51,7 @@ def test_each_user_role_allows_its_own_acts_and_those_of_the_roles_before(kubect
         kubectl("create", "rolebinding", role, f"--clusterrole=agentsession-{role}", f"--user={role}")
 
     assert wait_until(allowed, "the bindings to take effect") == {
-        (role, act) for act, least in ACTS.items() if least for role in ROLES[ROLES.index(least) :]
+        (role, act) for act, least in ACTIONS.items() if least for role in ROLES[ROLES.index(least) :]
     }
 
 
@@ -84,7 +84,7 @@ def account(namespace):
 
 
 def may_patch_secrets(kubectl):
-    asked = review(account(kubectl.namespace), kubectl.namespace, "patch", "secrets", "")
+    asked = access_review(account(kubectl.namespace), kubectl.namespace, "patch", "secrets", "")
     return (
         kubectl("create", "--validate=false", "-f-", "-ojsonpath={.status.allowed}", stdin=json.dumps(asked))
         == "true"

@@ -1,4 +1,4 @@
-"""The API server itself refuses a bad manifest, in words that name the field."""
+"""The API server itself refuses a bad manifest, with a message that names the field."""
 
 import json
 
@@ -23,13 +23,13 @@ def manifest(kind, changes, name="sample"):
     return {"apiVersion": API_VERSION, "kind": kind, "metadata": {"name": name}, "spec": spec}
 
 
-def rehearse(document):
-    """Nothing is stored, so these tests need no namespace of their own."""
+def dry_run(document):
+    """Creates the object as a server-side dry run. Nothing is stored, so these tests need no namespace."""
     return json.loads(Kubectl()("create", "--dry-run=server", "-f-", "-ojson", stdin=json.dumps(document)))
 
 
 def refusal(attempt, *arguments):
-    """Only the server's words: the error's first line repeats the command."""
+    """Returns the API server's error message, without the first line, which repeats the command."""
     with pytest.raises(DevError) as error:
         attempt(*arguments)
     return str(error.value).partition("\n")[2]
@@ -59,7 +59,7 @@ def refusal(attempt, *arguments):
     ],
 )
 def test_a_bad_session_is_refused(changes, words):
-    assert words in refusal(rehearse, manifest("AgentSession", changes))
+    assert words in refusal(dry_run, manifest("AgentSession", changes))
 
 
 @pytest.mark.parametrize(
@@ -78,15 +78,15 @@ def test_a_bad_session_is_refused(changes, words):
     ],
 )
 def test_a_bad_project_is_refused(changes, words):
-    assert words in refusal(rehearse, manifest("AgentProject", changes))
+    assert words in refusal(dry_run, manifest("AgentProject", changes))
 
 
 def test_a_name_too_long_for_a_label_is_refused():
-    assert "metadata.name" in refusal(rehearse, manifest("AgentSession", {}, name="x" * 64))
+    assert "metadata.name" in refusal(dry_run, manifest("AgentSession", {}, name="x" * 64))
 
 
-def test_the_least_manifests_are_accepted_and_given_their_defaults():
-    session, project = (rehearse(manifest(kind, {}))["spec"] for kind in GOOD)
+def test_minimal_manifests_are_accepted_and_given_their_defaults():
+    session, project = (dry_run(manifest(kind, {}))["spec"] for kind in GOOD)
     assert session["state"] == "Running"
     assert (project["agent"]["type"], project["repository"]["allowedBranches"]) == (
         "claude-code",
@@ -94,7 +94,7 @@ def test_the_least_manifests_are_accepted_and_given_their_defaults():
     )
 
 
-def test_the_task_cannot_be_changed_added_to_or_taken_from(kubectl):
+def test_the_fields_of_the_task_cannot_be_changed_added_or_removed(kubectl):
     kubectl.apply(manifest("AgentSession", {"issue": 7}))
     changes = {
         "project": "other",

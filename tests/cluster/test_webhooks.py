@@ -1,4 +1,4 @@
-"""A signed webhook makes the operator look at once."""
+"""A signed webhook makes the operator read the forge at once."""
 
 import hmac
 import json
@@ -33,7 +33,7 @@ def test_signed_webhooks_carry_a_session_to_its_merge_without_polling(new_projec
     assert deliver(accounts.webhook_secret) == "202\n"
     assert deliver("another secret").startswith("403 The webhook's X-Hub-Signature-256 is missing or wrong")
 
-    # A read that is under way anyway could hide one missing kind of webhook, but not all of them.
+    # If one kind of webhook were ignored, a read in progress might hide that. It could not hide all of them.
     session.set_check("failure", commit(text="check"))
     after_push(session, 2)
     repository.comment(number, commit(text="comment"))

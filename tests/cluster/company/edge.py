@@ -1,6 +1,7 @@
-"""A pod with an HTTP proxy, and with TLS under a private authority in front of the cluster's services.
+"""A pod that plays a company's network: an HTTP proxy, and TLS in front of the cluster's services.
 
-Only this pod knows the names under corp.test, and its proxy passes no others.
+The TLS certificates come from a private authority. Only this pod can resolve the names under corp.test, and
+its proxy refuses all other hosts.
 """
 
 import re
@@ -10,7 +11,7 @@ from urllib.parse import urlsplit
 from dev import services
 from dev.kubectl import secret
 from dev.process import run, wait_until
-from tests.cluster.company.images import provide
+from tests.cluster.company.images import build_and_load
 from tests.cluster.harness.objects import Pod
 
 GIT = "git.corp.test"
@@ -20,7 +21,7 @@ PASSWORD = "the-proxy-password"
 
 _NAMES = [address.partition(":")[0] for address in (GIT, MODEL, CHAT)]
 _SERVER = Path(__file__).with_name("edge_server.py")
-_CERTIFY = """
+_MAKE_CERTIFICATES = """
 new="openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes"
 $new -keyout ca.key -out ca.pem -subj /CN=corp -addext keyUsage=critical,keyCertSign
 $new -keyout key.pem -out cert.pem -subj /CN=edge -CA ca.pem -CAkey ca.key \
@@ -30,9 +31,9 @@ $new -keyout key.pem -out cert.pem -subj /CN=edge -CA ca.pem -CAkey ca.key \
 
 class Edge(Pod):
     def __init__(self, kubectl, cluster, folder, chat=None):
-        """`chat` is the `host:port` that CHAT leads to."""
+        """`chat` is the `host:port` to which connections to CHAT are forwarded."""
         super().__init__(kubectl, "edge")
-        run("sh", "-ec", _CERTIFY, "sh", ",".join(f"DNS:{name}" for name in _NAMES), cwd=folder)
+        run("sh", "-ec", _MAKE_CERTIFICATES, "sh", ",".join(f"DNS:{name}" for name in _NAMES), cwd=folder)
         self.authority = (folder / "ca.pem").read_text()
         files = {name: (folder / name).read_text() for name in ("key.pem", "cert.pem")}
         behind = {
@@ -43,7 +44,7 @@ class Edge(Pod):
         routes = [f"{port}={address}" for port, address in behind.items() if address]
         container = {
             "name": self.name,
-            "image": provide(cluster, "edge"),
+            "image": build_and_load(cluster, "edge"),
             "command": ["python3", f"/edge/{_SERVER.name}", f"robot:{PASSWORD}", *routes],
             "volumeMounts": [{"name": "edge", "mountPath": "/edge"}],
             "securityContext": {"allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}},
@@ -72,5 +73,5 @@ class Edge(Pod):
         self.proxy = f"http://robot:{PASSWORD}@{self.address}:3128"
 
     def asked_for(self):
-        """The hosts that the proxy was asked for, whether or not it passed them."""
+        """Returns the hosts that clients asked the proxy for, including those that it refused."""
         return set(re.findall(r"asked for (\S+)", self.logs(self.name)))

@@ -1,4 +1,7 @@
-"""Runs in the edge's pod, as `edge_server.py LOGIN PORT=HOST:PORT...`: proxy.py, and TLS on each PORT."""
+"""Runs in the edge pod: an HTTP proxy (proxy.py), and a TLS endpoint on each PORT.
+
+Usage: `edge_server.py LOGIN PORT=HOST:PORT...`
+"""
 
 import asyncio
 import ssl
@@ -10,7 +13,7 @@ from proxy.http.exception import HttpRequestRejected
 from proxy.http.proxy import HttpProxyBasePlugin
 
 
-class OnlyTheCompany(HttpProxyBasePlugin):
+class AllowOnlyCompanyHosts(HttpProxyBasePlugin):
     def before_upstream_connection(self, request):
         print(f"asked for {request.host.decode()}\n", end="", flush=True)
         if not request.host.endswith(b".corp.test"):
@@ -29,7 +32,7 @@ async def relay(address, reader, writer):
     await asyncio.gather(copy(reader, far_writer), copy(far_reader, writer), return_exceptions=True)
 
 
-async def end_tls(routes):
+async def terminate_tls(routes):
     tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
     tls.load_cert_chain("/edge/cert.pem", "/edge/key.pem")
     for port, address in (route.split("=") for route in routes):
@@ -41,5 +44,5 @@ async def end_tls(routes):
 if __name__ == "__main__":
     login, *routes = sys.argv[1:]
     flags = ["--hostname=0.0.0.0", "--port=3128", "--num-workers=1", "--num-acceptors=1", "--timeout=600"]
-    with Proxy([*flags, f"--basic-auth={login}", "--data-dir=/tmp"], plugins=[OnlyTheCompany]):
-        asyncio.run(end_tls(routes))
+    with Proxy([*flags, f"--basic-auth={login}", "--data-dir=/tmp"], plugins=[AllowOnlyCompanyHosts]):
+        asyncio.run(terminate_tls(routes))

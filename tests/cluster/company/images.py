@@ -10,7 +10,7 @@ from dev.process import locked
 DOCKERFILE = Path(__file__).with_name("Dockerfile")
 
 
-def provide(cluster, stage):
+def build_and_load(cluster, stage):
     image = Image(
         stage, f"localhost/company-{stage}", hashlib.sha256(DOCKERFILE.read_bytes()).hexdigest()[:12]
     )

@@ -1,1 +1,2 @@
-"""Drives the installed product as a user does: with kubectl, Gitea's API and the model's record."""
+"""Drives the installed product as a user does, with kubectl and Gitea's API, and reads the model's
+requests."""

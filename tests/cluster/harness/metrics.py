@@ -1,4 +1,4 @@
-"""An operator pod's /metrics."""
+"""Reads the metrics of an operator pod."""
 
 from prometheus_client.parser import text_string_to_metric_families
 
@@ -7,7 +7,7 @@ from dev.layout import OPERATOR
 
 
 def scrape(pod):
-    """Returns a function that sums the samples of a name that have some labels."""
+    """Returns a function that sums the pod's samples with a given name and labels."""
     text = Kubectl()("get", f"--raw=/api/v1/namespaces/{OPERATOR}/pods/{pod}:8080/proxy/metrics")
     samples = [sample for family in text_string_to_metric_families(text) for sample in family.samples]
 

@@ -1,4 +1,4 @@
-"""A handle on one Kubernetes object, and the one way that tests wait for it."""
+"""A handle on one Kubernetes object, with the methods that tests use to wait for it."""
 
 import json
 import subprocess
@@ -30,7 +30,7 @@ class Object:
     name: str
 
     def get(self):
-        """Its JSON, or None."""
+        """Returns the object's JSON, or None if it does not exist."""
         return self.kubectl.get(self.kind, self.name)
 
     @property
@@ -48,7 +48,7 @@ class Object:
         self.kubectl("delete", self.kind, self.name, "--wait=false", *flags)
 
     def events(self):
-        """Oldest first."""
+        """Returns the object's Events, oldest first."""
         only = f"--field-selector=involvedObject.name={self.name},involvedObject.kind={self.kind}"
         return sorted(self.kubectl.items("events", only), key=lambda event: event["eventTime"] or "")
 
@@ -63,9 +63,9 @@ class Object:
         return wait_until(found, f"the Event {reason} {message!r} on {self.name}", TIMEOUT, every=1)
 
     def wait(self, predicate, what="the predicate to hold", timeout=TIMEOUT):
-        """Returns its JSON once the predicate holds. A field that is not there yet means "not yet".
+        """Returns the object's JSON once the predicate holds. A missing field counts as "not yet".
 
-        This watches, so it sees every version from now on, however short-lived.
+        It uses a watch, so it sees every version from now on, however short-lived.
         """
         __tracebackhide__ = True
         deadline, latest = time.monotonic() + timeout, None
@@ -122,7 +122,7 @@ class Pod(Object):
         )
 
     def child_of(self, pid):
-        """The id of that process's first child, in the agent's container. The runner is the child of 1."""
+        """Returns the PID of a process's first child in the agent's container. PID 1's is the runner."""
         return int(
             self.exec(f"grep -ls '^PPid:.{pid}$' /proc/[0-9]*/status | cut -d/ -f3 | sort -n").split()[0]
         )

@@ -6,8 +6,8 @@ from dev.layout import LOCAL
 from dev.process import locked
 
 
-def joined_by(repository, user, permission):
-    """The repository as that user sees it, who gets the permission `read` or `write`."""
+def add_collaborator(repository, user, permission):
+    """Adds the user to the repository with `read` or `write` permission, and returns it as they see it."""
     gitea = repository.gitea
     with locked(LOCAL / "people.lock", quietly=True):
         if not gitea.find(f"/users/{user}"):

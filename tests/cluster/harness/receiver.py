@@ -51,11 +51,14 @@ class Receiver(Pod):
         wait_until(lambda: self.logs(self.name), "the receiver to listen")
 
     def url(self, behaviour="works"):
-        """An Apprise URL at which it `works`, `fails` or `hangs`. A time-out would repeat a notice."""
+        """Returns an Apprise URL at which the receiver `works`, `fails` or `hangs`.
+
+        Its timeouts are long, because a timeout would make the operator send a notification again.
+        """
         return f"json://{self.address}:8080/{behaviour}?cto=3600&rto=3600"
 
     def received(self):
-        """Each has a `title` and a `message`."""
+        """Returns the notifications so far. Each has a `title` and a `message`."""
         return [json.loads(line) for line in self.logs(self.name).splitlines()[1:]]
 
     def wait_for(self, words):

@@ -1,4 +1,4 @@
-"""What a person needs to see of the cluster when a test has failed."""
+"""Collects the statuses, Events and logs that are added to the report of a failed test."""
 
 import yaml
 

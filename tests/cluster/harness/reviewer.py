@@ -1,4 +1,4 @@
-"""A person with a clone of the test's repository, for what Gitea's API can't do."""
+"""A person with a clone of the test's repository, for git operations that Gitea's API does not offer."""
 
 from tests.gate.forge import REVIEWER, sh
 

@@ -10,34 +10,39 @@ from dev.kubectl import secret
 from dev.process import wait_until
 from tests.cluster.harness.objects import TIMEOUT, Object, Pod, merged
 
-# Quick to notice things, but no clock that raises an alarm is short enough for a busy machine to trip it.
+# Short polling intervals keep the tests quick. The timeouts that make a session `stuck` keep their defaults,
+# so that a busy machine does not trip them.
 FOR_TESTS = {
     "timing": {"probeEvery": "2s", "pollEvery": "2s", "recentActivity": "5s", "checksGrace": "3s"},
     "resources": {"requests": {"cpu": "20m", "memory": "128Mi"}},
     "workspace": {"size": "1Gi"},
 }
 
-# A line that keeps the turn under way until `Session.proceed`. A turn that is continued passes it.
+# A script line that blocks the turn until `Session.proceed`. It blocks only once, so a resumed turn skips it.
 PAUSE = "$ [ -e ~/paused ] || { touch ~/paused; until [ -e ~/proceed ]; do sleep 0.2; done; }"
 
 
 def commit(path="change.txt", text="changed"):
-    """A line for a prompt, a review or a check's description that makes the agent commit a file."""
+    """Returns a line for a prompt, a review or a check's description that makes the agent commit a file."""
     return f"$ echo {text} >> {path} && git add {path} && git commit -m 'Change {path}'"
 
 
 def tool(name, **arguments):
-    """A line that makes the agent call its tool whose name ends in `name`."""
+    """Returns a line that makes the agent call its tool whose name ends in `name`."""
     return f"tool: {name} {json.dumps(arguments)}"
 
 
 def model_key(kubectl):
-    """Only the namespace's random ending: the test's name in it might hold the word `rejected`."""
+    """Returns the model key of the test's namespace, which identifies its requests to the model.
+
+    It uses only the namespace's random suffix. The rest is the test's name, which might contain `rejected`,
+    and the scripted model refuses such a key.
+    """
     return f"scripted-key-{kubectl.namespace.rpartition('-')[2]}"
 
 
 def model_requests(marker):
-    """The agent's requests whose key or user messages contain the marker, oldest first.
+    """Returns the requests to the model whose key or user messages contain the marker, oldest first.
 
     Each has `messages` (the user's, so far), `results` (of the commands since the latest message),
     `key`, `model` and the `status` of the answer.
@@ -59,7 +64,7 @@ class Project(Object):
         self.kubectl.apply(self.manifest)
 
     def change(self, **spec):
-        """Returns once the operator goes by the new settings."""
+        """Patches the spec, and returns once the operator uses the new settings."""
         self.patch(**spec)
         self.wait(lambda found: found["status"]["observedGeneration"] == found["metadata"]["generation"])
 
@@ -78,20 +83,24 @@ class Project(Object):
             self.kubectl.apply(secret(name, values))
 
     def reread_secrets(self):
-        """Any change to a project makes the operator do now what it does once a minute. Works once."""
+        """Makes the operator read the project's Secrets now, instead of within a minute.
+
+        Any change to the project does that. This always makes the same change, so it works only once.
+        """
         self.change(timing={"endAfter": "25h"})
 
     def model_requests(self):
-        """What the model saw from this test's agents."""
+        """Returns the requests that this test's agents sent to the model."""
         return model_requests(model_key(self.kubectl))
 
     def outputs(self):
-        """What each command of the latest turn printed, without the notes that Claude Code may add."""
+        """Returns what each command of the latest turn printed, without the notes that Claude Code may
+        add."""
         results = self.model_requests()[-1]["results"]
         return [result.partition("<system-reminder>")[0].strip() for result in results]
 
     def conversation(self, text):
-        """All that the agent had been told when it last worked on the message with this text."""
+        """Returns all that the agent had been told when it last worked on the message with this text."""
         found = [request for request in self.model_requests() if text in request["messages"][-1]]
         assert found, f"No message to the agent had {text!r} in it"
         return "\n".join(found[-1]["messages"])
@@ -107,12 +116,12 @@ class Session(Object):
         self.manifest = manifest
 
     def wait_for(self, timeout=TIMEOUT, *, message="", turn=None, **axes):
-        """Returns the status once each axis has that state or state/reason, all at once.
+        """Returns the status once every given axis has that `state` or `state/reason` at the same time.
 
-        session.wait_for(session="idle/turn_ended", pr="open")
+        For example: `session.wait_for(session="idle/turn_ended", pr="open")`.
 
-        `message` is a part of the session's message. `turn` counts deliveries, from 1 for the task: the
-        turn that this one began has ended.
+        With `message`, the session's message must contain that text. With `turn`, that turn or a later one
+        must have ended. Turns are numbered by delivery, and the task is 1.
         """
         __tracebackhide__ = True
 
@@ -149,7 +158,7 @@ class Session(Object):
         self.exec("touch ~/proceed")
 
     def conditions(self):
-        """The types of those that are true."""
+        """Returns the types of the conditions that are true."""
         return {each["type"] for each in self.status["conditions"] if each["status"] == "True"}
 
     @property
@@ -172,7 +181,7 @@ class Session(Object):
         return self.pod.exec(script)
 
     def read(self, path):
-        """The file as pushed to the session's branch, or None."""
+        """Returns the file's content on the session's pushed branch, or None if it is not there."""
         return self.project.repository.read(path, self.branch)
 
     def wait_for_push(self, path, text=""):
@@ -186,10 +195,10 @@ class Session(Object):
         return wait_until(pushed, f"{text!r} in {path} on {branch}", TIMEOUT, every=0.5)
 
     def set_check(self, state, description="", check="ci"):
-        """Reports on the branch's head, as a CI system does."""
+        """Reports a check's result on the branch's head commit, as a CI system does."""
         repository = self.project.repository
         repository.set_status(repository.head(self.branch), state, description, check)
 
     def _field(self, axis, name):
-        """Waits until the operator has written it."""
+        """Returns a field of the status, waiting until the operator has written it."""
         return self.wait(lambda found: found["status"][axis][name], f"{axis}.{name}")["status"][axis][name]

@@ -4,7 +4,7 @@ from tests.cluster.harness.operator import Operator
 
 
 def python_sidecar(name, port, *arguments, **fields):
-    """An init container that listens on the loopback port before the agent's container starts."""
+    """Returns a sidecar that is listening on the loopback port before the agent's container starts."""
     listens = {"command": ["bash", "-c", f": </dev/tcp/127.0.0.1/{port}"]}
     return {
         "name": name,

@@ -1,8 +1,9 @@
-"""What an agent was told, and the points in a story from which "nothing more happened" can be judged."""
+"""Waits for points at which a test can assert that nothing more happened, and reads what was said."""
 
 import secrets
 
-# After this long, the operator believes a forge that still shows the old head as failing. A busy one is slow.
+# A busy forge can be slow to show a new head commit. With this long grace period, the operator does not
+# react again to the old head's failed checks in the meantime.
 PATIENT = {"checksGrace": "5m"}
 
 
@@ -17,21 +18,22 @@ def after_turn(session, number):
 
 
 def after_push(session, number):
-    """Like `after_turn`, once the open pull request has that turn's commit as its head."""
+    """Like `after_turn`, but also waits until that turn's commit is the head of the open pull request."""
     head = after_turn(session, number)["work"]["head"]
     return session.wait(lambda found: found["status"]["pr"]["headSha"] == head, f"head {head}")["status"]
 
 
-def after_sweep(session):
-    """Returns the status once the operator has decided on all that the forge holds now.
+def after_poll(session):
+    """Returns the status once the operator has seen, and decided on, the forge's current state.
 
-    It adds a passing check, and waits to see it. Two, because a read takes the checks last.
+    It adds a passing check and waits for it to show in the status. It does so twice, because a poll reads the
+    checks last: the first check may be seen by a poll that had already read everything else.
     """
     for name in (secrets.token_hex(4), secrets.token_hex(4)):
         session.set_check("success", check=name)
         found = session.wait(
             lambda found, name=name: any(each["name"] == name for each in found["status"]["pr"]["checks"]),
-            "a sweep of the forge",
+            "a poll of the forge",
         )
     return found["status"]
 
@@ -41,16 +43,17 @@ def after_escalation(session, reaction):
     return found["status"]
 
 
-def owed(status):
+def pending_reactions(status):
+    """Returns the reactions that have a message waiting for the agent."""
     return [name for name, record in status.get("reactions", {}).items() if record["owed"]]
 
 
 def conversation(project):
-    """The messages of the conversation that the model saw last."""
+    """Returns the messages of the conversation that the model saw last."""
     return project.model_requests()[-1]["messages"]
 
 
-def notes(session, reason):
-    """The words of the session's Events with that reason, once there is one."""
+def event_messages(session, reason):
+    """Returns the messages of the session's Events with that reason, once there is at least one."""
     session.wait_for_event(reason)
     return [event["message"] for event in session.events() if event["reason"] == reason]

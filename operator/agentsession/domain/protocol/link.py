@@ -105,8 +105,7 @@ class Report(Model):
 
     protocol: int = PROTOCOL
     starting: StartStage | None = None
-    """The current startup stage, or None once the agent has started in this pod. Failed stages are
-    retried."""
+    """The startup stage, or None once the agent has started in this pod. A failed stage is retried."""
     activity: ActivityState = ActivityState.READY
     """It is `active` from when a delivery is accepted until the runner has tried to push the result, and
     `exited` if the agent has died."""
@@ -119,8 +118,7 @@ class Report(Model):
     quiet_seconds: Amount = 0
     """Seconds since the last sign of progress. Progress alone causes a report at most every few seconds."""
     briefed: bool = False
-    """Whether the conversation has been given the task. It is false again if a new conversation replaces
-    it."""
+    """Whether the conversation has been given the task. It is false again in a new conversation."""
     renewed_at: Annotated[int, Field(ge=0, lt=2**31)] | None = None
     """The `Ledger.count` at which a new conversation last replaced an earlier one on this volume."""
     ledger: Ledger = Ledger()
