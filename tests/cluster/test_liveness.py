@@ -31,6 +31,19 @@ def test_a_pod_deleted_mid_turn_is_replaced_and_is_no_crash(new_project):
     assert "Stuck" not in session.event_reasons()
 
 
+def test_a_resting_agent_becomes_idle_and_hibernates_when_its_pod_is_drained(new_project):
+    session = new_project(timing={"idleAfter": "3s"}).start(commit())
+    session.wait_for(session="idle/turn_ended", pr="open", activity="idle")
+
+    session.pod.delete()
+
+    session.wait_for(session="idle/turn_ended", runtime="exited/hibernated")
+    session.pod.wait_until_gone()
+    assert "Starting" not in session.event_reasons()
+    session.send(commit(text="more"))
+    session.wait_for_push("change.txt", "more")
+
+
 def test_an_agent_that_runs_out_of_memory_is_reported_as_such_and_resumed(new_project):
     # In-memory files outlast each killed process, so the whole container is killed, even under cgroup v1.
     agent = {"name": "agent", "volumeMounts": [{"name": "memory", "mountPath": "/memory"}]}

@@ -32,3 +32,16 @@ def test_only_setup_once_gets_the_secret_and_its_failure_shows_until_it_is_fixed
     transcript = session.pod.logs()
     for words in ("Logging in with [redacted]", "Starting with []", "No database"):
         assert words in transcript
+
+
+def test_a_secret_that_is_added_after_setup_has_failed_reaches_it(new_project):
+    project = new_project(setup={"once": 'test -n "$NPM_TOKEN"\necho ${#NPM_TOKEN} >>~/once'})
+    session = project.start(commit())
+    session.wait_for(session="not_started/setup_failed", message="setup.once exited with code 1")
+
+    project.set_secret("npm", NPM_TOKEN=TOKEN)
+    project.change(setup={"secretName": "npm"})
+
+    after_push(session, 1)
+    assert session.exec("cat ~/once") == f"{len(TOKEN)}\n"
+    assert session.pod.exec(FIND, stdin=TOKEN) == ""

@@ -21,7 +21,7 @@ from tests.decide.given import span
         ("1d", 86400, "24h"),
     ],
 )
-def test_a_duration_is_read_and_spelled(text, seconds, spelled):
+def test_a_duration_is_parsed_and_formatted(text, seconds, spelled):
     assert (span(text), format_duration(span(text))) == (timedelta(seconds=seconds), spelled)
 
 

@@ -44,5 +44,5 @@ def test_a_servers_own_scheme_port_prefix_and_letter_case_are_kept():
         "github.com can do without": ("https://github.com/acme/shop", {"type": "none"}, "none"),
     },
 )
-def test_the_forge(url, forge, expected):
+def test_the_forge_is_github_on_github_com_and_otherwise_as_named(url, forge, expected):
     assert project(repository={"url": url, "secretName": "git"}, forge=forge).forge_type == expected

@@ -2,7 +2,7 @@ def states(world, *names):
     return [world.status(name).session.reason for name in names]
 
 
-def test_slots_go_to_wakes_first_and_then_to_the_oldest(world):
+def test_slots_go_to_sessions_that_have_run_before_and_then_to_the_oldest(world):
     world.apply_project(limits={"running": 1}, timing={"hibernateAfter": "5s"})
     for name in ("first", "second", "third"):
         world.apply(name)
@@ -20,7 +20,7 @@ def test_slots_go_to_wakes_first_and_then_to_the_oldest(world):
     assert states(world, "first", "second", "third") == ["task_in_progress", "manually_killed", "queued"]
 
 
-def test_raising_the_limit_lets_the_queue_in(world):
+def test_raising_the_limit_starts_queued_sessions(world):
     world.apply_project(limits={"running": 0})
     names = ["a", "b", "c"]
     for name in names:

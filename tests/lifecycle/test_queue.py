@@ -23,7 +23,7 @@ def started(work, **options):
     return queue, passes
 
 
-async def test_a_burst_during_a_pass_earns_one_more_and_other_keys_do_not_wait():
+async def test_a_burst_during_a_pass_leads_to_one_more_pass_and_delays_no_other_key():
     queue, passes = started(lambda key: asyncio.sleep(1))
     queue.add(A)
     await asyncio.sleep(0.5)
@@ -51,7 +51,7 @@ async def test_a_key_comes_back_at_the_earliest_deadline_of_its_latest_pass():
     assert passes == [("a", 0), ("a", 1), ("a", 21)]
 
 
-async def test_a_deadline_gives_way_to_a_backlog_but_not_for_ever():
+async def test_a_timer_lets_a_backlog_go_first_for_a_bounded_time():
     queue, passes = started(lambda key: asyncio.sleep(2), parallel=1)
     queue.add(A, 0.5)
     for name in "xyz":

@@ -10,7 +10,7 @@ def about(world, reaction):
     return [each for each in world.deliveries() if reaction in each.ledger.reactions]
 
 
-def test_a_send_without_acknowledgement_costs_no_attempt_and_stays_owed(in_review, monkeypatch):
+def test_a_send_without_acknowledgement_costs_no_attempt_and_is_retried(in_review, monkeypatch):
     monkeypatch.setattr(in_review.runner(), "take", lambda command: None)
     in_review.check("failed")
     in_review.run(POLL)
@@ -90,7 +90,7 @@ def test_a_failing_forge_shows_on_the_project_and_changes_no_session(in_review):
     assert {each.status for each in in_review.cluster.projects[key("shop")].status.conditions} == {"True"}
 
 
-def test_a_broken_receiver_delays_nothing_and_is_told_in_the_end(working):
+def test_a_broken_receiver_delays_nothing_and_is_notified_once_it_works(working):
     working.notifier.broken = True
     working.ask()
     working.run()
@@ -106,7 +106,7 @@ def test_a_broken_receiver_delays_nothing_and_is_told_in_the_end(working):
     assert text == "Run it?\nkubectl agent answer -n team task allow"
 
 
-def test_all_complete_is_told_once_when_the_last_one_completes(world):
+def test_all_complete_is_sent_once_when_the_last_session_completes(world):
     names = ["a", "b", "c"]
     for name in names:
         world.apply(name, doneWhen="TurnEnds")
@@ -120,7 +120,9 @@ def test_all_complete_is_told_once_when_the_last_one_completes(world):
     ]
 
 
-def test_a_pull_request_that_cannot_be_opened_is_shown_and_in_the_end_told_once(working, monkeypatch):
+def test_a_pull_request_that_cannot_be_opened_shows_in_the_status_and_later_notifies_once(
+    working, monkeypatch
+):
     def refuse(new):
         raise ForgeError("The token may not open pull requests")
 

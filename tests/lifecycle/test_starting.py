@@ -57,7 +57,7 @@ def test_a_pod_that_the_watch_has_not_shown_is_not_made_twice(world):
     assert world.status().session.message is None
 
 
-def test_an_invalid_pod_undoes_the_claim_and_ends_the_session_in_the_apis_words(world):
+def test_an_invalid_pod_deletes_the_claim_and_ends_the_session_with_the_api_servers_message(world):
     world.cluster.refusal = Refusal(Cause(Reason.POD_REFUSED, "spec.foo: Invalid value"), permanent=True)
     world.apply()
     world.run()

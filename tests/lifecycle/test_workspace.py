@@ -37,7 +37,7 @@ def test_a_claim_whose_session_and_project_are_gone_goes_only_if_all_is_saved(wo
     assert working.pod() is None
 
 
-def test_an_earlier_inspection_proves_nothing(in_review):
+def test_a_claim_is_inspected_again_right_before_it_would_be_deleted(in_review):
     in_review.apply_project(workspace={"retainFor": "1m"})
     in_review.edit(state="Killed")
     in_review.run(10)

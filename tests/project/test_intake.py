@@ -1,4 +1,4 @@
-"""Intake through the real lifecycle: crashes, failures and crowds."""
+"""Intake through the real lifecycle: crashes, failures and many issues at once."""
 
 from dataclasses import replace
 
@@ -63,7 +63,7 @@ def test_a_fault_at_any_call_leaves_one_session_that_is_not_made_again(world, fa
     assert "deleted" in world.forge.said(12)
 
 
-def test_a_crowd_comes_in_oldest_first_at_a_bounded_pace_and_waits_for_slots(world):
+def test_many_issues_become_sessions_oldest_first_at_a_bounded_rate_and_wait_for_slots(world):
     assert len(take_in(world, *range(1, 501), limits={"running": 2})) == ISSUES_PER_ROUND
     for _ in range(5):
         world.lifecycle.projects[key("shop")].take_hint(Hint(issues=True))
@@ -117,7 +117,7 @@ def test_an_issue_that_takes_no_comment_holds_up_no_other(world):
     assert forge_message(world) == "Intake: issue #1: the issue is locked"
 
 
-def test_a_withdrawal_kills_once_so_that_a_person_can_restore(world):
+def test_removing_the_label_kills_once_so_that_a_person_can_restore(world):
     [name] = take_in(world, 12)
     del world.forge.issues[12]
     world.run(2 * ROUND)
@@ -141,7 +141,7 @@ def test_an_issue_closed_by_a_merge_that_the_session_has_not_seen_kills_nothing(
     assert (world.session(name).spec.state, world.wire.calls["amend"]) == ("Running", 1)
 
 
-def test_labelling_again_between_two_looks_replaces_the_session(world):
+def test_labelling_again_between_two_polls_replaces_the_session(world):
     take_in(world, 12)
     world.forge.issues[12] = replace(world.forge.issues[12], event_id="2")
     world.run(2 * ROUND)

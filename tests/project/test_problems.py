@@ -11,7 +11,7 @@ def message(world, condition, project="shop"):
     return next(each.message for each in conditions if each.type == condition)
 
 
-def test_a_refusal_lasts_while_it_is_tried_and_lapses_once_its_session_is_gone(working):
+def test_a_refusal_lasts_while_it_is_tried_and_clears_once_its_session_is_gone(working):
     def refuse(new):
         raise ForgeError("no pull requests")
 

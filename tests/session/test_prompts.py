@@ -80,7 +80,7 @@ def test_a_failed_check_has_its_name_description_link_and_log():
         "one that ends in a colon": ({"body": "Write if total:"}, "reviewer comments:\n> Write if total:"),
     },
 )
-def test_a_review(fields, said):
+def test_a_review_names_each_author_and_place(fields, said):
     assert prompts.review([replace(COMMENT, **fields)]).split("\n\n")[1] == said
 
 

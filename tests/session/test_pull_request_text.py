@@ -32,7 +32,7 @@ def proposal(issue_found=None, options=None, subject="Round half up", summary="F
         "cut to fit": ({"subject": "x" * 500}, "x" * 119 + "…"),
     },
 )
-def test_the_title_is(fields, title):
+def test_the_title_is_the_issues_or_else_the_first_commits(fields, title):
     assert proposal(**fields).title == title
 
 

@@ -3,8 +3,8 @@
 import json
 
 from dev.process import wait_until
-from tests.cluster.harness.objects import TIMEOUT, Pod
-from tests.cluster.harness.operator import Operator
+from tests.cluster.harness.objects import TIMEOUT
+from tests.cluster.harness.server import Server
 
 SERVER = """
 import threading
@@ -29,26 +29,9 @@ server.serve_forever()
 """
 
 
-class Receiver(Pod):
+class Receiver(Server):
     def __init__(self, kubectl):
-        super().__init__(kubectl, "receiver")
-        container = {
-            "name": "receiver",
-            "image": Operator().agent_image,
-            "command": ["python", "-c", SERVER],
-            "securityContext": {"allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}},
-        }
-        spec = {
-            "containers": [container],
-            "securityContext": {"runAsNonRoot": True, "seccompProfile": {"type": "RuntimeDefault"}},
-            "terminationGracePeriodSeconds": 0,
-        }
-        wait_until(lambda: kubectl.get("serviceaccount", "default"), "the default service account")
-        kubectl.apply({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": self.name}, "spec": spec})
-        self.address = self.wait(
-            lambda found: found["status"]["containerStatuses"][0]["ready"] and found["status"]["podIP"]
-        )["status"]["podIP"]
-        wait_until(lambda: self.logs(self.name), "the receiver to listen")
+        super().__init__(kubectl, "receiver", SERVER)
 
     def url(self, behaviour="works"):
         """Returns an Apprise URL at which the receiver `works`, `fails` or `hangs`.
@@ -59,7 +42,7 @@ class Receiver(Pod):
 
     def received(self):
         """Returns the notifications so far. Each has a `title` and a `message`."""
-        return [json.loads(line) for line in self.logs(self.name).splitlines()[1:]]
+        return [json.loads(line) for line in self.printed()]
 
     def wait_for(self, words):
         """Returns the first notification with these words in its title."""
