@@ -1,1 +1,1 @@
-"""The ports, made real."""
+"""Implements the ports with real systems: Kubernetes, the forges, the link and Apprise."""

@@ -1,7 +1,7 @@
-"""Tells people through Apprise, whose calls block and whose URLs are secrets.
+"""Implements the Notifier port with Apprise, whose calls block and whose URLs are secrets.
 
-Each receiver takes one notice at a time, on a thread of its own. A shared pool would let receivers that
-hang use up the threads that others need.
+Each receiver gets one notification at a time, on a thread of its own. With a shared pool, receivers that hang
+would use up the threads that others need.
 """
 
 import asyncio
@@ -17,9 +17,9 @@ from cachetools import LRUCache
 from agentsession.domain.text import digest
 from agentsession.ports import PortError
 
-_REMEMBERED_DELIVERIES = 20_000
-_LOGGERS_OF_URLS = ("apprise", "urllib3", "oauthlib", "requests_oauthlib")
-# Many chat services find mentions, tags and disguised links even in what is sent as plain text.
+_MAX_REMEMBERED = 20_000
+_LOGGERS_THAT_SHOW_URLS = ("apprise", "urllib3", "oauthlib", "requests_oauthlib")
+# Many chat services act on mentions, tags and disguised links even in plain text.
 _OPENS_MARKUP = re.compile(r"[@<](?=\S)|\](?=\()")
 _ZERO_WIDTH_SPACE = "\u200b"
 
@@ -27,40 +27,43 @@ _ZERO_WIDTH_SPACE = "\u200b"
 class AppriseNotifier:
     def __init__(self, time_limit: float = 30) -> None:
         self._time_limit = time_limit
-        self._delivered: LRUCache[str, bool] = LRUCache(_REMEMBERED_DELIVERIES)
-        self._turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
-        for logger in map(logging.getLogger, _LOGGERS_OF_URLS):
+        self._sent: LRUCache[str, bool] = LRUCache(_MAX_REMEMBERED)
+        self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        for logger in map(logging.getLogger, _LOGGERS_THAT_SHOW_URLS):
             logger.propagate = False
             logger.handlers = [logging.NullHandler()]
 
     async def notify(self, urls: Sequence[str], notice_id: str, title: str, text: str) -> None:
-        title, text = _inert(" ".join(title.split())), _inert(text)
-        faults = await asyncio.gather(*(self._deliver(url, notice_id, title, text) for url in urls))
-        if named := [f"receiver {place} {fault}" for place, fault in enumerate(faults, 1) if fault]:
+        title, text = _defuse_markup(" ".join(title.split())), _defuse_markup(text)
+        problems = await asyncio.gather(*(self._send_once(url, notice_id, title, text) for url in urls))
+        if failures := [
+            f"receiver {position} {problem}" for position, problem in enumerate(problems, 1) if problem
+        ]:
             raise PortError(
-                f"A notification was not delivered: {'; '.join(named)}. "
+                f"A notification was not delivered: {'; '.join(failures)}. "
                 "Check the key `urls` of the Secret that notify.secretName names."
             )
 
-    async def _deliver(self, url: str, notice_id: str, title: str, text: str) -> str | None:
-        """Returns what went wrong, if anything."""
-        delivery = digest(url, notice_id, length=32)
-        turn = self._turns.setdefault(url, asyncio.Lock())
+    async def _send_once(self, url: str, notice_id: str, title: str, text: str) -> str | None:
+        """Sends to one receiver, unless it has the notification already. Returns the problem, if any."""
+        sent_key = digest(url, notice_id, length=32)
+        lock = self._locks.setdefault(url, asyncio.Lock())
 
         def finish(sent: asyncio.Future[str | None]) -> None:
             if sent.result() is None:
-                self._delivered[delivery] = True
-            turn.release()
+                self._sent[sent_key] = True
+            lock.release()
 
-        if delivery in self._delivered:
+        if sent_key in self._sent:
             return None
         try:
             async with asyncio.timeout(self._time_limit):
-                await turn.acquire()
-                if delivery in self._delivered:
-                    turn.release()
+                await lock.acquire()
+                if sent_key in self._sent:
+                    lock.release()
                     return None
-                # A thread can't be stopped, so the turn lasts until it ends, and a late success counts.
+                # A thread can't be stopped. After a timeout or a cancellation it keeps the lock until it
+                # ends, and a late success is recorded so that a retry doesn't send again.
                 sending = _start_sending(url, title, text)
                 sending.add_done_callback(finish)
                 return await asyncio.shield(sending)
@@ -68,7 +71,7 @@ class AppriseNotifier:
             return f"did not answer within {self._time_limit:g} s"
 
 
-def _inert(text: str) -> str:
+def _defuse_markup(text: str) -> str:
     return _OPENS_MARKUP.sub(rf"\g<0>{_ZERO_WIDTH_SPACE}", text)
 
 
@@ -78,7 +81,7 @@ def _start_sending(url: str, title: str, text: str) -> asyncio.Future[str | None
     def run() -> None:
         try:
             outcome.set_result(_send(url, title, text))
-        except Exception as error:  # A plugin may raise anything, with the URL in its words.
+        except Exception as error:  # A plugin's error message may contain the URL.
             outcome.set_result(f"failed with {type(error).__name__}")
 
     threading.Thread(target=run, name="notify", daemon=True).start()
@@ -86,7 +89,7 @@ def _start_sending(url: str, title: str, text: str) -> asyncio.Future[str | None
 
 
 def _send(url: str, title: str, text: str) -> str | None:
-    import apprise  # Slow and large, and many installations notify nobody.
+    import apprise  # Imported late: it is slow and large, and many installations never notify.
 
     # With a time limit of its own, Apprise would move the call to its shared pool.
     sender = apprise.Apprise(asset=apprise.AppriseAsset(async_mode=False, service_timeout=0))

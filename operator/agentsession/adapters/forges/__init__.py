@@ -1,1 +1,1 @@
-"""One package for each forge, behind the Forge port, and what they share."""
+"""Implements the Forge port, with one package for each forge. The modules here are shared by all."""

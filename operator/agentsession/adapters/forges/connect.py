@@ -1,4 +1,4 @@
-"""Picks a project's forge."""
+"""Creates the adapter for a project's type of forge."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -17,7 +17,10 @@ _FORGES: dict[ForgeType, Callable[[ProjectSpec, Mapping[str, str], aiohttp.Clien
 
 
 def connect(spec: ProjectSpec, secret: Mapping[str, str], http: aiohttp.ClientSession) -> Forge:
-    """Makes no request. Keep the result until spec or Secret changes: it remembers what it has read."""
+    """Returns a new adapter, without making a request.
+
+    The adapter caches what it reads, so keep it until the project's spec or Secret changes.
+    """
     if spec.forge_type not in _FORGES:
         raise ForgeError(f"The project has no forge: set forge.type to {' or '.join(_FORGES)}.")
     if not re.fullmatch(r"(?!\.\.?/)[\w.-]+/(?!\.\.?$)[\w.-]+", spec.repository.address.full_name):

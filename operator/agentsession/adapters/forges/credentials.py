@@ -1,4 +1,4 @@
-"""Reads the repository's Secret, and says which key is wrong without showing its value."""
+"""Reads the token from the repository's Secret. Errors name the wrong key and never show its value."""
 
 import re
 from collections.abc import Mapping
@@ -6,13 +6,15 @@ from collections.abc import Mapping
 from agentsession.ports import ForgeError
 
 
-def bad_secret(fault: str) -> ForgeError:
+def secret_error(fault: str) -> ForgeError:
     return ForgeError(f"The Secret that repository.secretName names {fault}.")
 
 
-def token_in(secret: Mapping[str, str], *, otherwise: str = "") -> str:
+def read_token(secret: Mapping[str, str], *, alternative: str = "") -> str:
     if not (token := secret.get("token")):
-        raise bad_secret(f"has no key `token`: add it{otherwise}")
+        raise secret_error(f"has no key `token`: add it{alternative}")
     if not re.fullmatch(r"[!-~]+", token):
-        raise bad_secret("has a `token` with a space, a line break or a non-ASCII character: paste it again")
+        raise secret_error(
+            "has a `token` with a space, a line break or a non-ASCII character: paste it again"
+        )
     return token

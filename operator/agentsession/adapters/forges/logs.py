@@ -1,4 +1,4 @@
-"""Finds the telling part of a log of any size: its first errors, its last ones, and its end."""
+"""Extracts the useful part of a log of any size: its first errors, its last errors and its end."""
 
 import asyncio
 import re
@@ -8,7 +8,7 @@ from contextlib import suppress
 import aiohttp
 from yarl import URL
 
-from agentsession.adapters.forges.api import Api
+from agentsession.adapters.forges.api import ForgeApi
 from agentsession.domain.forge import MAX_LOG_EXCERPT
 from agentsession.domain.text import clip
 from agentsession.ports import ForgeError
@@ -19,11 +19,11 @@ _LONGEST_LINE = 400
 _BEFORE, _AFTER = 2, 5
 _FIRST_ERRORS = _LAST_ERRORS = 6
 _TAIL_LINES = 40
-_MOST_LOOKS = 200
+_MAX_MATCHES = 200
 _GAP = "[…]"
 
-# Plain searches for these are many times faster than a pattern, which then judges the few lines found.
-_STEMS = (b"error", b"fail", b"fatal", b"panic", b"traceback", b"exception", b"err!", b"not ok")
+# Searching for these is many times faster than matching `_ERROR`, which then checks only the lines found.
+_KEYWORDS = (b"error", b"fail", b"fatal", b"panic", b"traceback", b"exception", b"err!", b"not ok")
 _ERROR = re.compile(
     r"(?<![-/.\w])(?<!\b0 )(?<!\bno )(errors?|fail(ed|ures?|ing)?|fatal|panic(ked)?|traceback|err!|not ok)"
     r"(?![-/\w]|\.\w|[:=] ?0\b)|\w(error|exception):",
@@ -35,11 +35,11 @@ _NOISE = re.compile(
 )
 
 Lines = dict[int, bytes]
-"""By where each starts in the log."""
+"""Lines of a log, by the offset at which each starts."""
 
 
-class Excerpt:
-    """Is fed a log piece by piece, and holds a bounded part of it."""
+class LogExcerpt:
+    """Takes a log piece by piece, and builds its excerpt in bounded memory."""
 
     def __init__(self) -> None:
         self._window = bytearray()
@@ -51,7 +51,7 @@ class Excerpt:
     def feed(self, piece: bytes) -> None:
         self._window += piece
         if len(self._window) >= 3 * _BLOCK:
-            # What is left unsearched, and what is kept before it, give an error at the edge its context.
+            # The windows overlap, so that an error near the edge of one still has the lines around it.
             self._search(len(self._window) - _BLOCK // 8)
             dropped = len(self._window) - _BLOCK // 4
             del self._window[:dropped]
@@ -89,28 +89,28 @@ class Excerpt:
     def _search(self, end: int) -> None:
         lowered = self._window.lower()
         starts = set()
-        for stem in _STEMS:
-            # From both ends, so that a flood of matches costs no more than a few.
-            low, high = self._searched, min(end + len(stem), len(lowered))
-            for _ in range(_MOST_LOOKS // 2):
-                if (first := lowered.find(stem, low, high)) < 0:
+        for keyword in _KEYWORDS:
+            # Take a limited number of matches from each end, so that a log full of errors is still cheap.
+            low, high = self._searched, min(end + len(keyword), len(lowered))
+            for _ in range(_MAX_MATCHES // 2):
+                if (first := lowered.find(keyword, low, high)) < 0:
                     break
-                last = lowered.rfind(stem, low, high)
+                last = lowered.rfind(keyword, low, high)
                 low, high = first + 1, last
                 starts |= {lowered.rfind(b"\n", 0, first) + 1, lowered.rfind(b"\n", 0, last) + 1}
         self._searched = end
 
-        def telling(start: int) -> bool:
+        def is_error(start: int) -> bool:
             line = self._window[start : start + 4 * _LONGEST_LINE].partition(b"\n")[0]
             return _ERROR.search(_clean(bytes(line))) is not None
 
         candidates = deque(sorted(starts))
         while candidates and len(self._first) < _FIRST_ERRORS:
-            if telling(start := candidates.popleft()):
+            if is_error(start := candidates.popleft()):
                 self._first.append(self._lines_around(start, _BEFORE, _AFTER))
         latest: list[Lines] = []
         while candidates and len(latest) < _LAST_ERRORS:
-            if telling(start := candidates.pop()):
+            if is_error(start := candidates.pop()):
                 latest.append(self._lines_around(start, _BEFORE, _AFTER))
         self._last.extend(reversed(latest))
 
@@ -135,13 +135,13 @@ def _clean(raw: bytes) -> str:
 
 
 def excerpt_of(text: str) -> str:
-    excerpt = Excerpt()
+    excerpt = LogExcerpt()
     excerpt.feed(text.encode())
     return excerpt.text()
 
 
-async def fetch_excerpt(api: Api, url: URL, *, follow: bool) -> str:
-    """Reads a log on the forge. If it may `follow` a redirect to other storage, the token stays behind."""
+async def fetch_excerpt(api: ForgeApi, url: URL, *, follow: bool) -> str:
+    """Reads a log on the forge. With `follow`, it follows a redirect to other storage without the token."""
     async with api.stream("GET", url) as response:
         if not (follow and 300 <= response.status < 400):
             return await _read(response)
@@ -155,7 +155,7 @@ async def fetch_public_excerpt(http: aiohttp.ClientSession, url: URL, *, follow:
         async with http.get(url, allow_redirects=follow, timeout=timeout) as response:
             return await _read(response)
     except (aiohttp.ClientError, TimeoutError):
-        # The rest of such a URL is a signature.
+        # The message names only the host, because the rest of the URL contains a signature.
         raise ForgeError(
             f"{url.host}, which holds the log, is unreachable. Let the operator reach it."
         ) from None
@@ -166,12 +166,12 @@ async def _read(response: aiohttp.ClientResponse) -> str:
         raise ForgeError(f"{response.url.host} answered {response.status} for a log. Check its health.")
     if response.status != 200 or response.content_type == "text/html":
         return ""
-    excerpt = Excerpt()
+    excerpt = LogExcerpt()
     with suppress(TimeoutError):
         async with asyncio.timeout(_READING_SECONDS):
             async for piece in response.content.iter_chunked(_BLOCK):
                 excerpt.feed(piece)
-                await asyncio.sleep(0)  # A fast stream never waits by itself.
+                await asyncio.sleep(0)  # Reading a fast stream never yields to other tasks.
         return excerpt.text()
     note = "\n[The rest of the log took too long to read.]"
     return clip(excerpt.text(), MAX_LOG_EXCERPT - len(note)) + note

@@ -1,4 +1,7 @@
-"""Turns a signed webhook into a hint of where to look. GitHub and Gitea sign and shape theirs alike."""
+"""Verifies a webhook, and turns it into a hint of what to read from the forge.
+
+GitHub and Gitea use the same signature and similar payloads.
+"""
 
 import hmac
 from collections.abc import Iterator, Mapping
@@ -24,7 +27,7 @@ _COMMITS = ("pull_request.head.sha", "after", "sha", *(f"{run}.head_sha" for run
 
 
 class WebhookError(PortError):
-    """The delivery is refused."""
+    """The webhook's request is invalid."""
 
 
 class BadSignatureError(WebhookError):
@@ -39,14 +42,14 @@ def hint(headers: Mapping[str, str], body: bytes, secret: str) -> Hint:
     numbers, branches = _find(payload, int, *_NUMBERS), _find(payload, str, *_BRANCHES)
     pushed = {ref for ref in _find(payload, str, "ref") if ref.startswith("refs/heads/")}
     issues = _find(payload, int, "issue.number")
-    # A comment on a pull request's conversation is delivered as one on an issue.
+    # Both forges report a comment on a pull request as a comment on an issue.
     is_pull_request = any(True for _ in _walk(payload, ["issue", "pull_request"]))
     return Hint(
         numbers=numbers | issues if is_pull_request else numbers,
         branches=branches | {ref.removeprefix("refs/heads/") for ref in pushed},
         commits=_find(payload, str, *_COMMITS),
         issues=bool(issues) and not is_pull_request,
-        checks_only=any(name in payload for name in (*_RUNS, "context")),  # A status has a context.
+        checks_only=any(name in payload for name in (*_RUNS, "context")),  # Commit statuses have a `context`.
     )
 
 
@@ -80,7 +83,7 @@ def _find(payload: object, kind: type[T], *paths: str) -> frozenset[T]:
 
 
 def _walk(value: object, path: list[str]) -> Iterator[object]:
-    """What lies at the path, through every list on the way."""
+    """Yields the values at the path, descending into every item of each list on the way."""
     if not path:
         yield from () if value is None else (value,)
     elif isinstance(value, dict):

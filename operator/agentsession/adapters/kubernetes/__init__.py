@@ -1,1 +1,1 @@
-"""The ports that the Kubernetes API stands behind."""
+"""Implements the ports that use the Kubernetes API: Store, Runtime, Workspace and Events."""

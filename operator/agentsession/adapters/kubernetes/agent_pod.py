@@ -1,4 +1,4 @@
-"""The manifest of a session's pod: the agent, and the gate that alone holds the git credential."""
+"""Builds the manifest of a session's pod: the agent, and the gate, which alone has the git credential."""
 
 from agentsession.adapters.kubernetes import pod_parts as parts
 from agentsession.adapters.kubernetes.pod_parts import (
@@ -31,25 +31,25 @@ from agentsession.ports import Launch
 _RESOURCES = {"requests": {"cpu": "250m", "memory": "512Mi"}, "limits": {"memory": "4Gi"}}
 _ANNOTATIONS = {
     "kubectl.kubernetes.io/default-container": AGENT_CONTAINER,
-    # The pod exists only while there is work, or for a short while after.
+    # Autoscalers should leave the pod alone: it exists only while there is work, and briefly afterwards.
     "cluster-autoscaler.kubernetes.io/safe-to-evict": "false",
     "karpenter.sh/do-not-disrupt": "true",
 }
-# Half of the image's files, which nothing runs. Copying them would slow each start.
+# These make up half of the image's files and are never used. Copying them would slow each start.
 _UNUSED = "*.d.ts *.d.[cm]ts *.map bin/perl* perl5 libpython3* t[ck]*8.6 idlelib share/locale share/terminfo"
 _EXCLUDES = " ".join(f"--exclude={pattern}" for pattern in _UNUSED.split())
-# The type is an argument, so it is never read as shell.
+# The agent's type is passed as an argument, so the shell never interprets it.
 _COPY_TOOLS = f"""set -efo pipefail; cd {TOOLS}
 wanted=(bin etc lib libexec share ssl); [ ! -d "agents/$1" ] || wanted+=("agents/$1")
 tar -c {_EXCLUDES} "${{wanted[@]}}" | tar -x -C /tools"""
-# Only some of a project's pods have these.
-_OCCASIONAL = ("tools", "setup")
+# A podTemplate may override these, although only some of the project's pods have them.
+_OPTIONAL_INIT_CONTAINERS = ("tools", "setup")
 
 
 def agent_pod(launch: Launch, claim: Claim, install: Install, nonce: str, token_hash: str) -> Json:
     session, policy, project = launch.session, launch.policy, launch.policy.spec
     assert policy.git_secret is not None
-    config = _config(launch, token_hash)
+    config = _runner_config(launch, token_hash)
     spec = parts.pod_spec(install, claim.name)
     items = [{"key": key, "path": path} for path, key in policy.git_secret.keys.items()]
     spec["volumes"].append({"name": "git", "secret": {"secretName": policy.git_secret.name, "items": items}})
@@ -69,11 +69,11 @@ def agent_pod(launch: Launch, claim: Claim, install: Install, nonce: str, token_
         spec["initContainers"].append(container(install, "tools", copy, mount("tools", "/tools")))
 
     def runner(name: str, command: str, secret_name: str | None, secret_path: str) -> Json:
-        made = _runner(launch, install, config, name, command)
+        manifest = _runner_container(launch, install, config, name, command)
         if secret_name:
             spec["volumes"].append({"name": f"{name}-secret", "secret": {"secretName": secret_name}})
-            made["volumeMounts"].append(mount(f"{name}-secret", secret_path, read_only=True))
-        return made
+            manifest["volumeMounts"].append(mount(f"{name}-secret", secret_path, read_only=True))
+        return manifest
 
     if claim.pristine and project.setup.once and project.setup.secret_name:
         spec["initContainers"].append(runner("setup", "prepare", project.setup.secret_name, SETUP_SECRET))
@@ -95,16 +95,22 @@ def agent_pod(launch: Launch, claim: Claim, install: Install, nonce: str, token_
     }
     pod = overlay({"metadata": {"annotations": _ANNOTATIONS}, "spec": spec}, project.pod_template or {})
     merged: Json = overlay(pod, {"metadata": identity, "spec": {"restartPolicy": "Never"}})
-    if isinstance(first := merged["spec"].get("initContainers"), list):
-        first[:] = [each for each in first if not _amends_nothing(each)]
+    if isinstance(init_containers := merged["spec"].get("initContainers"), list):
+        init_containers[:] = [each for each in init_containers if not _overrides_absent_container(each)]
     return merged
 
 
-def _amends_nothing(container: object) -> bool:
-    return isinstance(container, dict) and container.get("name") in _OCCASIONAL and "image" not in container
+def _overrides_absent_container(container: object) -> bool:
+    return (
+        isinstance(container, dict)
+        and container.get("name") in _OPTIONAL_INIT_CONTAINERS
+        and "image" not in container
+    )
 
 
-def _runner(launch: Launch, install: Install, config: RunnerConfig, name: str, command: str) -> Json:
+def _runner_container(
+    launch: Launch, install: Install, config: RunnerConfig, name: str, command: str
+) -> Json:
     session, project = launch.session, launch.policy.spec
     variables = {
         **install.network,
@@ -114,7 +120,7 @@ def _runner(launch: Launch, install: Install, config: RunnerConfig, name: str, c
         "AO_ISSUE_ID": str(session.spec.issue_number or session.spec.issue or ""),
         CONFIG_VARIABLE: config.model_dump_json(exclude_none=True),
     }
-    made = container(
+    manifest = container(
         install,
         name,
         program("runner", command),
@@ -123,13 +129,13 @@ def _runner(launch: Launch, install: Install, config: RunnerConfig, name: str, c
         resources=project.resources or _RESOURCES,
     )
     if project.agent.image:
-        made["image"] = project.agent.image
-        made["volumeMounts"].append(mount("tools", TOOLS, read_only=True))
-        del made["imagePullPolicy"]
-    return made
+        manifest["image"] = project.agent.image
+        manifest["volumeMounts"].append(mount("tools", TOOLS, read_only=True))
+        del manifest["imagePullPolicy"]
+    return manifest
 
 
-def _config(launch: Launch, token_hash: str) -> RunnerConfig:
+def _runner_config(launch: Launch, token_hash: str) -> RunnerConfig:
     session, project = launch.session, launch.policy.spec
     repository, usage = project.repository, session.status.usage or Usage()
     return RunnerConfig(
@@ -146,7 +152,7 @@ def _config(launch: Launch, token_hash: str) -> RunnerConfig:
         filter=repository.filter,
         setup_once=project.setup.once,
         setup_every_start=project.setup.every_start,
-        agent=project.agent.replace(instructions=""),  # They come with the task, over the link.
+        agent=project.agent.replace(instructions=""),  # They come over the link, with the task.
         working_seconds_limit=project.limits.working_time.total_seconds(),
         cost_usd_limit=project.limits.cost_usd,
         epoch=session.status.handled.epoch,

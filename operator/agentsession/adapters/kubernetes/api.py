@@ -1,4 +1,4 @@
-"""The Kubernetes API as plain JSON, which spares each object a trip through the client's model classes."""
+"""A client for the Kubernetes API that uses plain JSON, to avoid the cost of the library's model classes."""
 
 from collections.abc import Callable
 from http import HTTPStatus
@@ -35,7 +35,7 @@ def path_of(plural: str, namespace: str, *rest: str) -> str:
 
 
 def merge_patch(before: Json, after: Json) -> Json:
-    """The least that turns one into the other."""
+    """Returns the smallest JSON merge patch that turns `before` into `after`."""
     patch: Json = dict.fromkeys(before.keys() - after.keys())
     for name, value in after.items():
         old = before.get(name)
@@ -60,7 +60,10 @@ class Api:
             raise
 
     async def create(self, collection: str, body: Json) -> tuple[Json, bool]:
-        """The object of that name, and whether this call made it."""
+        """Creates the object unless its name is taken.
+
+        Returns the object, and whether this call created it.
+        """
         try:
             return await self.call("POST", collection, body), True
         except ConflictError:
@@ -75,14 +78,14 @@ class Api:
             raise
 
     async def delete(self, path: str, **preconditions: str) -> Json | None:
-        """The object while it is going, or None if it is gone."""
+        """Returns the object if it is still terminating, or None if it is gone."""
         try:
             answer = await self.call("DELETE", path, {"preconditions": preconditions})
         except ApiError as error:
             if error.status == HTTPStatus.NOT_FOUND:
                 return None
             raise
-        # An object that was removed outright may come back with a deletion time, but without a version.
+        # An object that was removed at once may be returned with a deletion time, but has no version.
         return answer if answer["metadata"].keys() >= {"deletionTimestamp", "resourceVersion"} else None
 
     async def call(
@@ -103,7 +106,7 @@ class Api:
             raise PortError(f"The Kubernetes API does not answer: {cause}") from error
         is_json = response.headers.get("Content-Type", "").startswith("application/json")
         answer: Json = orjson.loads(data) if is_json else {}
-        # An admission webhook that is down may be one tenant's own, and says nothing of the API server.
+        # A failing admission webhook may belong to one tenant, and doesn't mean that the API server is down.
         self.reachable = response.status < HTTPStatus.INTERNAL_SERVER_ERROR or (
             "failed calling webhook" in answer.get("message", "")
         )
@@ -111,12 +114,13 @@ class Api:
             raise ConflictError(answer.get("message"))
         if response.status >= HTTPStatus.BAD_REQUEST:
             raise ApiError(
-                response.status, answer.get("message") or f"The Kubernetes API said {response.status}"
+                response.status,
+                answer.get("message") or f"The Kubernetes API answered with HTTP {response.status}",
             )
         return answer
 
     async def authorization(self) -> dict[str, str]:
-        """Asked for each time, because a service account's token is rotated."""
+        """Returns the current Authorization header. Don't cache it: service account tokens are rotated."""
         configuration: Any = self._client.configuration
         token = await configuration.get_api_key_with_prefix("BearerToken")
         return {"Authorization": token} if token else {}

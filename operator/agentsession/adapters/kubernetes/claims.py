@@ -1,4 +1,7 @@
-"""The Workspace port. A claim has no owner and none of its session's labels, so nothing else deletes it."""
+"""Implements the Workspace port with PersistentVolumeClaims.
+
+A claim has no owner and doesn't inherit its session's labels, so no garbage collection or pruning deletes it.
+"""
 
 from contextlib import suppress
 from functools import lru_cache
@@ -17,7 +20,7 @@ from agentsession.domain.resources.schema import in_bytes
 from agentsession.ports import Launch
 
 CLAIMS = "persistentvolumeclaims"
-_BRINGS_DATA = {"volumeName", "dataSource", "dataSourceRef", "selector"}
+_DATA_SOURCE_FIELDS = {"volumeName", "dataSource", "dataSourceRef", "selector"}
 
 M = TypeVar("M", bound=Model)
 
@@ -30,7 +33,8 @@ def claim_fact(body: Json) -> Claim:
         uid=metadata["uid"],
         version=int(metadata["resourceVersion"]),
         size=in_bytes(body["spec"]["resources"]["requests"]["storage"]),
-        blank=body.get("status", {}).get("phase") == "Pending" and not body["spec"].keys() & _BRINGS_DATA,
+        blank=body.get("status", {}).get("phase") == "Pending"
+        and not body["spec"].keys() & _DATA_SOURCE_FIELDS,
         pristine=PRISTINE in annotations,
         terminating="deletionTimestamp" in metadata,
         placement=_placement(annotations.get(PLACEMENT)),
@@ -54,12 +58,12 @@ def claim_manifest(launch: Launch) -> Json:
 
 @lru_cache(1024)
 def _placement(text: str | None) -> Placement | None:
-    """A project's claims all have the same."""
+    """Parses the annotation. The result is cached because all of a project's claims have the same text."""
     return _parse(Placement, text)
 
 
 def _parse(model: type[M], text: str | None) -> M | None:
-    """An annotation that someone has mangled counts as absent, which only ever delays a deletion."""
+    """Returns None for an invalid annotation, as for a missing one. That can only delay a deletion."""
     with suppress(ValidationError):
         return model.model_validate_json(text) if text else None
     return None
@@ -71,16 +75,17 @@ class Claims:
 
     async def ensure(self, launch: Launch) -> tuple[Claim, bool]:
         with refusals():
-            body, made = await self._api.create(
+            body, created = await self._api.create(
                 path_of(CLAIMS, launch.session.key.namespace), claim_manifest(launch)
             )
         claim, placement = claim_fact(body), Placement.of(launch.policy.spec)
-        # A blank claim of another class is left as it is, to be made anew.
+        # A blank claim of another storage class keeps its placement, so that `decide` sees it and replaces
+        # it.
         if claim.placement != placement and not (
             claim.blank and claim.asked_class != placement.storage_class_name
         ):
             claim = await self._patch(launch.session.key, claim, {PLACEMENT: placement.model_dump_json()})
-        return claim, made
+        return claim, created
 
     async def set_retention(self, key: Key, claim: Claim, retention: Retention | None) -> Claim:
         text = retention.model_dump_json(exclude_none=True) if retention else None

@@ -16,7 +16,7 @@ from agentsession.ports import ConflictError, PortError, Subject
 log = logging.getLogger(__name__)
 
 _MAX_NOTE_BYTES = 1024
-_LONGEST_STEM = 200
+_LONGEST_PREFIX = 200
 _BACKLOG = 10_000
 _SENDERS = 4
 
@@ -28,10 +28,10 @@ class KubernetesEvents:
 
     def record(self, subject: Subject, event: Event) -> None:
         namespace, name = subject.key
-        # A name that follows from the decision makes a repeat harmless.
-        own_name = f"{name[:_LONGEST_STEM].rstrip('.-')}.{digest(subject, event, length=16)}"
+        # The name is derived from the content, so recording the same Event twice creates only one.
+        event_name = f"{name[:_LONGEST_PREFIX].rstrip('.-')}.{digest(subject, event, length=16)}"
         body = {
-            "metadata": {"namespace": namespace, "name": own_name},
+            "metadata": {"namespace": namespace, "name": event_name},
             "eventTime": self._now().isoformat(timespec="microseconds"),
             "reportingController": f"{GROUP}/operator",
             "reportingInstance": self._instance,

@@ -1,4 +1,7 @@
-"""Pods behind a NetworkPolicy. A policy is namespaced, and the chart can't know where sessions will run."""
+"""Applies a NetworkPolicy to each namespace before a pod starts there.
+
+The chart can't do that: a policy is namespaced, and the chart doesn't know where sessions will run.
+"""
 
 import asyncio
 import logging
@@ -17,36 +20,40 @@ from agentsession.ports import CreateRefusedError, PortError
 
 log = logging.getLogger(__name__)
 
-# A policy that someone has deleted or edited is put back before the first pod that starts this much later.
-_TRUST_FOR = 600
+# A pod that starts this long after the last check causes a new one, which restores a deleted or edited
+# policy.
+_RECHECK_SECONDS = 600
 
 
 class NetworkPolicies:
-    """Keeps one policy in each namespace. Any number of pods that start together share one check."""
+    """Keeps one policy in each namespace. Pods that start at the same time share one check."""
 
     def __init__(self, api: Api, spec: Json | None) -> None:
         """With no `spec`, it does nothing."""
         self._api, self._spec = api, spec
-        self._applied = TTLCache[str, asyncio.Task[str | None]](
-            maxsize=100_000, ttl=_TRUST_FOR, timer=asyncio.get_running_loop().time
+        self._checks = TTLCache[str, asyncio.Task[str | None]](
+            maxsize=100_000, ttl=_RECHECK_SECONDS, timer=asyncio.get_running_loop().time
         )
 
-    def renew(self, namespace: str) -> asyncio.Task[str | None]:
-        """For a project that is new to us: its namespace may be new too, under a name that we know."""
-        task = self._applied.get(namespace)
+    def renew(self, namespace: str) -> asyncio.Future[str | None]:
+        """Starts a check in the background, unless one is running.
+
+        Call it for each new project, because its namespace may have been recreated under the same name.
+        """
+        task = self._checks.get(namespace)
         if task is None or task.done():
-            task = self._applied[namespace] = asyncio.create_task(self._apply(namespace))
-        return task
+            task = self._checks[namespace] = asyncio.create_task(self._apply(namespace))
+        return asyncio.shield(task)  # Cancelling one caller must not cancel the check that others share.
 
     async def ensure(self, namespace: str) -> None:
-        task = self._applied.get(namespace)
-        if task is None or (task.done() and task.result()):
-            task = self.renew(namespace)
-        if problem := await asyncio.shield(task):
+        """Returns once the namespace has the policy, or raises CreateRefusedError."""
+        if (task := self._checks.get(namespace)) and _has_succeeded(task):
+            return
+        if problem := await self.renew(namespace):
             raise CreateRefusedError(Refusal(Cause(Reason.POD_REFUSED, problem)))
 
     async def _apply(self, namespace: str) -> str | None:
-        """Gives what went wrong, if anything."""
+        """Applies the policy if it differs. Returns the problem, if any."""
         if self._spec is None:
             return None
         policy = {
@@ -71,7 +78,13 @@ class NetworkPolicies:
         return None
 
 
+def _has_succeeded(check: asyncio.Task[str | None]) -> bool:
+    return check.done() and not (check.cancelled() or check.exception() or check.result())
+
+
 class IsolatedPods(Pods):
+    """Starts a pod only once its namespace has the NetworkPolicy."""
+
     def __init__(self, api: Api, install: Install, link_key: LinkKey, policies: NetworkPolicies) -> None:
         super().__init__(api, install, link_key)
         self._policies = policies

@@ -1,4 +1,4 @@
-"""Reads a pod's status for what it means: what holds it up, whether it is dead, and whose fault that is."""
+"""Turns a pod's status into a fact: what keeps it from starting, whether it is dead, and why."""
 
 import re
 from contextlib import suppress
@@ -20,23 +20,27 @@ from agentsession.domain.names import (
 from agentsession.domain.protocol.launch import Inspection
 from agentsession.domain.states import Reason, RuntimeReason
 
-_IMAGE_TROUBLE = (
+_IMAGE_ERRORS = (
     "ErrImage",
     "ImagePullBackOff",
     "InvalidImageName",
     "ImageInspectError",
     "RegistryUnavailable",
 )
-# By name, since a service mesh may put its proxy first.
+# The main container is found by name, because a service mesh may put its proxy first.
 _MAIN_CONTAINER = {
     Role.AGENT: AGENT_CONTAINER,
     Role.INSPECTION: INSPECT_CONTAINER,
     Role.READER: TRANSCRIPT_CONTAINER,
 }
-# The kubelet's word, and containerd's after its node has rebooted.
-_LOST_TRACK = ("ContainerStatusUnknown", "Unknown")
-_OWN_USAGE = ("exceeds the total limit", "exceeds the limit", "exceeded its local ephemeral storage limit")
-# The words of a kernel that finds no loader, of musl's loader, and of a glibc that is too old.
+# The reasons that the kubelet, and containerd after a reboot, give for a container that they have lost.
+_STATUS_UNKNOWN = ("ContainerStatusUnknown", "Unknown")
+_OWN_LIMIT_EXCEEDED = (
+    "exceeds the total limit",
+    "exceeds the limit",
+    "exceeded its local ephemeral storage limit",
+)
+# Matches the errors for a missing loader, for musl's loader, and for a glibc that is too old.
 _NO_GLIBC = re.compile(
     rf"{TOOLS}/bin/(dumb-init|python)\W+no such file|Error relocating {TOOLS}/|GLIBC_.*{TOOLS}/",
     re.IGNORECASE,
@@ -47,7 +51,7 @@ def pod_fact(body: Json) -> Pod:
     metadata, status = body["metadata"], body.get("status", {})
     annotations = metadata.get("annotations", {})
     conditions = {each["type"]: each for each in status.get("conditions", ())}
-    holds = {name for name, each in conditions.items() if each["status"] == "True"}
+    true_conditions = {name for name, each in conditions.items() if each["status"] == "True"}
     role = Role(metadata["labels"][ROLE_LABEL])
     main = _MAIN_CONTAINER[role]
     states = {each["name"]: each.get("state", {}) for each in status.get("containerStatuses", ())}
@@ -67,14 +71,15 @@ def pod_fact(body: Json) -> Pod:
         address=status.get("podIP"),
         nonce=annotations.get(parts.NONCE, ""),
         node=body["spec"].get("nodeName"),
-        # Only the node controller takes Ready away while leaving the kubelet's last word standing.
-        node_lost="ContainersReady" in holds
-        and "Ready" not in holds
+        # When a node is lost, the node controller sets Ready to False and leaves ContainersReady as it was. A
+        # readiness gate can produce the same combination.
+        node_lost="ContainersReady" in true_conditions
+        and "Ready" not in true_conditions
         and not body["spec"].get("readinessGates"),
         stopping=stopping,
         obstacle=None if dead or "running" in states.get(main, {}) else _obstacle(status, conditions),
-        death=_death(status, ended, stopping or "DisruptionTarget" in holds) if dead else None,
-        unsaved=_answer(ended) if role == Role.INSPECTION and ended else None,
+        death=_death(status, ended, stopping or "DisruptionTarget" in true_conditions) if dead else None,
+        unsaved=_unsaved_work(ended) if role == Role.INSPECTION and ended else None,
     )
 
 
@@ -85,7 +90,7 @@ def _obstacle(status: Json, conditions: Json) -> Cause:
     for each in (*status.get("initContainerStatuses", ()), *status.get("containerStatuses", ())):
         waiting = each.get("state", {}).get("waiting", {})
         reason, message = waiting.get("reason", ""), waiting.get("message")
-        if reason.startswith(_IMAGE_TROUBLE):
+        if reason.startswith(_IMAGE_ERRORS):
             return Cause(
                 Reason.IMAGE_UNAVAILABLE, f"Image {each['image']} can't be pulled: {message or reason}"
             )
@@ -94,9 +99,9 @@ def _obstacle(status: Json, conditions: Json) -> Cause:
     return Cause(Reason.POD_STARTING, "The pod is being set up: see `kubectl describe pod`")
 
 
-def _death(status: Json, ended: Json | None, disturbed: bool) -> Death:
+def _death(status: Json, ended: Json | None, disrupted: bool) -> Death:
     reason, message = status.get("reason"), status.get("message", "")
-    if reason == "Evicted" and any(words in message for words in _OWN_USAGE):
+    if reason == "Evicted" and any(text in message for text in _OWN_LIMIT_EXCEEDED):
         return Death(RuntimeReason.CRASHED, f"The pod was evicted: {message}")
     init_states = (
         each.get("state", {}).get("terminated") for each in reversed(status.get("initContainerStatuses", ()))
@@ -106,20 +111,21 @@ def _death(status: Json, ended: Json | None, disturbed: bool) -> Death:
         return Death(
             RuntimeReason.OUT_OF_MEMORY, "The agent ran out of memory. Raise resources.limits.memory"
         )
-    # The kubelet gives a pod a reason only when it turned it out, or away.
-    if disturbed or reason or ended.get("reason") in _LOST_TRACK:
+    # The kubelet sets a pod's reason only when it has evicted or rejected the pod.
+    if disrupted or reason or ended.get("reason") in _STATUS_UNKNOWN:
         return Death(RuntimeReason.DISRUPTED, message or "The pod was stopped from outside")
-    words = ended.get("message", "").strip()[-600:]
-    if _NO_GLIBC.search(words):
+    text = ended.get("message", "").strip()[-600:]
+    if _NO_GLIBC.search(text):
         message = (
             "The project's agent.image must have glibc 2.28 or later, as Debian, Ubuntu and UBI do. "
             "A musl image, such as Alpine, or one with no C library can't run the agent"
         )
         return Death(RuntimeReason.CRASHED, message)
-    return Death(RuntimeReason.CRASHED, f"Exit code {ended.get('exitCode')}: {words}".rstrip(": "))
+    return Death(RuntimeReason.CRASHED, f"Exit code {ended.get('exitCode')}: {text}".rstrip(": "))
 
 
-def _answer(ended: Json) -> tuple[str, ...] | None:
+def _unsaved_work(ended: Json) -> tuple[str, ...] | None:
+    """Returns the unsaved work that an inspection found, or None if it gave no valid result."""
     if ended["exitCode"] == 0:
         with suppress(ValidationError):
             return Inspection.model_validate_json(ended.get("message", "")).unsaved

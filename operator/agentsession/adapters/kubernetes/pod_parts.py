@@ -1,4 +1,4 @@
-"""What every pod of ours is made from. All of it passes the `restricted` Pod Security Standard."""
+"""The building blocks of all our pods. They meet the `restricted` Pod Security Standard."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -27,7 +27,7 @@ NONCE = f"{GROUP}/nonce"
 OCCASION = f"{GROUP}/occasion"
 
 _USER = 1000
-SMALL = {"requests": {"cpu": "10m", "memory": "64Mi"}, "limits": {"memory": "1Gi"}}
+_SMALL_RESOURCES = {"requests": {"cpu": "10m", "memory": "64Mi"}, "limits": {"memory": "1Gi"}}
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ def labels(key: Key, role: Role | None = None) -> dict[str, str]:
 
 
 def environment(variables: Mapping[str, str]) -> list[Json]:
-    """The kubelet would expand `$(NAME)` in a value."""
+    """Returns a container's `env`. It escapes `$`, because the kubelet would expand `$(NAME)`."""
     return [{"name": name, "value": value.replace("$", "$$")} for name, value in variables.items()]
 
 
@@ -77,7 +77,7 @@ def container(install: Install, name: str, command: list[str], *mounts: Json, **
         "image": install.image,
         "imagePullPolicy": install.pull_policy,
         "command": command,
-        "resources": SMALL,
+        "resources": _SMALL_RESOURCES,
         "volumeMounts": list(mounts),
         "terminationMessagePolicy": "FallbackToLogsOnError",
         "securityContext": {"allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}},
@@ -100,7 +100,7 @@ def pod_spec(install: Install, claim_name: str) -> Json:
             "runAsUser": _USER,
             "runAsGroup": _USER,
             "fsGroup": _USER,
-            # Otherwise each mount changes the files' modes, which git then takes for changes.
+            # Otherwise each mount changes the files' modes, and git sees the files as modified.
             "fsGroupChangePolicy": "OnRootMismatch",
             "seccompProfile": {"type": "RuntimeDefault"},
         },
@@ -112,7 +112,10 @@ def pod_spec(install: Install, claim_name: str) -> Json:
 
 
 def overlay(base: Any, over: Any) -> Any:
-    """Maps merge by key and lists of objects by name. `null` removes, and anything else replaces."""
+    """Merges `over` into a copy of `base`.
+
+    Maps merge by key, and lists of objects by name. `null` removes a key, and any other value replaces.
+    """
     if isinstance(base, dict) and isinstance(over, dict):
         merged = base | {key: overlay(base.get(key), value) for key, value in over.items()}
         return {key: value for key, value in merged.items() if value is not None}
@@ -121,13 +124,13 @@ def overlay(base: Any, over: Any) -> Any:
         and isinstance(over, list)
         and all(isinstance(item, dict) for item in base + over)
     ):
-        named = {_key(item): item for item in over if _key(item)}
-        known = set(filter(None, map(_key, base)))
-        merged_items = [overlay(item, named.get(_key(item), {})) for item in base]
-        return merged_items + [item for item in over if _key(item) not in known]
+        named = {_merge_key(item): item for item in over if _merge_key(item)}
+        known = set(filter(None, map(_merge_key, base)))
+        merged_items = [overlay(item, named.get(_merge_key(item), {})) for item in base]
+        return merged_items + [item for item in over if _merge_key(item) not in known]
     return over
 
 
-def _key(item: Json) -> str:
-    """One volume may be mounted in several places."""
+def _merge_key(item: Json) -> str:
+    """Identifies a list item. Mounts go by path, because one volume may be mounted in several places."""
     return str(item.get("mountPath") or item.get("name") or "")

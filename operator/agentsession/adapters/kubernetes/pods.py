@@ -1,4 +1,4 @@
-"""The Runtime port: the agent's pod, and the short ones that inspect and read its volume."""
+"""Implements the Runtime port: the agent's pod, and the short-lived pods that inspect or read its volume."""
 
 import secrets
 
@@ -39,19 +39,19 @@ class Pods:
         return await self._create(key, agent_pod(launch, claim, self._install, nonce, hashed))
 
     async def start_inspection(self, key: Key, claim: Claim, occasion: str) -> Pod:
-        pod = self._visitor(key, claim, Role.INSPECTION, {parts.OCCASION: occasion}, INSPECT_CONTAINER)
+        pod = self._workspace_pod(key, claim, Role.INSPECTION, {parts.OCCASION: occasion}, INSPECT_CONTAINER)
         return await self._create(key, pod)
 
     async def start_reader(self, key: Key, claim: Claim, request: str, node: str | None) -> Pod:
-        pod = self._visitor(
+        pod = self._workspace_pod(
             key, claim, Role.READER, {READ_REQUEST: request}, TRANSCRIPT_CONTAINER, DIFF_CONTAINER
         )
-        pod["spec"]["nodeName"] = node  # A volume that is in use can be mounted only there.
+        pod["spec"]["nodeName"] = node  # A volume in use can be mounted only on the same node.
         return await self._create(key, pod)
 
     async def read(self, key: Key, name: str) -> Pod | None:
         body = await self._api.get(path_of("pods", key.namespace, name))
-        return _ours(key, body) if body else None
+        return _session_pod_fact(key, body) if body else None
 
     async def stop(self, key: Key, pod: Pod) -> Pod | None:
         try:
@@ -60,8 +60,8 @@ class Pods:
             return None
         return pod_fact(body) if body else None
 
-    def _visitor(self, key: Key, claim: Claim, role: Role, annotations: Json, *commands: str) -> Json:
-        """A pod with a container for each of these commands of the runner, and no Secret."""
+    def _workspace_pod(self, key: Key, claim: Claim, role: Role, annotations: Json, *commands: str) -> Json:
+        """Builds a pod that mounts the workspace and no Secret, with a container for each runner command."""
         reading = role == Role.READER
         mounts = parts.workspace_mounts(read_only=reading)
         spec = parts.pod_spec(self._install, claim.name) | {
@@ -84,10 +84,11 @@ class Pods:
     async def _create(self, key: Key, manifest: Json) -> Pod:
         with refusals():
             body, _ = await self._api.create(path_of("pods", key.namespace), manifest)
-        return _ours(key, body)
+        return _session_pod_fact(key, body)
 
 
-def _ours(key: Key, body: Json) -> Pod:
+def _session_pod_fact(key: Key, body: Json) -> Pod:
+    """Returns the pod's fact, or raises if a pod that isn't this session's has taken the name."""
     metadata = body["metadata"]
     if metadata.get("labels", {}).get(SESSION_LABEL) != key.name:
         message = f"Pod {metadata['name']} exists and is not this session's. Delete it"

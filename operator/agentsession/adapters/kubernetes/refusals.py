@@ -1,4 +1,4 @@
-"""Tells the API server's passing refusals from its permanent ones."""
+"""Classifies the API server's refusals to create a pod or a claim as temporary or permanent."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,7 +12,11 @@ from agentsession.ports import CreateRefusedError
 
 @contextmanager
 def refusals() -> Iterator[None]:
-    """Only an invalid object is permanent. A quota or an admission policy is for someone to mend."""
+    """Turns an API error into a CreateRefusedError.
+
+    Only an invalid object is refused permanently, since someone can raise a quota or change an admission
+    policy.
+    """
     try:
         yield
     except ApiError as error:

@@ -1,4 +1,4 @@
-"""The Store: both resources, written by compare-and-swap, and the Secrets that projects name."""
+"""Implements the Store port: both resources, written by compare-and-swap, and projects' Secrets."""
 
 from base64 import b64decode
 from collections.abc import Mapping
@@ -29,7 +29,7 @@ class KubernetesStore:
         return AgentSession.model_validate(body) if body else None
 
     async def write_status(self, session: AgentSession, status: SessionStatus) -> AgentSession:
-        # Until the first write, the model's defaults are not what is stored.
+        # Before the first write nothing is stored, although the model shows its defaults.
         before = session.status.to_json() if session.status.session else {}
         metadata = await self._patch_status("agentsessions", session.metadata, before, status.to_json())
         return session.replace(metadata=metadata, status=status)

@@ -1,4 +1,4 @@
-"""The secret from which each pod's link token follows, so that no token is stored anywhere."""
+"""Derives each pod's link token from one secret, so that no token has to be stored."""
 
 import hmac
 import secrets
@@ -17,7 +17,7 @@ class LinkKey:
 
     @classmethod
     async def load(cls, api: Api, key: Key) -> Self:
-        """From the operator's own Secret, which the first replica to ask makes."""
+        """Reads the key from the operator's own Secret, and creates that Secret if it is missing."""
         manifest = {
             "metadata": {"name": key.name, "labels": {MANAGED_BY: MANAGER}},
             "stringData": {"key": secrets.token_hex(32)},
@@ -30,5 +30,8 @@ class LinkKey:
         return cls(secret)
 
     def token(self, session: Key, nonce: str) -> str:
-        """Bound to the session too, so that copying a nonce to another pod gains nothing."""
+        """Returns a pod's token.
+
+        It depends on the session too, so a nonce copied to another pod is useless.
+        """
         return hmac.new(self.secret, f"{session}/{nonce}".encode(), "sha256").hexdigest()

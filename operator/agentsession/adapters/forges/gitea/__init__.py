@@ -1,1 +1,1 @@
-"""Gitea, through its REST API."""
+"""The adapter for Gitea, which uses its REST API."""

@@ -1,10 +1,10 @@
-"""Commit statuses, which are all the checks that Gitea has, and the logs behind them."""
+"""Reads commit statuses, which are Gitea's only kind of check, and their logs."""
 
 import re
 
 from yarl import URL
 
-from agentsession.adapters.forges.api import Api
+from agentsession.adapters.forges.api import ForgeApi
 from agentsession.adapters.forges.logs import fetch_excerpt, fetch_public_excerpt
 from agentsession.domain.base import Json
 from agentsession.domain.forge import Check, CheckState
@@ -16,19 +16,19 @@ _STATES = {
     "failure": CheckState.FAILED,
     "error": CheckState.FAILED,
 }
-# Gitea Actions reports a cancelled job as a failure, with these words.
+# Gitea Actions reports a cancelled job as a failure with this description.
 _CANCELLED = "Has been cancelled"
 _ACTIONS_JOB = re.compile(r"(/actions/runs/\d+)/jobs/\d+$")
 
 
-class Checks:
-    def __init__(self, api: Api, site: str) -> None:
+class GiteaChecks:
+    def __init__(self, api: ForgeApi, site: str) -> None:
         self._api = api
         self._site = site
 
-    async def of(self, sha: str) -> tuple[Check, ...]:
-        """The combined status holds only the newest of each context."""
-        statuses = await self._api.every(f"{self._api.repo}/commits/{sha}/status", within="statuses")
+    async def for_commit(self, sha: str) -> tuple[Check, ...]:
+        """Returns the newest status of each context, which is all that the combined status contains."""
+        statuses = await self._api.get_all(f"{self._api.repo}/commits/{sha}/status", within="statuses")
         return tuple(self._check(sha, each) for each in sorted(statuses, key=lambda each: each["context"]))
 
     def _check(self, sha: str, status: Json) -> Check:
@@ -53,18 +53,21 @@ class Checks:
         site = URL(self._site)
         if (origin.scheme, origin.host, origin.port) != (site.scheme, site.host, site.port):
             return ""
-        # Whoever sets a status chooses its URL, and must not read other repositories with our token.
-        homes = tuple(f"{URL(home).path}/".lower() for home in (api.repo, f"{site}/{api.repository}"))
-        if url.path.lower().startswith(homes) and ".." not in url.path:
+        # Whoever sets a status chooses its URL, so the token is sent only to this repository's paths.
+        own_paths = tuple(f"{URL(home).path}/".lower() for home in (api.repo, f"{site}/{api.repository}"))
+        if url.path.lower().startswith(own_paths) and ".." not in url.path:
             return await fetch_excerpt(api, url, follow=False)
         return await fetch_public_excerpt(api.http, url, follow=False)
 
     async def _job_log(self, sha: str, *, run: str, job: str) -> str:
-        """A job's page is addressed by position, and its log by id."""
+        """Returns an excerpt of an Actions job's log.
+
+        The status links to the job by its position in the run, but the log's URL needs the job's id.
+        """
         actions = f"{self._api.repo}/actions"
-        runs = await self._api.every(f"{actions}/runs", within="workflow_runs", head_sha=sha)
+        runs = await self._api.get_all(f"{actions}/runs", within="workflow_runs", head_sha=sha)
         for found in (each for each in runs if each["html_url"].endswith(run)):
-            for each in await self._api.every(f"{actions}/runs/{found['id']}/jobs", within="jobs"):
+            for each in await self._api.get_all(f"{actions}/runs/{found['id']}/jobs", within="jobs"):
                 if each["html_url"].endswith(job):
                     return await fetch_excerpt(
                         self._api, URL(f"{actions}/jobs/{each['id']}/logs"), follow=True

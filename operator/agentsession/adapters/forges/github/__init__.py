@@ -1,1 +1,4 @@
-"""GitHub and GitHub Enterprise: GraphQL to read in batches, and REST for most of what writes."""
+"""The adapter for GitHub and GitHub Enterprise.
+
+It reads in batches with GraphQL, and writes mostly with REST.
+"""

@@ -3,30 +3,33 @@
 from datetime import datetime
 from typing import Any
 
-from agentsession.adapters.forges.calls import together
-from agentsession.adapters.forges.github.graph import ACTOR, Graph, Paged, author_of
-from agentsession.adapters.forges.reviews import Remark, Verdict
+from agentsession.adapters.forges.concurrency import gather_or_cancel
+from agentsession.adapters.forges.discussion import Remark, ReviewVerdict
+from agentsession.adapters.forges.github.graphql import ACTOR, GraphQLClient, PagedList, author_of
 from agentsession.domain.base import Json
 
-_SAID = f"id body url createdAt author {ACTOR}"
-_COMMENTS = Paged("PullRequest", "comments", _SAID)
-_REVIEWS = Paged("PullRequest", "reviews", f"{_SAID} state submittedAt commit {{ oid }}")
-_INLINE = Paged("PullRequestReviewThread", "comments", f"{_SAID} state publishedAt")
-_THREADS = Paged("PullRequest", "reviewThreads", f"id isResolved path line originalLine {_INLINE.page()}")
-# Each thread that is asked for costs as much as a whole list, whether or not it exists.
+_REMARK_FIELDS = f"id body url createdAt author {ACTOR}"
+_COMMENTS = PagedList("PullRequest", "comments", _REMARK_FIELDS)
+_REVIEWS = PagedList("PullRequest", "reviews", f"{_REMARK_FIELDS} state submittedAt commit {{ oid }}")
+_INLINE = PagedList("PullRequestReviewThread", "comments", f"{_REMARK_FIELDS} state publishedAt")
+_THREADS = PagedList("PullRequest", "reviewThreads", f"id isResolved path line originalLine {_INLINE.page()}")
+# Each requested thread costs as many points as a whole list, even if it doesn't exist. So ask for few.
 DISCUSSION = f"{_COMMENTS.page()} {_REVIEWS.page()} {_THREADS.page(7)}"
 
 _VERDICTS = {
-    "APPROVED": Verdict.APPROVES,
-    "CHANGES_REQUESTED": Verdict.REQUESTS_CHANGES,
-    "DISMISSED": Verdict.DISMISSED,
+    "APPROVED": ReviewVerdict.APPROVES,
+    "CHANGES_REQUESTED": ReviewVerdict.REQUESTS_CHANGES,
+    "DISMISSED": ReviewVerdict.DISMISSED,
 }
 
 
-async def remarks_on(graph: Graph, pull: Json) -> list[Remark]:
-    """Leaves out what is PENDING: the token's owner can see their own drafts."""
-    comments, reviews, threads = await together(
-        graph.whole(paged, pull) for paged in (_COMMENTS, _REVIEWS, _THREADS)
+async def read_remarks(graphql: GraphQLClient, pull: Json) -> list[Remark]:
+    """Returns the submitted reviews and comments.
+
+    It skips drafts (PENDING), which the token's owner can see if they are their own.
+    """
+    comments, reviews, threads = await gather_or_cancel(
+        graphql.all_nodes(paged, pull) for paged in (_COMMENTS, _REVIEWS, _THREADS)
     )
     remarks = [_remark(each, each["createdAt"]) for each in comments]
     remarks += [
@@ -44,12 +47,12 @@ async def remarks_on(graph: Graph, pull: Json) -> list[Remark]:
         line = thread["line"] or thread["originalLine"]
         remarks += [
             _remark(each, each["publishedAt"], path=thread["path"], line=line, resolved=thread["isResolved"])
-            for each in await graph.whole(_INLINE, thread)
+            for each in await graphql.all_nodes(_INLINE, thread)
             if each["state"] != "PENDING"
         ]
     return remarks
 
 
-def _remark(said: Json, at: str | None, **more: Any) -> Remark:
-    when = datetime.fromisoformat(at or said["createdAt"])
-    return Remark(said["id"], author_of(said["author"]), when, said["body"], said["url"], **more)
+def _remark(node: Json, at: str | None, **more: Any) -> Remark:
+    when = datetime.fromisoformat(at or node["createdAt"])
+    return Remark(node["id"], author_of(node["author"]), when, node["body"], node["url"], **more)
