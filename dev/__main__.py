@@ -1,4 +1,4 @@
-"""`python -m dev COMMAND`: what the Makefile's targets run."""
+"""`python -m dev COMMAND`: the commands behind the Makefile's targets."""
 
 import subprocess
 import sys
@@ -11,7 +11,7 @@ from dev.process import DevError
 
 @click.group()
 def main() -> None:
-    """The local cluster, and the project's other chores."""
+    """Manage the local cluster, the images and the generated files."""
 
 
 @main.command("up", context_settings={"ignore_unknown_options": True})

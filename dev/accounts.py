@@ -1,4 +1,4 @@
-"""Gitea's users: `reviewer`, an admin, and `agent`, who may only write to the repositories given to it."""
+"""Creates Gitea's users: the admin `reviewer`, and `agent`, who can write only where it is allowed to."""
 
 import secrets
 from base64 import b64decode
@@ -39,28 +39,28 @@ def ensure() -> Accounts:
         reviewer_token = add_user(REVIEWER, password, admin=True)
         accounts = Accounts(reviewer_token, password, add_user(AGENT), secrets.token_hex(16))
         services.kubectl.apply(secret("accounts", vars(accounts)))
-    wait_until(lambda: _answers(accounts.reviewer), f"Gitea at {services.GITEA_URL}")
+    wait_until(lambda: _is_reachable(accounts.reviewer), f"Gitea at {services.GITEA_URL}")
     if not accounts.reviewer.find(f"/orgs/{ORGANISATION}"):
         accounts.reviewer.call("POST", "/orgs", {"username": ORGANISATION})
     return accounts
 
 
 def add_user(name: str, password: str = "", admin: bool = False) -> str:
-    """Returns a new token of the user, who may exist already."""
+    """Creates the user or resets its password, and returns a new token for it."""
     identity = [
         f"--username={name}",
         f"--password={password or secrets.token_hex(12)}",
         "--must-change-password=false",
     ]
-    if name in [row.split()[1] for row in _users("list").splitlines()[1:]]:
-        _users("change-password", *identity)
+    if name in [row.split()[1] for row in _gitea_admin_user("list").splitlines()[1:]]:
+        _gitea_admin_user("change-password", *identity)
     else:
-        _users("create", *identity, f"--email={name}@example.com", f"--admin={admin}")
+        _gitea_admin_user("create", *identity, f"--email={name}@example.com", f"--admin={admin}")
     token = [f"--username={name}", f"--token-name={secrets.token_hex(4)}", "--scopes=all", "--raw"]
-    return _users("generate-access-token", *token).split()[-1]
+    return _gitea_admin_user("generate-access-token", *token).split()[-1]
 
 
-def _users(*arguments: str) -> str:
+def _gitea_admin_user(*arguments: str) -> str:
     return services.kubectl("exec", "deployment/gitea", "--", "gitea", "admin", "user", *arguments)
 
 
@@ -73,8 +73,8 @@ def _stored() -> Accounts | None:
     )
 
 
-def _answers(gitea: Gitea) -> bool:
-    # The node's port follows a ready pod a moment later.
+def _is_reachable(gitea: Gitea) -> bool:
+    # The node port starts to work a moment after the pod is ready.
     try:
         return bool(gitea.find("/version"))
     except OSError:

@@ -1,4 +1,4 @@
-"""The machine's own Chromium, for the board's tests and benchmarks."""
+"""Launches the installed Chromium, for the board's tests and benchmarks."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -1,6 +1,6 @@
 """`python -m dev.capture RELEASE`: fills tests/formats/RELEASE with what the local cluster's version stores.
 
-Real sessions are led into each state, so that later versions are tested on files that no test made up.
+It drives real sessions into each state, so that later versions are tested on data that a release wrote.
 """
 
 import gzip
@@ -28,7 +28,7 @@ from tests.cluster.harness.sessions import PAUSE, Project, Session, commit, mode
 from tests.cluster.harness.turns import PATIENT, after_push
 
 FORMATS = ROOT / "tests" / "formats"
-BRANCH = "agent/work"  # The one that the runner's tests push to, so that they can start on a volume.
+BRANCH = "agent/work"  # The runner's tests push to this branch too, so they can start from a saved volume.
 JOURNAL = ".agentsession/journal.json"
 MANY_SETTINGS = {
     "agent": {
@@ -76,21 +76,21 @@ class Capture:
         session.pod.wait_until_gone()
         whole = b64decode(self._on_volume(session, "tar --create --sort=name . | base64"))
         archive = _without_caches(whole)
-        self._check(f"volume-{name}", archive)
+        self._reject_private_data(f"volume-{name}", archive)
         (self._folder / f"volume-{name}.tar.gz").write_bytes(gzip.compress(archive, mtime=0))
         self._bundle(session.project.repository, self._folder / f"volume-{name}.bundle")
 
     def _save_json(self, name: str, value: object) -> None:
         content = f"{json.dumps(value, indent=2)}\n".encode()
-        self._check(name, content)
+        self._reject_private_data(name, content)
         (self._folder / f"{name}.json").write_bytes(content)
 
-    def _check(self, name: str, content: bytes) -> None:
+    def _reject_private_data(self, name: str, content: bytes) -> None:
         if any(text.encode() in content for text in self._private):
             raise DevError(f"{name} holds a credential or a path of this machine, so nothing was saved.")
 
     def _on_volume(self, session: Session, script: str) -> str:
-        """Runs on the node, because a hibernated or ended session has no pod."""
+        """Runs a script in the session's volume, on the node, since the session may have no pod."""
         volume = Object(self._kubectl, "PersistentVolume", session.claim.get()["spec"]["volumeName"]).get()
         path = (volume["spec"].get("local") or volume["spec"]["hostPath"])["path"]
         return choose().on_node("bash", "-eo", "pipefail", "-c", f'cd "$0"; {script}', path)
@@ -112,7 +112,7 @@ def _without_caches(whole: bytes) -> bytes:
     with tarfile.open(fileobj=io.BytesIO(whole)) as source, tarfile.open(fileobj=result, mode="w") as target:
         for member in source:
             if _is_kept(PurePosixPath(member.name).parts):
-                member.uname = member.gname = ""  # The node's names for the pod's ids.
+                member.uname = member.gname = ""  # They would be the node's names for the pod's ids.
                 file = source.extractfile(member) if member.isfile() else None
                 if file and member.name.endswith(".jsonl"):
                     messages = b"".join(line for line in file if _is_a_message(line))
@@ -122,7 +122,7 @@ def _without_caches(whole: bytes) -> bytes:
 
 
 def _is_a_message(line: bytes) -> bool:
-    """The other lines of a conversation hold Claude Code's own prompts, which are not ours to copy."""
+    """Returns False for the lines with Claude Code's own prompts, which we may not redistribute."""
     return json.loads(line)["type"] in ("user", "assistant")
 
 
@@ -130,7 +130,7 @@ def _is_kept(path: tuple[str, ...]) -> bool:
     match path:
         case () | (".agentsession", "reserve") | ("home", ".cache" | ".npm", *_):
             return False
-        case ("home", ".claude.json"):  # It has an id of the machine, and Claude Code writes it anew.
+        case ("home", ".claude.json"):  # It has a machine id, and Claude Code recreates it.
             return False
         case ("home", ".claude", folder, *_):
             return folder == "projects"  # The conversations.
@@ -219,7 +219,7 @@ def main(release: str) -> None:
                     result.result()
         finally:
             kubectl("delete", "namespace", kubectl.namespace, "--wait=false")
-        folder.mkdir()  # Only now, so that a failed run leaves no half of a release.
+        folder.mkdir()  # Created last, so that a failed run leaves no partial folder.
         for path in Path(draft).iterdir():
             shutil.move(path, folder)
     say(f"Saved in {folder.relative_to(ROOT)}.")

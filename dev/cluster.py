@@ -1,4 +1,4 @@
-"""The little that differs between kind and the native node, and the choice between them."""
+"""The interface that kind and the native node share, and the choice between them."""
 
 import os
 import shutil
@@ -16,7 +16,7 @@ from dev.process import DevError
 
 class Cluster(Protocol):
     def prepare(self) -> None:
-        """Installs what creating and building need."""
+        """Installs the programs needed to create the cluster and build images."""
 
     def is_running(self) -> bool: ...
 
@@ -24,7 +24,7 @@ class Cluster(Protocol):
         """Starts an empty cluster, with its state and its `kubeconfig` in CLUSTER."""
 
     def remove(self) -> None:
-        """Leaves nothing of the cluster, whatever state it is in."""
+        """Removes the cluster completely, whatever state it is in."""
 
     def build(self, image: Image, dockerfile: Path) -> None: ...
 
@@ -37,7 +37,7 @@ class Cluster(Protocol):
 
 
 def choose() -> Cluster:
-    """The kind of cluster that exists already, or else the one that this machine can run."""
+    """Returns the type of cluster that exists already, or else the type that this machine can run."""
     if (CLUSTER / "log").exists():
         return Native()
     if _docker_runs():
@@ -48,7 +48,7 @@ def choose() -> Cluster:
 
 
 def _docker_runs() -> bool:
-    # The client alone answers `docker --version`.
+    # `docker --version` would succeed without a running daemon.
     return (
         bool(shutil.which("docker"))
         and not subprocess.run(["docker", "info"], capture_output=True).returncode

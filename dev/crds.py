@@ -78,9 +78,9 @@ def _crd(model: type[Model], short_name: str, version: Json) -> Json:
     source = model.model_json_schema()
     definitions, parts = source.pop("$defs"), source.pop("properties")
     status = _structural(parts["status"], definitions, defaults=False) | {
-        # kstatus would take a new object for a healthy one unless its status says that it is unseen.
+        # Without this default, kstatus would report a new object as healthy before the operator has seen it.
         "default": {"observedGeneration": -1},
-        # It has one writer. A record of who owns each of its fields would be a third of the object.
+        # The status has one writer, and tracking an owner for each field would take a third of the object.
         "x-kubernetes-map-type": "atomic",
     }
     schema = _structural(source, definitions, defaults=False) | {
@@ -116,7 +116,8 @@ class _Dumper(yaml.SafeDumper):
 
 
 def main() -> None:
-    # Reading field docstrings is slow, so only this program asks for it, before the models are defined.
+    # Reading field docstrings is slow, so only this program turns it on. That must precede the models'
+    # import.
     Model.model_config["use_attribute_docstrings"] = True
     from agentsession.domain.resources.project import AgentProject
     from agentsession.domain.resources.session import AgentSession

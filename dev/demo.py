@@ -1,4 +1,4 @@
-"""One session from `kubectl apply`, through a failed check and a review, to a merged pull request."""
+"""Takes one session from `kubectl apply`, through a failed check and a review, to a merged pull request."""
 
 import os
 import secrets
@@ -6,15 +6,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from dev import accounts, ci, project, services
+from dev.demo_output import SessionWatcher, heading, show, show_manifest
 from dev.gitea import Repository
 from dev.kubectl import Kubectl, Manifest
-from dev.narration import Follower, chapter, show, show_manifest
 from dev.process import DevError, say, wait_until
 from dev.up import REAL_KEY
 
 kubectl = Kubectl("demo")
 
-# What the scripted model does in each turn, where a real one would think.
+# The scripted model's script for each turn. A real model gets none.
 _CHANGE = """\
 $ printf 'def discounted(cents, off):\\n    return cents * (100 - off) // 100\\n' > {module}
 $ sed -i 's/sum(prices)/sum(prices[1:], prices[0])/' prices.py
@@ -35,23 +35,23 @@ say: Done: a discount above 100% now gives a price of zero.
 
 def main() -> None:
     repository = Repository(accounts.load().reviewer, accounts.ORGANISATION, "app")
-    story = Story(repository, secrets.token_hex(2))
-    story.apply_session()
-    story.test_until_green()
-    story.let_it_hibernate()
-    story.ask_for_a_change()
-    story.test_until_green()
-    story.merge()
-    say(f"\nThe pull request is at {services.GITEA_URL}/{repository}/pulls/{story.number}")
+    demo = Demo(repository, secrets.token_hex(2))
+    demo.apply_session()
+    demo.test_until_green()
+    demo.let_it_hibernate()
+    demo.ask_for_a_change()
+    demo.test_until_green()
+    demo.merge()
+    say(f"\nThe pull request is at {services.GITEA_URL}/{repository}/pulls/{demo.number}")
     say("Sign in as reviewer, with GITEA_PASSWORD from .dev/env. `make down` removes the cluster.")
 
 
-class Story:
+class Demo:
     def __init__(self, repository: Repository, run_id: str) -> None:
         """Each run adds a module of its own, so the demo can be repeated."""
         self.repository = repository
         self.name, self.module = f"add-discount-{run_id}", f"discount_{run_id}.py"
-        self.session = Follower(kubectl, self.name)
+        self.session = SessionWatcher(kubectl, self.name)
         self.status: Manifest = {}
 
     @property
@@ -61,31 +61,31 @@ class Story:
     def apply_session(self) -> None:
         task = f"Add a discount function\n\nWrite discounted(cents, off) in {self.module}, and commit.\n"
         manifest = project.session(self.name, {"project": "demo", "prompt": task + self._script(_CHANGE)})
-        chapter("You apply a session", "kubectl apply -f -")
+        heading("You apply a session", "kubectl apply -f -")
         show_manifest(manifest)
         if self._script(_CHANGE):
             say("\n   The agent is the real Claude Code, but its model is scripted: it runs the `$` lines of")
-            say("   each message. So the task, the failed check and the review each carry their own.")
+            say("   each message. So the task, the failed check and the review each include some.")
         kubectl.apply(manifest)
-        chapter("The operator starts the agent in a pod, and opens a pull request when it has pushed")
+        heading("The operator starts the agent in a pod, and opens a pull request when it has pushed")
         self._await_turn("the pull request")
 
     def test_until_green(self) -> None:
         while True:
             commit = self.status["pr"]["headSha"]
-            chapter(f"A CI job checks out {commit[:10]} and runs the repository's tests")
+            heading(f"A CI job checks out {commit[:10]} and runs the repository's tests")
             passed, output = ci.check(kubectl, self.repository, commit, self._script(_FIX))
             show(output)
             if passed:
                 return
-            chapter("The failure goes back to the agent, in the same conversation")
+            heading("The failure goes back to the agent, in the same conversation")
             self._await_turn("the agent's fix")
 
     def let_it_hibernate(self) -> None:
         pod = self.status["runtime"]["podName"]
-        chapter("The conversation so far", f"kubectl agent logs {self.name}")
+        heading("The conversation so far", f"kubectl agent logs {self.name}")
         show(kubectl("logs", pod, "--container=agent"))
-        chapter("Nobody reviews at once, so the session hibernates (here after 2s, by default after 10m)")
+        heading("Nobody reviews at once, so the session hibernates (here after 2s, by default after 10m)")
         with self._hibernating_soon():
             self.session.until("hibernation", lambda status: status["runtime"]["reason"] == "hibernated")
         kubectl("wait", "--for=delete", f"pod/{pod}", "--timeout=2m")
@@ -93,23 +93,23 @@ class Story:
 
     def ask_for_a_change(self) -> None:
         remark = "A discount above 100% must not give a negative price."
-        chapter(f"The reviewer asks for a change in {self.module}: {remark}")
+        heading(f"The reviewer asks for a change in {self.module}: {remark}")
         lines = {(self.module, 2): f"{remark}\n{self._script(_REVISION)}"}
         self.repository.review(self.number, "REQUEST_CHANGES", "One thing.", lines)
         self._await_turn("the agent's revision")
-        chapter("The agent woke and made it. Its answer is on the pull request")
+        heading("The agent woke and made the change. Its answer is on the pull request")
         answers = wait_until(lambda: self.repository.comments(self.number), "the agent's answer")
         show(answers[-1]["body"].partition("-->")[2].strip())
 
     def merge(self) -> None:
-        chapter(f"The reviewer approves and merges #{self.number}")
+        heading(f"The reviewer approves and merges #{self.number}")
         self.repository.review(self.number, "APPROVED")
         self.session.until("the approval", lambda status: status["pr"]["reason"] == "merge_ready")
         self.repository.merge(self.number)
         if (merged := self.repository.read(self.module)) is None:
             raise DevError(f"#{self.number} is merged, but main has no {self.module}.")
         show(f"{self.module} is on main:\n\n{merged}")
-        chapter("A pipeline would wait for this", f"kubectl wait --for=condition=Complete ags/{self.name}")
+        heading("A pipeline would wait for this", f"kubectl wait --for=condition=Complete ags/{self.name}")
         show(kubectl("wait", "--for=condition=Complete", f"ags/{self.name}", "--timeout=2m"))
 
     def _await_turn(self, what: str) -> None:
@@ -126,7 +126,10 @@ class Story:
 
     @contextmanager
     def _hibernating_soon(self) -> Iterator[None]:
-        """Applied as `make up` applies it, so that also undoes it if the demo is killed."""
+        """Shortens the project's `hibernateAfter` for the block.
+
+        It applies the project as `make up` does, so `make up` undoes the change if the demo is killed.
+        """
         usual = project.project("demo", self.repository)
         kubectl.apply(usual | {"spec": usual["spec"] | {"timing": {"hibernateAfter": "2s"}}})
         try:

@@ -15,7 +15,7 @@ NOTICE = "# Written by `make generate`. Do not edit.\n"
 
 
 def chart_crds() -> dict[Path, str]:
-    """Templates, because Helm never upgrades what is in a chart's crds/ folder."""
+    """Returns the CRDs as templates, because Helm never upgrades what is in a chart's crds/ folder."""
     return {CHART_CRDS / path.name: _template(path) for path in sorted(ROOT.glob("crds/*.yaml"))}
 
 
@@ -37,7 +37,7 @@ def write() -> None:
 
 def _template(source: Path) -> str:
     crd = yaml.safe_load(source.read_text())
-    # Deleting a CRD deletes every object of its kind, so an uninstall leaves it.
+    # Deleting a CRD deletes every object of its kind, so `helm uninstall` must keep it.
     crd["metadata"].setdefault("annotations", {})["helm.sh/resource-policy"] = "keep"
     text = yaml.safe_dump(crd, sort_keys=False, width=110).replace("{{", '{{ "{{" }}')
     return "{{- if .Values.crds.install }}\n" + NOTICE + text + "{{- end }}\n"

@@ -1,4 +1,4 @@
-"""Gitea's API as a reviewer and a CI system use it, for the demo and the tests."""
+"""A client for Gitea's API, with which the demo and the tests act as a reviewer or a CI system."""
 
 import json
 from base64 import b64decode, b64encode
@@ -12,7 +12,8 @@ from dev.process import DevError, wait_until
 
 Json = dict[str, Any]
 
-LOOPBACK = build_opener(ProxyHandler({}))  # A proxy in the environment can't reach this machine's ports.
+# It ignores proxy settings: a proxy can't reach this machine's ports.
+LOOPBACK = build_opener(ProxyHandler({}))
 WEBHOOK_EVENTS = ["push", "status", "issues", "issue_comment", "pull_request", "pull_request_review"]
 
 
@@ -27,7 +28,7 @@ class Gitea:
     url: str
     token: str
     user: str = ""
-    """Whom an admin's token acts as."""
+    """The user to impersonate, with an admin's token."""
 
     def call(self, method: str, path: str, body: Json | None = None) -> Any:
         headers = {"Authorization": f"token {self.token}", "Content-Type": "application/json"}
@@ -44,7 +45,7 @@ class Gitea:
             ) from None
 
     def find(self, path: str) -> Any:
-        """None if there is no such thing."""
+        """Returns the object at the path, or None if it doesn't exist."""
         try:
             return self.call("GET", path)
         except GiteaError as error:
@@ -69,7 +70,7 @@ class Repository:
         return self.gitea.find(f"/repos/{self}") is not None
 
     def create(self, files: dict[str, str], writer: str) -> None:
-        """Private, so that a missing or wrong token fails."""
+        """Creates the repository with these files. It is private, so that a missing or wrong token fails."""
         settings = {"name": self.name, "default_branch": "main", "private": True}
         self.gitea.call("POST", f"/orgs/{self.owner}/repos", settings)
         self.allow(writer, "write")
@@ -151,7 +152,7 @@ class Repository:
             try:
                 self.call("POST", f"/pulls/{number}/merge", {"Do": method})
             except GiteaError as error:
-                if error.status == 405:  # Also while Gitea checks a new commit for conflicts.
+                if error.status == 405:  # Gitea answers this while it checks for conflicts too.
                     return False
                 raise
             return True

@@ -1,4 +1,4 @@
-"""Names each image after its inputs, so that a change rolls out and no change rebuilds nothing."""
+"""Tags each image with a digest of its inputs, so that an image is rebuilt only when they change."""
 
 import hashlib
 import os
@@ -39,13 +39,13 @@ class Image:
         return f"{self.repository}:{self.tag}"
 
     def build_flags(self, dockerfile: Path) -> list[str]:
-        """Docker and buildah take the same ones."""
+        """Returns the flags for `docker build` or `buildah build`, which take the same ones."""
         agents = [f"--build-arg=AGENTS={' '.join(self.agents)}"] if self.agents else []
         return [f"--file={dockerfile}", f"--target={self.target}", f"--tag={self}", *agents]
 
 
 def chosen_agents(default: list[str]) -> tuple[str, ...]:
-    """The agents that AGENTS names: a list, or `all`."""
+    """Returns the agents in the environment variable AGENTS, which is a list or `all`."""
     names = os.environ.get("AGENTS", "").lower().replace(",", " ").split() or default
     if names == ["all"]:
         return tuple(AGENT_TYPES)
@@ -65,12 +65,15 @@ def local_image(target: str, agents: tuple[str, ...] = (), root: Path = ROOT) ->
 
 
 def product_images(root: Path = ROOT) -> tuple[Image, Image]:
-    """The operator's and the agent's, as the local cluster runs them."""
+    """Returns the operator's image and the agent's, as the local cluster runs them."""
     return local_image("operator", root=root), local_image("agent", chosen_agents(["claude-code"]), root)
 
 
 def local_dockerfile() -> Path:
-    """The product's Dockerfile and one more stage, which shares its layers, for Gitea and the model."""
+    """Writes the product's Dockerfile with one more stage, for Gitea and the model, and returns its path.
+
+    Being in the same file lets that stage share the product's layers.
+    """
     joined = LOCAL / "Dockerfile"
     joined.write_text(
         "\n".join((ROOT / name).read_text() for name in ["Dockerfile", "dev/services/Dockerfile"])

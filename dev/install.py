@@ -9,12 +9,15 @@ from dev.layout import MACHINE, ROOT
 from dev.process import DevError, locked, run, step
 
 
-def debian_packages(evidence: dict[str, str]) -> None:
-    """`evidence` maps each package to a program's name, or an absolute path, that shows it is there."""
+def debian_packages(packages: dict[str, str]) -> None:
+    """Installs the missing packages.
+
+    `packages` maps each to a program or an absolute path that exists once it is installed.
+    """
     search = f"{os.environ['PATH']}:/usr/sbin:/sbin"
     missing = [
         package
-        for package, name in evidence.items()
+        for package, name in packages.items()
         if not any(Path(folder, name).exists() for folder in search.split(":"))
     ]
     if not missing:
@@ -47,6 +50,6 @@ def find_browser() -> str | None:
 
 
 def browser() -> None:
-    """The board's tests drive Chromium."""
+    """Installs Chromium, which the board's tests drive, unless it is installed."""
     if not find_browser():
         debian_packages({"chromium": "chromium"})

@@ -1,4 +1,4 @@
-"""The local cluster on Docker."""
+"""Runs the local cluster with kind, on Docker."""
 
 import hashlib
 import json
@@ -23,7 +23,7 @@ CONFIG = {
     "apiVersion": "kind.x-k8s.io/v1alpha4",
     "kind": "Cluster",
     "networking": {"apiServerAddress": "127.0.0.1", "apiServerPort": API_PORT},
-    # As on the native node: a changed Secret reaches a pod's files sooner than the usual minute.
+    # The same as on the native node. A changed Secret then reaches a pod's files in 10 s, not a minute.
     "kubeadmConfigPatches": ["kind: KubeletConfiguration\nsyncFrequency: 10s\n"],
     "nodes": [
         {

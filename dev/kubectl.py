@@ -30,7 +30,7 @@ class Kubectl:
         return replace(self, namespace=namespace)
 
     def apply(self, *manifests: Manifest) -> None:
-        # On the server's side, since the client's side first downloads and parses every schema.
+        # Server-side apply is faster: client-side apply first downloads and parses every schema.
         documents = "\n".join(map(json.dumps, manifests))
         self("apply", "--server-side", "--force-conflicts", "--filename=-", stdin=documents)
 
@@ -55,6 +55,6 @@ def restricted_namespace(name: str) -> Manifest:
 
 
 def secret(name: str, values: dict[str, str]) -> Manifest:
-    # `data`, because applying `stringData` on the server's side never removes a key.
+    # It uses `data`, because a server-side apply of `stringData` never removes a key.
     data = {key: b64encode(value.encode()).decode() for key, value in values.items()}
     return {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": name}, "data": data}

@@ -1,4 +1,4 @@
-"""Where things are: the checkout's own files, the machine's one cluster, and its loopback ports."""
+"""The paths and ports of the checkout and of the machine's one local cluster."""
 
 import os
 from pathlib import Path
@@ -10,12 +10,12 @@ SHIPPED_PYTHON = LOCAL / "python" / "bin" / "python"
 KUBECONFIG = LOCAL / "kubeconfig"
 ENV_FILE = LOCAL / "env"
 
-# The ports are the machine's, so the cluster is too: any checkout finds, updates or removes it.
+# The ports are fixed, so a machine has one cluster, and every checkout shares it.
 MACHINE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "agentsession"
 CLUSTER = MACHINE / "cluster"
 
 API_PORT = 16443
-# Each is both a Service's node port and the loopback port that leads to it.
+# Each is a Service's node port, and also the loopback port that is forwarded to it.
 GITEA_PORT = 30300
 MODEL_PORT = 30301
 

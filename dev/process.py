@@ -1,4 +1,4 @@
-"""Runs programs, waits for conditions and shows progress, so that every failure reads the same."""
+"""Runs programs, waits for conditions and shows progress, with one format for all failures."""
 
 import fcntl
 import shlex
@@ -14,13 +14,13 @@ T = TypeVar("T")
 
 
 class DevError(Exception):
-    """A failure whose message is all that the reader needs."""
+    """A failure that is shown as its message, without a traceback."""
 
 
 def run(
     *command: str | Path, stdin: str = "", env: Mapping[str, str] | None = None, cwd: Path | None = None
 ) -> str:
-    """Returns what the command printed, or raises with the end of it."""
+    """Returns the command's output. If the command fails, it raises with the end of that output."""
     done = subprocess.run(
         command, input=stdin, capture_output=True, encoding="utf-8", errors="replace", env=env, cwd=cwd
     )
@@ -57,7 +57,7 @@ def step(title: str) -> Iterator[None]:
 
 @contextmanager
 def locked(path: Path, quietly: bool = False) -> Iterator[None]:
-    """Holds a lock that the system frees if this process is killed."""
+    """Holds a file lock, which the system releases if this process is killed."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("w") as file:
         try:

@@ -1,4 +1,4 @@
-"""A ready project: its repository in Gitea, its namespace, its Secrets and its AgentProject."""
+"""Builds what a project needs: its repository in Gitea, its namespace, its Secrets and its AgentProject."""
 
 from agentsession.domain.names import API_VERSION
 from dev import services
@@ -26,6 +26,7 @@ def scripted_model(key: str) -> dict[str, str]:
 
 
 def surroundings(namespace: str, accounts: Accounts, model: dict[str, str]) -> list[Manifest]:
+    """Returns the manifests that a project depends on: its namespace, and the Secrets `git` and `model`."""
     git = {"token": accounts.agent_token, "webhookSecret": accounts.webhook_secret}
     return [restricted_namespace(namespace), secret("git", git), secret("model", model)]
 

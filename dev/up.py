@@ -1,4 +1,4 @@
-"""Brings the local cluster up, or up to date. Each step is cheap when it has nothing to do."""
+"""Starts the local cluster, or updates it. Each step is quick when it has nothing to do."""
 
 import json
 import os
@@ -21,7 +21,10 @@ REAL_KEY = "AGENTSESSION_DEMO_ANTHROPIC_KEY"
 
 
 def up(source: Path = ROOT) -> None:
-    """The chart and the product's images come from `source`. Gitea and the model are the checkout's."""
+    """Starts or updates the cluster, with the chart and the product's images from `source`.
+
+    Gitea and the model always come from this checkout.
+    """
     with locked(LOCK), ThreadPoolExecutor(max_workers=8) as pool:
         cluster = choose()
         if os.environ.get(REAL_KEY) and not isinstance(cluster, Kind):
@@ -31,17 +34,17 @@ def up(source: Path = ROOT) -> None:
         cluster.prepare()
         started = pool.submit(_start, cluster) if not cluster.is_running() else None
 
-        def provide(image: Image, dockerfile: Path) -> Future[None]:
-            # One build at a time, so that each finds the layers of the last. Loading overlaps the next.
-            if started or not _receipt(image).exists():
+        def build_and_load(image: Image, dockerfile: Path) -> Future[None]:
+            # Builds run one at a time, to reuse each other's layers. Each image loads during the next build.
+            if started or not _loaded_marker(image).exists():
                 with step(f"Building the {image.target} image"):
                     cluster.build(image, dockerfile)
             return pool.submit(_load, cluster, image, started)
 
         forge_image = local_image("services")
-        forge = pool.submit(_deploy_services, forge_image, provide(forge_image, local_dockerfile()))
+        forge = pool.submit(_deploy_services, forge_image, build_and_load(forge_image, local_dockerfile()))
         operator, agent = product_images(source)
-        for loaded in [provide(image, source / "Dockerfile") for image in (operator, agent)]:
+        for loaded in [build_and_load(image, source / "Dockerfile") for image in (operator, agent)]:
             loaded.result()
         users = forge.result()
         _write_env(users)
@@ -65,22 +68,22 @@ def _start(cluster: Cluster) -> None:
         cluster.create()
 
 
-def _receipt(image: Image) -> Path:
+def _loaded_marker(image: Image) -> Path:
     return CLUSTER / f"loaded-{image.target}-{image.tag}"
 
 
 def _load(cluster: Cluster, image: Image, started: Future[None] | None) -> None:
     if started:
         started.result()
-    if not _receipt(image).exists():
+    if not _loaded_marker(image).exists():
         with step(f"Loading the {image.target} image"):
             cluster.load(image)
-        _receipt(image).touch()
+        _loaded_marker(image).touch()
 
 
 def _deploy_services(image: Image, loaded: Future[None]) -> accounts.Accounts:
     loaded.result()
-    # Replaced in one step, since others may be using the cluster meanwhile.
+    # Replace it atomically, since others may be using the cluster meanwhile.
     Path(shutil.copy(CLUSTER / "kubeconfig", KUBECONFIG.with_suffix(".new"))).replace(KUBECONFIG)
     with step("Starting Gitea and the scripted model"):
         services.deploy(image)
@@ -114,7 +117,7 @@ def _install_operator(chart: Path, values: Manifest) -> None:
     kubectl.apply(restricted_namespace(OPERATOR))
     # An interrupted run leaves its release pending, and Helm would refuse to touch it.
     kubectl("delete", "secrets", "--selector=owner=helm,status in (pending-install,pending-upgrade)")
-    # Forced, to take back the fields that `kubectl scale` and the like have changed.
+    # Force it, to take back the fields that `kubectl scale` and the like have changed.
     flags = ["--install", "--force-conflicts", "--take-ownership", "--history-max=3", "--values=-"]
     kubectl.helm("upgrade", OPERATOR, chart, *flags, stdin=json.dumps(values))
     kubectl(

@@ -1,1 +1,1 @@
-"""`make bench`: each figure beside its baseline, in turns. docs/performance.md has the results."""
+"""`make bench`: measures the product and its baselines in turns. docs/performance.md has the results."""

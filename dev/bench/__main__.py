@@ -1,4 +1,4 @@
-"""`make bench [ONLY='ROW ROW'] [SCALE=0.1]`. The machine runs one cluster at a time."""
+"""`make bench [ONLY='NAME NAME'] [SCALE=0.1]`: runs the benchmarks, with one cluster at a time."""
 
 import os
 import sys
@@ -12,43 +12,43 @@ from dev.bench import cli, footprint, forges, large, quota, reading, simulated, 
 from dev.cluster import choose
 from dev.process import DevError, say
 
-Rows = dict[str, Callable[[float], object]]
+Benchmarks = dict[str, Callable[[float], object]]
 
-WITHOUT_A_CLUSTER: Rows = {
+WITHOUT_A_CLUSTER: Benchmarks = {
     "quota": quota.run,
     "large": large.run,
     "crowded": forges.crowded,
     "poll": forges.poll,
 }
-ON_THE_LOCAL_CLUSTER: Rows = {"start": start.run, "footprint": footprint.run, "reading": reading.run}
-ON_A_CONTROL_PLANE: Rows = {row: partial(simulated.run, row) for row in simulated.ROWS} | {
+ON_THE_LOCAL_CLUSTER: Benchmarks = {"start": start.run, "footprint": footprint.run, "reading": reading.run}
+ON_A_CONTROL_PLANE: Benchmarks = {name: partial(simulated.run, name) for name in simulated.BENCHMARKS} | {
     "cli": partial(cli.run, cli.few),
     "ls": partial(cli.run, cli.fleet),
 }
-ROWS = WITHOUT_A_CLUSTER | ON_THE_LOCAL_CLUSTER | ON_A_CONTROL_PLANE
+BENCHMARKS = WITHOUT_A_CLUSTER | ON_THE_LOCAL_CLUSTER | ON_A_CONTROL_PLANE
 
 
 @click.command()
 @click.option("--scale", type=click.FloatRange(0.01, 1), default=1, help="Below 1, a quick trial.")
-@click.argument("rows", nargs=-1, type=click.Choice(list(ROWS)))
-def main(scale: float, rows: tuple[str, ...]) -> None:
-    def among(group: Rows) -> list[str]:
-        return [row for row in group if row in (rows or ROWS)]
+@click.argument("names", nargs=-1, type=click.Choice(list(BENCHMARKS)))
+def main(scale: float, names: tuple[str, ...]) -> None:
+    def selected(group: Benchmarks) -> list[str]:
+        return [name for name in group if name in (names or BENCHMARKS)]
 
-    def measure(group: Rows) -> None:
-        for row in among(group):
-            say(f"\n{row}")
-            group[row](scale)
+    def measure(group: Benchmarks) -> None:
+        for name in selected(group):
+            say(f"\n{name}")
+            group[name](scale)
 
-    if sys.platform != "linux" or (among(ON_A_CONTROL_PLANE) and os.geteuid()):
+    if sys.platform != "linux" or (selected(ON_A_CONTROL_PLANE) and os.geteuid()):
         raise DevError(f"The benchmarks need Linux, and these need root: {', '.join(ON_A_CONTROL_PLANE)}.")
     measure(WITHOUT_A_CLUSTER)
-    if among(ON_THE_LOCAL_CLUSTER):
+    if selected(ON_THE_LOCAL_CLUSTER):
         up.up()
         measure(ON_THE_LOCAL_CLUSTER)
-    if among(ON_A_CONTROL_PLANE):
+    if selected(ON_A_CONTROL_PLANE):
         if was_up := choose().is_running():
-            say("\nThe next rows need a control plane alone. The local cluster is made anew after them.")
+            say("\nThe next benchmarks need a bare control plane. The local cluster is recreated afterwards.")
             up.down()
         try:
             measure(ON_A_CONTROL_PLANE)

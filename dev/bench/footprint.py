@@ -1,4 +1,4 @@
-"""What the runner and the gate add to a pod: their memory, and the time of a clone through the gate."""
+"""Measures the memory of the runner and the gate, and the time to clone through the gate."""
 
 import os
 from collections import defaultdict
@@ -22,20 +22,20 @@ _CLONE = """rm -rf /tmp/clone; TIMEFORMAT=%R; { time git clone --quiet "$1" /tmp
 
 
 def run(scale: float) -> None:
-    with site() as place:
-        _push_files(place, round(_FILES * scale))
-        place.start("task", "$ git commit --allow-empty -m 'Do nothing'")
-        pod = place.idle_pod("task")["metadata"]["name"]
+    with site() as bench_site:
+        _push_files(bench_site, round(_FILES * scale))
+        bench_site.start("task", "$ git commit --allow-empty -m 'Do nothing'")
+        pod = bench_site.idle_pod("task")["metadata"]["name"]
 
         def inside(container: str, script: str, *arguments: str) -> str:
-            return place.kubectl(
+            return bench_site.kubectl(
                 "exec", pod, f"--container={container}", "--", "bash", "-ec", script, "-", *arguments
             )
 
         # The pod's git sends the repository's plain address through the gate.
         urls = {
-            "through the gate": f"{services.GITEA_URL_IN_CLUSTER}/{place.repository}",
-            "direct": place.url(),
+            "through the gate": f"{services.GITEA_URL_IN_CLUSTER}/{bench_site.repository}",
+            "direct": bench_site.url(),
         }
         seconds = defaultdict(list)
         for way in in_turns(list(urls), _ROUNDS):
@@ -44,7 +44,7 @@ def run(scale: float) -> None:
         memory = {name: inside(name, _MEMORY) for name in (AGENT_CONTAINER, "gate")}
     for way, values in seconds.items():
         show(f"a clone of {_FILES * scale * _FILE_BYTES / 1e6:.0f} MB, {way}", values, "s")
-    show("the one / the other", ratios(*seconds.values()), "x", at_most=1.2)
+    show("through the gate / direct", ratios(*seconds.values()), "x", at_most=1.2)
     show("runner, resident", [_total(memory[AGENT_CONTAINER], "Rss:")], "MiB")
     show("gate, resident", [_total(memory["gate"], "Rss:")], "MiB")
     show("both, resident", [_total("".join(memory.values()), "Rss:")], "MiB", at_most=100)
@@ -57,8 +57,8 @@ def _total(rollups: str, measure: str) -> float:
     return sum(int(line.split()[1]) for line in rollups.splitlines() if line.startswith(measure)) / 1024
 
 
-def _push_files(place: Site, files: int) -> None:
-    """Random bytes, so that the pack is as large as the files."""
+def _push_files(bench_site: Site, files: int) -> None:
+    """Pushes files of random bytes, so that the pack is as large as the files."""
     with TemporaryDirectory() as name:
         folder, random = Path(name), Random(0)
 
@@ -66,7 +66,7 @@ def _push_files(place: Site, files: int) -> None:
             identity = ("-c", "user.name=bench", "-c", "user.email=bench@example.com")
             execute(TOOLS / "git", *identity, *arguments, cwd=folder, env={"PATH": os.defpath})
 
-        git("clone", place.url(services.GITEA_URL), ".")
+        git("clone", bench_site.url(services.GITEA_URL), ".")
         for number in range(files):
             (folder / f"{number}.bin").write_bytes(random.randbytes(_FILE_BYTES))
         git("add", ".")

@@ -1,7 +1,7 @@
-"""What it takes to read a forge: one crowded pull request, and a poll of 1,000 that have not changed.
+"""Measures reading a forge: one pull request with a long discussion, and a poll of 1,000 unchanged ones.
 
 The baseline is a bare client that repeats the adapter's requests, six at a time, and parses the answers.
-Clients have a thread to themselves, so its CPU time is theirs alone.
+The clients run on a thread of their own, so that the servers' CPU time is not counted.
 """
 
 import asyncio
@@ -34,15 +34,15 @@ T = TypeVar("T")
 
 _ROUNDS = 5
 _BRANCH = "agent/crowded"
-_WORDS = (
+_COMMENT = (
     "This would read better with a name that says what it holds, and it has no test for an empty cart. " * 3
 )
 # Timestamps count seconds, so an adapter reads again whatever changed in the last two.
-_SETTLING = 3
+_SETTLE_SECONDS = 3
 
 
 @dataclass(frozen=True)
-class _Site:
+class _Target:
     kind: str
     url: str
     token: str
@@ -93,11 +93,11 @@ async def _timed(call: Awaitable[T]) -> tuple[T, float, float]:
 
 
 def crowded(scale: float) -> None:
-    hundred = max(1, round(100 * scale))
+    count = max(1, round(100 * scale))
     say("On Gitea")
-    _crowded_gitea(hundred)
+    _crowded_gitea(count)
     say("On the stand-in for GitHub")
-    pull = asyncio.run(_crowded_github(hundred))
+    pull = asyncio.run(_crowded_github(count))
     say("To the agent")
     feedback.measure(pull)
 
@@ -106,7 +106,7 @@ def poll(scale: float) -> None:
     asyncio.run(_poll_both(max(1, round(1000 * scale))))
 
 
-def _crowded_gitea(hundred: int) -> None:
+def _crowded_gitea(count: int) -> None:
     with gitea_process.running("reviewer") as (admin, token):
         repo = Repository(admin, "acme", "shop")
         repo.create({"README": "A shop\n"}, "agent")
@@ -115,59 +115,59 @@ def _crowded_gitea(hundred: int) -> None:
         head = repo.call("POST", "/contents", {"new_branch": _BRANCH, "files": files})["commit"]["sha"]
         number = repo.call("POST", "/pulls", {"head": _BRANCH, "base": "main", "title": "Change"})["number"]
         reviewer = repo.as_user("reviewer")
-        crowd = _Crowd(
+        activity = _PullActivity(
             comment=partial(reviewer.comment, number),
             review=partial(reviewer.review, number, "COMMENT"),
             check=lambda name: repo.set_status(head, "success", check=name),
         )
-        site = _Site("gitea", f"{admin.url}/{repo}", token, [Lookup(_BRANCH, number)])
-        asyncio.run(crowd.follow(site, hundred))
+        target = _Target("gitea", f"{admin.url}/{repo}", token, [Lookup(_BRANCH, number)])
+        asyncio.run(activity.measure(target, count))
 
 
-async def _crowded_github(hundred: int) -> PullRequest:
+async def _crowded_github(count: int) -> PullRequest:
     async with GitHub().serving() as github:
         repo = github.create("acme/shop")
         repo.roles["reviewer"] = "write"
         repo.push(_BRANCH)
         number = repo.open_pull(_BRANCH)["number"]
-        crowd = _Crowd(
+        activity = _PullActivity(
             comment=partial(repo.comment, number, "reviewer"),
             review=partial(repo.review, number, "reviewer", "COMMENTED"),
             check=lambda name: repo.run_check(number, name, "SUCCESS"),
         )
-        site = _Site("github", repo.url, TOKEN, [Lookup(_BRANCH, number)])
-        return await asyncio.to_thread(asyncio.run, crowd.follow(site, hundred))
+        target = _Target("github", repo.url, TOKEN, [Lookup(_BRANCH, number)])
+        return await asyncio.to_thread(asyncio.run, activity.measure(target, count))
 
 
 @dataclass(frozen=True)
-class _Crowd:
+class _PullActivity:
     comment: Callable[[str], object]
     review: Callable[[str, dict[tuple[str, int], str]], object]
     check: Callable[[str], object]
 
-    async def follow(self, site: _Site, hundred: int) -> PullRequest:
-        """300 comments, 100 reviews with two more each, and 100 checks."""
-        for n in range(hundred):
+    async def measure(self, target: _Target, count: int) -> PullRequest:
+        """Adds `count` checks, `count` reviews and five times as many comments, and measures reads."""
+        for n in range(count):
             for _ in range(3):
-                self.comment(_WORDS)
-            self.review(_WORDS, {("a.txt", 2 * n + line): _WORDS for line in (1, 2)})
+                self.comment(_COMMENT)
+            self.review(_COMMENT, {("a.txt", 2 * n + line): _COMMENT for line in (1, 2)})
             self.check(f"check {n}")
-        meter, said = _Meter(), 6 * hundred
+        meter, comments = _Meter(), 6 * count
         async with meter.http:
-            await asyncio.sleep(_SETTLING)
+            await asyncio.sleep(_SETTLE_SECONDS)
             for _ in range(_ROUNDS):
-                read = partial(site.connect(meter.http).read, site.lookups)
+                read = partial(target.connect(meter.http).read, target.lookups)
                 await meter.measure("the first read", read())
                 await meter.measure("a poll with no change", read())
                 self.check("check 0")
                 await meter.measure("a poll with one new run", read())
-                self.comment(_WORDS)
-                said += 1
-                await asyncio.sleep(_SETTLING)
+                self.comment(_COMMENT)
+                comments += 1
+                await asyncio.sleep(_SETTLE_SECONDS)
                 [pull] = (await meter.measure("a poll with one new comment", read())).values()
                 if not pull or (len({each.id for each in pull.feedback}), len(pull.checks)) != (
-                    said,
-                    hundred,
+                    comments,
+                    count,
                 ):
                     raise DevError("A comment or a check was lost, so the figures mean nothing.")
         meter.show()
@@ -184,23 +184,23 @@ async def _poll_both(size: int) -> None:
         repo = github.create("acme/shop")
         on_github = [Lookup(pull["headRefName"], pull["number"]) for pull in repo.fill(size)]
         on_gitea = [Lookup(pull.branch, pull.number) for pull in gitea.pulls]
-        await asyncio.sleep(_SETTLING)
-        gc.freeze()  # Or the clients' thread pays for collections of the stand-in's schema and data.
-        for site in (
-            _Site("gitea", f"{gitea.url}/{simulated.REPOSITORY}", TOKEN, on_gitea),
-            _Site("github", repo.url, TOKEN, on_github),
+        await asyncio.sleep(_SETTLE_SECONDS)
+        gc.freeze()  # Otherwise the clients' thread would pay for garbage collection of the stand-in's data.
+        for target in (
+            _Target("gitea", f"{gitea.url}/{simulated.REPOSITORY}", TOKEN, on_gitea),
+            _Target("github", repo.url, TOKEN, on_github),
         ):
-            await asyncio.to_thread(asyncio.run, _poll(site))
+            await asyncio.to_thread(asyncio.run, _poll(target))
         gc.unfreeze()
 
 
-async def _poll(site: _Site) -> None:
+async def _poll(target: _Target) -> None:
     meter = _Meter()
     async with meter.http:
-        read = partial(site.connect(meter.http).read, site.lookups)
+        read = partial(target.connect(meter.http).read, target.lookups)
         first = await read()
         for _ in range(_ROUNDS):
-            found = await meter.measure(f"{len(site.lookups)} unchanged on {site.kind}", read())
-            if found != first or not all(map(found.get, site.lookups)):
+            found = await meter.measure(f"{len(target.lookups)} unchanged on {target.kind}", read())
+            if found != first or not all(map(found.get, target.lookups)):
                 raise DevError("A poll gave another answer than the first read, so its cost means nothing.")
     meter.show()

@@ -1,4 +1,4 @@
-"""The runner as a local process with a huge repository or conversation, beside git doing the same.
+"""Measures the runner as a local process with a huge repository or conversation, against plain git.
 
 The gate, the git host and the agent are the unit tests' own, so only the runner's share is timed.
 """
@@ -25,9 +25,9 @@ from dev.process import run as execute
 from tests.gate.forge import BRANCH, REVIEWER, TOKEN, Forge, attempt, serve
 from tests.runner.pods import Session, as_process, session_on
 
-_FILES, _SAID_BYTES = 100_000, 50 * 10**6
+_FILES, _OUTPUT_BYTES = 100_000, 50 * 10**6
 _COMMIT = "date +%N >README && git commit -qm Work README"
-_LOOK = "git status --porcelain && git rev-list --all --not --remotes"
+_STATUS = "git status --porcelain && git rev-list --all --not --remotes"
 _CHANGE_ALL = "find src -type f -exec truncate --size=+1 {} +"
 
 Work = Callable[[], Awaitable[object]]
@@ -35,7 +35,7 @@ Work = Callable[[], Awaitable[object]]
 
 def run(scale: float) -> None:
     asyncio.run(_repository(round(_FILES * scale)))
-    asyncio.run(_conversation(round(_SAID_BYTES * scale)))
+    asyncio.run(_conversation(round(_OUTPUT_BYTES * scale)))
 
 
 class _Pod:
@@ -44,7 +44,7 @@ class _Pod:
         self._runner: asyncio.subprocess.Process | None = None
 
     async def start(self) -> None:
-        """Until a first turn, in which the agent does nothing, has ended."""
+        """Starts the runner, and waits for the end of a first turn in which the agent does nothing."""
         self._runner = await as_process("run", self.session.pod_layout(), stdout=subprocess.DEVNULL)
         await self.session.connect()
         await self.session.until(lambda report: not report.starting)
@@ -85,21 +85,23 @@ async def _repository(files: int) -> None:
 
         clone = git(f"git clone -q -c http.proactiveAuth=basic {url} bare", forge.root)
         await _compare("a start and an empty turn", pod.start, "git clone", clone, before=empty)
-        look = git(f"git fetch -q && {_LOOK}")
-        await _compare("waking and an empty turn", pod.start, "git fetch, status", look, lambda _: pod.stop())
+        status = git(f"git fetch -q && {_STATUS}")
+        await _compare(
+            "waking and an empty turn", pod.start, "git fetch, status", status, lambda _: pod.stop()
+        )
         await pod.stop()
         await pod.start()
-        push = git(f"git fetch -q && {_COMMIT} && git push -q origin HEAD:bare-{BRANCH} && {_LOOK}")
+        push = git(f"git fetch -q && {_COMMIT} && git push -q origin HEAD:bare-{BRANCH} && {_STATUS}")
         await _compare(
             "a turn that commits", lambda: session.turn(f"$ {_COMMIT} # {time.time()}"), "and git push", push
         )
         await pod.stop()
-        # From here on git works in the runner's own clone, which it must not refresh.
-        look = git(f"export GIT_OPTIONAL_LOCKS=0; {_LOOK}", session.layout.clone)
-        await _compare("the inspection", lambda: pod.read("inspect"), "git status", look)
+        # From here on git runs in the runner's own clone, whose index it must not refresh.
+        status = git(f"export GIT_OPTIONAL_LOCKS=0; {_STATUS}", session.layout.clone)
+        await _compare("the inspection", lambda: pod.read("inspect"), "git status", status)
         await _shell(_CHANGE_ALL, session.layout.clone)
         await _compare(
-            "the inspection, with all files changed", lambda: pod.read("inspect"), "git status", look
+            "the inspection, with all files changed", lambda: pod.read("inspect"), "git status", status
         )
 
 
@@ -130,7 +132,7 @@ async def _conversation(size: int) -> None:
 async def _compare(
     what: str,
     ours: Work,
-    beside: str,
+    baseline_name: str,
     baseline: Work,
     before: Callable[[bool], Awaitable[object]] | None = None,
 ) -> None:
@@ -140,8 +142,8 @@ async def _compare(
             await before(work is ours)
         seconds[work].append(await _time(work))
     show(what, seconds[ours], "s")
-    show(f"  {beside}", seconds[baseline], "s")
-    show("  the one / the other", ratios(seconds[ours], seconds[baseline]), "x")
+    show(f"  {baseline_name}", seconds[baseline], "s")
+    show("  ratio", ratios(seconds[ours], seconds[baseline]), "x")
 
 
 async def _time(work: Work) -> float:

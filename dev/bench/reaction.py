@@ -1,4 +1,4 @@
-"""From a check's failure on the forge to the agent having it, with webhooks, among many live sessions."""
+"""Measures the time from a failed check to the agent's prompt, with webhooks and many live sessions."""
 
 import asyncio
 import statistics
@@ -6,30 +6,33 @@ import time
 
 from dev.bench.report import ROUNDS, await_quiet, show
 from dev.simulation.api import until
+from dev.simulation.cluster import new_namespace
+from dev.simulation.environment import SESSIONS, WITH_FORGE, Simulation, status_field
 from dev.simulation.runners import Volume
-from dev.simulation.stage import new_namespace
-from dev.simulation.world import SESSIONS, WITH_FORGE, World, axis
 
 _POLLING = 30
-# A round lasts as long as the default `pollEvery`, so that some of its failures fall into a sweep.
+# A round lasts as long as the default `pollEvery`, so that some of its failures happen during a poll.
 _ROUND_SECONDS = 15
 
 
-async def measure(world: World, scale: float) -> None:
-    namespace, size = new_namespace(world.kubectl, "reaction").namespace, round(1000 * scale)
-    replica = world.replica("reaction", world.settings([namespace]))
-    await world.add_project(namespace, "app", WITH_FORGE, {"timing": {"hibernateAfter": "1d"}})
-    await world.send_webhooks(namespace, "app", replica)
-    await world.run_pods(namespace)
-    async with world.mirrors(namespace, SESSIONS) as (sessions,):
-        await world.add_sessions(
+async def measure(simulation: Simulation, scale: float) -> None:
+    namespace, size = new_namespace(simulation.kubectl, "reaction").namespace, round(1000 * scale)
+    replica = simulation.replica("reaction", simulation.settings([namespace]))
+    await simulation.add_project(namespace, "app", WITH_FORGE, {"timing": {"hibernateAfter": "1d"}})
+    await simulation.send_webhooks(namespace, "app", replica)
+    await simulation.run_pods(namespace)
+    async with simulation.informers(namespace, SESSIONS) as (sessions,):
+        await simulation.add_sessions(
             namespace, map("s{}".format, range(size)), {"project": "app", "prompt": "commit"}
         )
         bodies = sessions.objects.values()
         await until(
-            lambda: sum("number" in axis(each, "pr") for each in bodies) == size, "pull requests", 600, 1
+            lambda: sum("number" in status_field(each, "pr") for each in bodies) == size,
+            "pull requests",
+            600,
+            1,
         )
-        branches = {each["metadata"]["name"]: axis(each, "workspace")["branch"] for each in bodies}
+        branches = {each["metadata"]["name"]: status_field(each, "workspace")["branch"] for each in bodies}
     await asyncio.to_thread(await_quiet, 30)
 
     cpu = replica.cpu_seconds
@@ -39,11 +42,11 @@ async def measure(world: World, scale: float) -> None:
     async def fail(volume: Volume, after: float) -> float:
         await asyncio.sleep(after)
         failed_at = time.monotonic()
-        world.forge.report_check(branches[volume.session], "failure")
+        simulation.forge.report_check(branches[volume.session], "failure")
         await until(lambda: len(volume.prompts) > 1, "the agent to be told")
         return volume.prompts[1].at - failed_at
 
-    volumes, samples, rounds = list(world.runners.volumes.values()), min(60, size // ROUNDS), []
+    volumes, samples, rounds = list(simulation.runners.volumes.values()), min(60, size // ROUNDS), []
     for number in range(ROUNDS):
         chosen = enumerate(volumes[number::ROUNDS][:samples])
         rounds.append(await asyncio.gather(*(fail(each, n * _ROUND_SECONDS / samples) for n, each in chosen)))

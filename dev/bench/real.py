@@ -1,4 +1,4 @@
-"""A project on the local cluster, for the rows that are about real pods."""
+"""Creates a project on the local cluster, for the benchmarks that need real pods."""
 
 import secrets
 from collections.abc import Iterator
@@ -14,12 +14,14 @@ from dev.process import wait_until
 
 @dataclass(frozen=True)
 class Site:
+    """A benchmark's namespace, with the project `app` and its repository."""
+
     kubectl: Kubectl
     users: Accounts
     repository: Repository
 
     def url(self, gitea: str = services.GITEA_URL_IN_CLUSTER) -> str:
-        """With a credential in it."""
+        """Returns the repository's clone URL, with the agent's credential in it."""
         return (
             f"{gitea.replace('://', f'://{accounts.AGENT}:{self.users.agent_token}@')}/{self.repository}.git"
         )
@@ -37,7 +39,7 @@ class Site:
 
 
 def many_files(count: int) -> str:
-    """For `git fast-import`: a commit on main that adds them, a hundred to a folder."""
+    """Returns input for `git fast-import`: a commit on main that adds `count` files, 100 to a folder."""
     commit = (
         "commit refs/heads/main\ncommitter bench <bench@example.com> 0 +0000\ndata 4\nGrow\nfrom main^0\n"
     )

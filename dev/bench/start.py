@@ -1,4 +1,7 @@
-"""From `kubectl apply` to the agent's first request to the model, beside pods that only clone and run it."""
+"""Measures the time from `kubectl apply` to the agent's first request to the model.
+
+The baselines are pods that only clone the repository and run the agent.
+"""
 
 import secrets
 import time
@@ -14,17 +17,17 @@ from dev.gitea import LOOPBACK
 from dev.kubectl import Manifest
 from dev.process import wait_until
 
-# The kubelet looks at its containers once a second, so single starts differ by that much.
+# The kubelet checks its containers once a second, so single starts differ by that much.
 _ROUNDS = 5
 _BARE = f"""git clone --quiet "$1" repo && cd repo &&
 exec {TOOLS}/agents/claude-code/node_modules/@anthropic-ai/claude-agent-sdk-linux-*/claude --print "$2" """
 
 
-class _Race:
-    def __init__(self, place: Site) -> None:
-        self._site = place
-        place.start("sleeper", "say: ready")
-        self._agent = place.idle_pod("sleeper")["spec"]["containers"][0]
+class _Contenders:
+    def __init__(self, bench_site: Site) -> None:
+        self._site = bench_site
+        bench_site.start("sleeper", "say: ready")
+        self._agent = bench_site.idle_pod("sleeper")["spec"]["containers"][0]
         self._messages: list[Manifest] = []
 
     def new_session(self, name: str) -> None:
@@ -52,7 +55,7 @@ class _Race:
         await_quiet()
         name, began = f"run-{secrets.token_hex(4)}", time.monotonic()
         begin(name)
-        wait_until(lambda: _has_asked(name), "the agent's first request", every=0.05)
+        wait_until(lambda: _model_got_request(name), "the agent's first request", every=0.05)
         seconds = time.monotonic() - began
         self._site.kubectl("delete", "pod", name, "--ignore-not-found", "--now")
         return seconds
@@ -77,18 +80,21 @@ class _Race:
         return {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": name}, "spec": spec}
 
 
-def _has_asked(marker: str) -> bool:
+def _model_got_request(marker: str) -> bool:
     with LOOPBACK.open(f"{services.MODEL_URL}/requests?marker={marker}") as answer:
         return bool(answer.read() != b"[]")
 
 
 def run(scale: float) -> None:
-    with site(hibernateAfter="3s") as place:
-        race, seconds = _Race(place), defaultdict(list)
-        ours = {"a new session": race.new_session, "waking": race.wake}
-        baselines = {"a bare pod": race.bare_pod, "a bare pod with a claim": race.bare_pod_with_claim}
+    with site(hibernateAfter="3s") as bench_site:
+        contenders, seconds = _Contenders(bench_site), defaultdict(list)
+        ours = {"a new session": contenders.new_session, "waking": contenders.wake}
+        baselines = {
+            "a bare pod": contenders.bare_pod,
+            "a bare pod with a claim": contenders.bare_pod_with_claim,
+        }
         for who, begin in in_turns(list((ours | baselines).items()), max(1, round(_ROUNDS * scale))):
-            seconds[who].append(race.time(begin))
+            seconds[who].append(contenders.time(begin))
     for who, values in seconds.items():
         show(who, values, "s")
     for who in ours:

@@ -1,1 +1,1 @@
-"""`make chaos`: sessions run while everything around them fails, and a referee judges from outside."""
+"""`make chaos`: runs sessions while injecting faults, and checks from outside that no rule is broken."""

@@ -8,7 +8,7 @@ _PAUSE = """pid=$(pidof -s kube-apiserver)
 trap 'kill -CONT $pid' EXIT
 kill -STOP $pid
 sleep $1"""
-# On kind the kubelet starts it again.
+# On kind the kubelet restarts the API server. On the native node this script does.
 _RESTART = """pid=$(pidof -s kube-apiserver)
 trap '' INT
 mapfile -d '' command </proc/$pid/cmdline

@@ -1,4 +1,4 @@
-"""What a run will do. All of it follows from the seed: only the timing differs between two runs."""
+"""Generates the plan of a run from a seed. Two runs with one seed differ only in their timing."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -9,9 +9,9 @@ from random import Random
 
 class Fault(StrEnum):
     KILL_LEADER = auto()
-    """It comes back under its name, as a restarted container does, and takes its Lease again."""
+    """The leader restarts under the same name, as a container does, and takes its Lease again."""
     LOSE_LEADER = auto()
-    """It stays away until the standby has taken over."""
+    """The leader stays down until the standby has taken over."""
     PAUSE_API = auto()
     PAUSE_API_PAST_THE_LEASE = auto()
     RESTART_API = auto()
@@ -21,37 +21,39 @@ class Fault(StrEnum):
     FAIL_RECEIVER = auto()
 
 
-class Story(StrEnum):
+class Scenario(StrEnum):
+    """What happens to one session."""
+
     MERGED = auto()
     """It is sent messages, and then its pull request is merged."""
-    RED = auto()
+    FAILING = auto()
     """Its checks always fail."""
     RESTORED = auto()
     """It is done after one turn, and is restored while its claim is being cleaned up."""
     KILLED = auto()
-    """With an uncommitted file."""
+    """It is killed while it has an uncommitted file."""
     DELETED = auto()
-    """In the middle of a turn, with a commit that is not pushed."""
+    """It is deleted in the middle of a turn, with a commit that is not pushed."""
     REAL = auto()
-    """A real pod with the real agent. It is sent messages."""
+    """It runs the real agent in a real pod, and is sent messages."""
 
 
 @dataclass(frozen=True)
-class Size:
+class RunSize:
     simulated: int
     real: int
     running: int
-    """The project's limit."""
+    """The project's `limits.running`."""
     faults: Mapping[Fault, int]
-    patience: float
-    """Seconds to converge in, after the last fault."""
+    timeout: float
+    """The seconds that sessions have to converge after the last fault."""
 
 
-FULL = Size(
+FULL = RunSize(
     simulated=197,
     real=3,
     running=50,
-    patience=240,
+    timeout=240,
     faults={
         Fault.KILL_LEADER: 18,
         Fault.LOSE_LEADER: 2,
@@ -64,11 +66,11 @@ FULL = Size(
         Fault.FAIL_RECEIVER: 6,
     },
 )
-SHORT = Size(
+SHORT = RunSize(
     simulated=21,
     real=0,
     running=10,
-    patience=120,
+    timeout=120,
     faults={
         Fault.KILL_LEADER: 3,
         Fault.PAUSE_API: 1,
@@ -80,40 +82,52 @@ SHORT = Size(
 )
 
 MESSAGES = 3
-_MIX = (Story.MERGED, Story.RED, Story.RESTORED, Story.MERGED, Story.KILLED, Story.DELETED, Story.MERGED)
+_MIX = (
+    Scenario.MERGED,
+    Scenario.FAILING,
+    Scenario.RESTORED,
+    Scenario.MERGED,
+    Scenario.KILLED,
+    Scenario.DELETED,
+    Scenario.MERGED,
+)
 
 
 @dataclass(frozen=True)
-class Part:
-    """One session's."""
-
+class SessionPlan:
     name: str
-    story: Story
-    cues: tuple[float, ...]
-    """When its user acts, counted in faults, so that a slow machine gets the same overlap as a quick one."""
+    scenario: Scenario
+    action_times: tuple[float, ...]
+    """When its user acts, measured in faults injected so far.
+
+    So actions and faults overlap in the same way on a slow machine as on a fast one.
+    """
 
 
 @dataclass(frozen=True)
 class Plan:
     seed: int
-    size: Size
+    size: RunSize
     faults: tuple[Fault, ...]
-    parts: tuple[Part, ...]
+    session_plans: tuple[SessionPlan, ...]
 
 
-def draw(seed: int, size: Size) -> Plan:
+def generate_plan(seed: int, size: RunSize) -> Plan:
     random = Random(seed)
     faults = [fault for fault, times in size.faults.items() for _ in range(times)]
     random.shuffle(faults)
-    stories = [*islice(cycle(_MIX), size.simulated), *[Story.REAL] * size.real]
+    scenarios = [*islice(cycle(_MIX), size.simulated), *[Scenario.REAL] * size.real]
 
-    def cues() -> tuple[float, ...]:
+    def action_times() -> tuple[float, ...]:
         return tuple(sorted(random.uniform(0, len(faults)) for _ in range(1 + MESSAGES)))
 
-    parts = (Part(f"{story}-{number}", story, cues()) for number, story in enumerate(stories))
-    return Plan(seed, size, tuple(faults), tuple(parts))
+    session_plans = (
+        SessionPlan(f"{scenario}-{number}", scenario, action_times())
+        for number, scenario in enumerate(scenarios)
+    )
+    return Plan(seed, size, tuple(faults), tuple(session_plans))
 
 
 def marker(name: str, number: int) -> str:
-    """Names a message in its own text. Number 0 is the task."""
+    """Returns a string that identifies a message when put in its text. Number 0 is the task."""
     return f"={name}.{number}="

@@ -1,4 +1,4 @@
-"""One run: two replicas, the users, the storm, and the referee's verdict once all has come to rest."""
+"""Does one chaos run: starts two replicas and the users, injects the faults, and checks the rules."""
 
 import asyncio
 import sys
@@ -9,19 +9,19 @@ import aiohttp
 
 from agentsession.adapters.kubernetes.claims import CLAIMS
 from dev import process
+from dev.chaos.api_proxy import ApiProxy
 from dev.chaos.api_server import ApiServer
-from dev.chaos.plan import FULL, Plan, Story, draw
-from dev.chaos.referee import ATTEMPTS, Breach, Referee, Rule
-from dev.chaos.relay import Relay
-from dev.chaos.storm import Storm
+from dev.chaos.checker import ATTEMPTS, Checker, Rule, Violation
+from dev.chaos.faults import FaultInjector
+from dev.chaos.plan import FULL, Plan, Scenario, generate_plan
 from dev.chaos.users import PROJECT, User
 from dev.kubectl import Kubectl
 from dev.process import DevError, say
 from dev.simulation.api import Address, until
+from dev.simulation.environment import SESSIONS, WITH_FORGE, Simulation, simulate, status_field
 from dev.simulation.serving import serving
-from dev.simulation.world import SESSIONS, WITH_FORGE, World, axis, simulate
 
-_HASTY = {
+_SHORT_TIMINGS = {
     "timing": {"probeEvery": "1s", "pollEvery": "2s", "hibernateAfter": "2s", "checksGrace": "1s"},
     "workspace": {"retainFor": "2s"},
     "notify": {"secretName": PROJECT},
@@ -29,78 +29,89 @@ _HASTY = {
 }
 
 
-async def run(plan: Plan, kubectl: Kubectl, api_server: ApiServer) -> set[Breach]:
-    """In kubectl's namespace, on a cluster whose own operator has stood down."""
+async def run(plan: Plan, kubectl: Kubectl, api_server: ApiServer) -> set[Violation]:
+    """Runs the plan in kubectl's namespace. The cluster's own operator must be scaled to zero."""
     namespace, address = kubectl.namespace, Address.of(kubectl.kubeconfig)
-    async with simulate(kubectl, turn_seconds=1) as world:
-        world.forge.verdict = lambda branch: (
-            "failure" if branch.startswith(f"agent/{Story.RED}-") else "success"
+    async with simulate(kubectl, turn_seconds=1) as simulation:
+        simulation.forge.check_state = lambda branch: (
+            "failure" if branch.startswith(f"agent/{Scenario.FAILING}-") else "success"
         )
-        relay = Relay(address, await world.stack.enter_async_context(aiohttp.ClientSession()))
-        relayed = Address(
-            await world.stack.enter_async_context(serving(relay.application())), address.authority
+        proxy = ApiProxy(address, await simulation.stack.enter_async_context(aiohttp.ClientSession()))
+        proxied = Address(
+            await simulation.stack.enter_async_context(serving(proxy.application())), address.authority
         )
-        settings = world.settings([namespace], relayed)
-        replicas = tuple(world.replica(name, settings) for name in ("chaos-a", "chaos-b"))
-        await world.send_webhooks(namespace, PROJECT, *replicas)
-        await world.add_project(
-            namespace, PROJECT, WITH_FORGE, _HASTY, {"limits": {"running": plan.size.running}}
+        settings = simulation.settings([namespace], proxied)
+        replicas = tuple(simulation.replica(name, settings) for name in ("chaos-a", "chaos-b"))
+        await simulation.send_webhooks(namespace, PROJECT, *replicas)
+        await simulation.add_project(
+            namespace, PROJECT, WITH_FORGE, _SHORT_TIMINGS, {"limits": {"running": plan.size.running}}
         )
 
-        pods = await world.run_pods(namespace)
-        sessions, claims = await world.stack.enter_async_context(world.mirrors(namespace, SESSIONS, CLAIMS))
-        parts = {part.name: part for part in plan.parts}
-        referee = Referee(parts, world.runners, world.forge, pods.objects, plan.size.running)
-        pods.listeners.append(referee.saw_pod)
-        sessions.listeners.append(referee.saw_session)
-        claims.listeners.append(referee.saw_claim)
+        pods = await simulation.run_pods(namespace)
+        sessions, claims = await simulation.stack.enter_async_context(
+            simulation.informers(namespace, SESSIONS, CLAIMS)
+        )
+        session_plans = {session_plan.name: session_plan for session_plan in plan.session_plans}
+        checker = Checker(
+            session_plans, simulation.runners, simulation.forge, pods.objects, plan.size.running
+        )
+        pods.listeners.append(checker.saw_pod)
+        sessions.listeners.append(checker.saw_session)
+        claims.listeners.append(checker.saw_claim)
 
-        storm = Storm(plan, world, replicas, relay, api_server, pods, referee.deleted_pods)
+        injector = FaultInjector(plan, simulation, replicas, proxy, api_server, pods, checker.deleted_pods)
         users = [
-            User(part, world, namespace, sessions, claims, lambda: storm.progress) for part in plan.parts
+            User(session_plan, simulation, namespace, sessions, claims, lambda: injector.progress)
+            for session_plan in plan.session_plans
         ]
-        for work in (storm.supervise(), *(user.act() for user in users)):
-            world.stack.callback(world.tasks.create_task(work).cancel)  # Before the replicas are stopped.
-        await storm.rage()
+        for work in (injector.supervise(), *(user.act() for user in users)):
+            # Cancelled before the replicas stop.
+            simulation.stack.callback(simulation.tasks.create_task(work).cancel)
+        await injector.inject_all()
         with suppress(DevError):
-            await until(lambda: all(user.is_at_rest() for user in users), "rest", plan.size.patience)
-        _summarize(world, storm, referee, users)
-        sent = {user.part.name: len(user.messages) for user in users}
-        restless = {_restless(user) for user in users if not user.is_at_rest()}
-        return restless | referee.conclude(sent, world.receiver.titles)
+            await until(lambda: all(user.has_converged() for user in users), "convergence", plan.size.timeout)
+        _summarize(simulation, injector, checker, users)
+        sent = {user.session_plan.name: len(user.messages) for user in users}
+        unconverged = {_not_converged(user) for user in users if not user.has_converged()}
+        return unconverged | checker.final_violations(sent, simulation.receiver.titles)
 
 
-def announce(breaches: set[Breach], sessions: str, rules: tuple[Rule, ...] = tuple(Rule)) -> bool:
+def print_verdict(violations: set[Violation], sessions: str, rules: tuple[Rule, ...] = tuple(Rule)) -> bool:
     for rule in rules:
-        found = sorted(breach.detail for breach in breaches if breach.rule == rule)
+        found = sorted(violation.detail for violation in violations if violation.rule == rule)
         say("\n    ".join([f"{'BROKEN' if found else 'held':7}{rule} ({sessions})", *found]))
-    return not breaches
+    return not violations
 
 
-def _restless(user: User) -> Breach:
-    axes = {name: axis(user.session, name) for name in ("session", "runtime", "pr", "workspace", "reactions")}
-    return Breach(Rule.CONVERGED, f"{user.part.name} did not come to rest: {axes}")
+def _not_converged(user: User) -> Violation:
+    axes = {
+        name: status_field(user.session, name)
+        for name in ("session", "runtime", "pr", "workspace", "reactions")
+    }
+    return Violation(Rule.CONVERGED, f"{user.session_plan.name} did not converge: {axes}")
 
 
-def _summarize(world: World, storm: Storm, referee: Referee, users: list[User]) -> None:
-    """So that a run in which little happened can't pass for a hard one."""
+def _summarize(simulation: Simulation, injector: FaultInjector, checker: Checker, users: list[User]) -> None:
+    """Prints how much happened, so that a run with little activity is not mistaken for a hard test."""
     figures = {
         "sessions": len(users),
         "messages": sum(len(user.messages) for user in users),
-        "turns": sum(len(volume.prompts) for volume in world.runners.volumes.values()),
-        "pods at most": referee.most_running,
-        "pods deleted": len(storm.deleted_pods),
-        "watches answered with 410": storm.relay.expiries,
-        "forge requests failed": world.forge.failed_requests,
-        "notifications failed": world.receiver.failed_requests,
-        "notifications": len(world.receiver.titles),
-        "tracebacks logged": sum(replica.log.read_text().count("Traceback") for replica in storm.replicas),
+        "turns": sum(len(volume.prompts) for volume in simulation.runners.volumes.values()),
+        "pods at most": checker.max_running,
+        "pods deleted": len(injector.deleted_pods),
+        "watches answered with 410": injector.proxy.expiries,
+        "forge requests failed": simulation.forge.failed_requests,
+        "notifications failed": simulation.receiver.failed_requests,
+        "notifications": len(simulation.receiver.titles),
+        "tracebacks logged": sum(replica.log.read_text().count("Traceback") for replica in injector.replicas),
     }
-    for counts in (storm.done, figures):
+    for counts in (injector.done, figures):
         say(", ".join(f"{what}: {count}" for what, count in counts.items()))
 
 
 if __name__ == "__main__":  # Inside the native node.
     kubeconfig, namespace, seed = sys.argv[1:]
-    verdict = run(draw(int(seed), FULL), Kubectl(namespace, Path(kubeconfig)), ApiServer(process.run))
-    sys.exit(not announce(asyncio.run(verdict), "all sessions"))
+    outcome = run(
+        generate_plan(int(seed), FULL), Kubectl(namespace, Path(kubeconfig)), ApiServer(process.run)
+    )
+    sys.exit(not print_verdict(asyncio.run(outcome), "all sessions"))

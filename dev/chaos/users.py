@@ -1,4 +1,4 @@
-"""What people do to each session, and the state in which it must come to rest."""
+"""Simulates each session's user, and defines the state that the session must end up in."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -8,112 +8,131 @@ from typing import assert_never
 from agentsession.adapters.kubernetes.api import path_of
 from agentsession.domain.base import Json
 from agentsession.domain.names import RETENTION, SESSION_LABEL
-from dev.chaos import real
-from dev.chaos.plan import MESSAGES, Part, Story, marker
-from dev.simulation.api import Mirror, until
-from dev.simulation.world import SESSIONS, World, axis, holds
+from dev.chaos import real_sessions
+from dev.chaos.plan import MESSAGES, Scenario, SessionPlan, marker
+from dev.simulation.api import Informer, until
+from dev.simulation.environment import SESSIONS, Simulation, has_condition, status_field
 
 PROJECT = "simulated"
-_TASKS = {Story.KILLED: "scribble", Story.DELETED: "commit hang"}
+_TASKS = {Scenario.KILLED: "dirty", Scenario.DELETED: "commit hang"}
 
 
 @dataclass
 class User:
-    part: Part
-    world: World
+    session_plan: SessionPlan
+    simulation: Simulation
     namespace: str
-    sessions: Mirror
-    claims: Mirror
+    sessions: Informer
+    claims: Informer
     progress: Callable[[], float]
     messages: list[Json] = field(default_factory=list)
     has_acted: bool = False
 
     @property
     def session(self) -> Json | None:
-        return self.sessions.objects.get(self.part.name)
+        return self.sessions.objects.get(self.session_plan.name)
 
     async def act(self) -> None:
-        await self._cue(0)
+        await self._wait_for_action(0)
         await self._create()
-        match self.part.story:
-            case Story.MERGED | Story.REAL:
+        match self.session_plan.scenario:
+            case Scenario.MERGED | Scenario.REAL:
                 await self._converse()
-            case Story.RESTORED:
+            case Scenario.RESTORED:
                 await self._wait(lambda: self._is("done"))
-                await self._cue(1)
+                await self._wait_for_action(1)
                 await self._send(restores=1)
-            case Story.KILLED:
+            case Scenario.KILLED:
                 await self._wait_for_unsaved_work()
-                await self.world.client.insist("PATCH", self._path, {"spec": {"state": "Killed"}})
-            case Story.DELETED:
+                await self.simulation.client.call_with_retry(
+                    "PATCH", self._path, {"spec": {"state": "Killed"}}
+                )
+            case Scenario.DELETED:
                 await self._wait_for_unsaved_work()
-                await self.world.client.insist("DELETE", self._path, {"propagationPolicy": "Foreground"})
-            case Story.RED:
+                await self.simulation.client.call_with_retry(
+                    "DELETE", self._path, {"propagationPolicy": "Foreground"}
+                )
+            case Scenario.FAILING:
                 pass
             case _ as unreachable:
                 assert_never(unreachable)
         self.has_acted = True
 
-    def is_at_rest(self) -> bool:
-        session, name = self.session, self.part.name
+    def has_converged(self) -> bool:
+        session, name = self.session, self.session_plan.name
         if not self.has_acted or (session or {}).get("status", {}).get("outbox"):
             return False
         claims = [c for c in self.claims.objects.values() if c["metadata"]["labels"][SESSION_LABEL] == name]
         is_kept = any('"kept"' in claim["metadata"]["annotations"].get(RETENTION, "") for claim in claims)
-        is_asleep = axis(session, "runtime").get("reason") == "hibernated"
-        is_escalated = axis(session, "reactions").get("ci-failed", {}).get("escalated", False)
+        is_hibernated = status_field(session, "runtime").get("reason") == "hibernated"
+        is_escalated = status_field(session, "reactions").get("ci-failed", {}).get("escalated", False)
         return {
-            Story.MERGED: holds(session, "Complete") and is_asleep,
-            Story.RED: is_escalated and is_asleep,
-            Story.RESTORED: self._is("done") and self._has_heard_all() and not claims,
-            Story.KILLED: self._is("terminated") and is_kept,
-            Story.DELETED: session is None and is_kept,
-            Story.REAL: self._is("idle") and self._has_heard_all() and "number" in axis(session, "pr"),
-        }[self.part.story]
+            Scenario.MERGED: has_condition(session, "Complete") and is_hibernated,
+            Scenario.FAILING: is_escalated and is_hibernated,
+            Scenario.RESTORED: self._is("done") and self._has_handled_all_messages() and not claims,
+            Scenario.KILLED: self._is("terminated") and is_kept,
+            Scenario.DELETED: session is None and is_kept,
+            Scenario.REAL: self._is("idle")
+            and self._has_handled_all_messages()
+            and "number" in status_field(session, "pr"),
+        }[self.session_plan.scenario]
 
     async def _create(self) -> None:
-        name, story = self.part.name, self.part.story
-        spec = {"project": PROJECT, "prompt": f"{_TASKS.get(story, 'commit')} {marker(name, 0)}"}
-        if story == Story.RESTORED:
+        name, scenario = self.session_plan.name, self.session_plan.scenario
+        spec = {"project": PROJECT, "prompt": f"{_TASKS.get(scenario, 'commit')} {marker(name, 0)}"}
+        if scenario == Scenario.RESTORED:
             spec["doneWhen"] = "TurnEnds"
-        if story == Story.REAL:
-            spec = {"project": real.PROJECT, "prompt": real.script(name, 0)}
-        await self.world.add_session(self.namespace, name, spec)
+        if scenario == Scenario.REAL:
+            spec = {"project": real_sessions.PROJECT, "prompt": real_sessions.script(name, 0)}
+        await self.simulation.add_session(self.namespace, name, spec)
 
     async def _converse(self) -> None:
         for number in range(1, MESSAGES + 1):
-            await self._cue(number)
+            await self._wait_for_action(number)
             await self._send()
-        if self.part.story == Story.MERGED:
+        if self.session_plan.scenario == Scenario.MERGED:
             await self._wait(
-                lambda: self._is("idle") and self._has_heard_all() and "number" in axis(self.session, "pr")
+                lambda: (
+                    self._is("idle")
+                    and self._has_handled_all_messages()
+                    and "number" in status_field(self.session, "pr")
+                )
             )
-            self.world.forge.merge(self.world.forge.pulls[axis(self.session, "pr")["number"] - 1])
+            self.simulation.forge.merge(
+                self.simulation.forge.pulls[status_field(self.session, "pr")["number"] - 1]
+            )
 
     async def _send(self, **spec: object) -> None:
-        number, write = len(self.messages) + 1, real.script if self.part.story == Story.REAL else marker
-        self.messages.append({"id": f"m{number}", "text": write(self.part.name, number)})
-        await self.world.client.insist("PATCH", self._path, {"spec": {"messages": self.messages, **spec}})
+        number, write = (
+            len(self.messages) + 1,
+            real_sessions.script if self.session_plan.scenario == Scenario.REAL else marker,
+        )
+        self.messages.append({"id": f"m{number}", "text": write(self.session_plan.name, number)})
+        await self.simulation.client.call_with_retry(
+            "PATCH", self._path, {"spec": {"messages": self.messages, **spec}}
+        )
 
     async def _wait_for_unsaved_work(self) -> None:
-        await self._cue(1)
-        volumes = self.world.runners.volumes.values()
-        await self._wait(lambda: any(each.session == self.part.name and each.unsaved for each in volumes))
+        await self._wait_for_action(1)
+        volumes = self.simulation.runners.volumes.values()
+        await self._wait(
+            lambda: any(each.session == self.session_plan.name and each.unsaved for each in volumes)
+        )
 
-    async def _cue(self, number: int) -> None:
-        await self._wait(lambda: self.progress() >= self.part.cues[number])
+    async def _wait_for_action(self, number: int) -> None:
+        await self._wait(lambda: self.progress() >= self.session_plan.action_times[number])
 
     async def _wait(self, condition: Callable[[], bool]) -> None:
-        """The run as a whole has a limit."""
-        await until(condition, self.part.name, patience=inf, every=0.1)
+        """Waits without a timeout, because the whole run has one."""
+        await until(condition, self.session_plan.name, timeout_seconds=inf, every=0.1)
 
     def _is(self, state: str) -> bool:
-        return axis(self.session, "session").get("state") == state
+        return status_field(self.session, "session").get("state") == state
 
-    def _has_heard_all(self) -> bool:
-        heard = len(axis(self.session, "delivered").get("messages", ())) == len(self.messages)
-        return heard and "endedAt" in axis(self.session, "turn")
+    def _has_handled_all_messages(self) -> bool:
+        delivered = len(status_field(self.session, "delivered").get("messages", ())) == len(self.messages)
+        return delivered and "endedAt" in status_field(self.session, "turn")
 
     @property
     def _path(self) -> str:
-        return path_of(SESSIONS, self.namespace, self.part.name)
+        return path_of(SESSIONS, self.namespace, self.session_plan.name)

@@ -9,7 +9,10 @@ from dev.process import DevError, wait_until
 
 
 def check(kubectl: Kubectl, repository: Repository, commit: str, hint: str = "") -> tuple[bool, str]:
-    """Whether the tests pass, and their output. A failure is reported with `hint` after its description."""
+    """Runs the commit's tests in a Job, and returns whether they passed and their output.
+
+    If they fail, `hint` is appended to the description of the commit status.
+    """
     name = f"ci-{commit[:10]}"
     settings = {
         "GITEA": services.GITEA_URL_IN_CLUSTER,

@@ -1,4 +1,4 @@
-"""What a CI Job runs: checks a commit out, runs its tests, and reports a status that links to the log."""
+"""Runs in the CI Job: checks out a commit, runs its tests, and reports a status that links to the log."""
 
 import json
 import os
@@ -33,7 +33,10 @@ def report(state: str, description: str, url: str = "") -> None:
 
 
 def publish(log: str) -> str:
-    """The Job is soon gone, so its log is kept in the repository, outside every branch."""
+    """Stores the log in the repository, outside any branch, and returns its URL.
+
+    It outlives the Job there.
+    """
     tree = git("mktree", stdin=f"100644 blob {git('hash-object', '-w', '--stdin', stdin=log)}\ttests.log\n")
     kept = git("commit-tree", "-m", f"Test {COMMIT}", tree)
     git("push", "--quiet", "--force", REMOTE, f"{kept}:refs/ci/{COMMIT}")

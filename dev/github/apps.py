@@ -1,4 +1,4 @@
-"""One GitHub App with one installation, which trades a signature for a token."""
+"""One GitHub App with one installation, which exchanges a signed JWT for a token."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -10,7 +10,7 @@ from aiohttp import web
 from cryptography.hazmat.primitives.asymmetric.rsa import generate_private_key
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
-from dev.github.rest import refuse
+from dev.github.rest import error_response
 
 APP_ID, INSTALLATION_ID = "12", "34"
 
@@ -46,21 +46,23 @@ class Installation:
         try:
             claims = jwt.decode(signature, self._key.public_key(), ["RS256"], issuer=APP_ID)
         except jwt.InvalidTokenError:
-            return refuse(401, "A JSON web token could not be decoded")
+            return error_response(401, "A JSON web token could not be decoded")
         if claims["exp"] - claims["iat"] > 600:
-            return refuse(401, "'Expiration time' claim ('exp') is too far in the future")
+            return error_response(401, "'Expiration time' claim ('exp') is too far in the future")
         ours = f"/api/v3/app/installations/{INSTALLATION_ID}"
         if (request.method, request.path) == ("GET", ours):
             return web.json_response({"permissions": self.permissions})
         if (request.method, request.path) != ("POST", f"{ours}/access_tokens"):
-            return refuse(404, "Not Found")
+            return error_response(404, "Not Found")
         scope = await request.json()
         repositories = scope.get("repositories", self.repositories)
         permissions = scope.get("permissions", self.permissions)
         if not set(repositories) <= self.repositories:
-            return refuse(422, "At least one repository is not accessible to the parent installation.")
+            return error_response(
+                422, "At least one repository is not accessible to the parent installation."
+            )
         if not permissions.items() <= self.permissions.items():
-            return refuse(422, "The permissions requested are not granted to this installation.")
+            return error_response(422, "The permissions requested are not granted to this installation.")
         token, expires_at = f"ghs_{token_hex(18)}", self._now() + timedelta(hours=1)
         self._tokens[token] = Grant("agent[bot]", tuple(repositories), permissions, expires_at)
         return web.json_response({"token": token, "expires_at": expires_at.isoformat()}, status=201)

@@ -1,4 +1,4 @@
-"""One repository, held in the shape of GitHub's schema, and what people and CI can do to it."""
+"""One repository, stored in the shape of GitHub's schema, with methods for what people and CI do to it."""
 
 from collections.abc import AsyncIterator, Callable
 from datetime import datetime
@@ -6,13 +6,13 @@ from itertools import count
 from secrets import token_hex
 from typing import Any
 
-from dev.github.graph import Json, RefusalError
+from dev.github.resolver import FieldError, Json
 
 _IDS = count(1)
 
 
 def actor(login: str) -> Json:
-    """GraphQL gives an App's login without its `[bot]`."""
+    """Returns the GraphQL actor for a login. GraphQL leaves the `[bot]` off an App's login."""
     return {"__typename": "Bot" if login.endswith("[bot]") else "User", "login": login.removesuffix("[bot]")}
 
 
@@ -22,7 +22,7 @@ class Repository:
         self._nodes, self._now = nodes, now
         self.roles: dict[str, str] = {}
         self.items: dict[int, Json] = {}
-        """Issues and pull requests. Set a field to a RefusalError to make it fail."""
+        """Issues and pull requests. Set a field to a FieldError to make it fail."""
         self.branches: dict[str, Json] = {"main": {"oid": token_hex(20), "__typename": "Commit"}}
         self.protected_checks: list[str] = []
         self.ruleset_checks: list[str] = []
@@ -40,11 +40,11 @@ class Repository:
 
     def item(self, number: int, kind: str = "") -> Json:
         if (found := self.items.get(number)) is None or kind not in ("", found["__typename"]):
-            raise RefusalError("NOT_FOUND", f"Could not resolve to a {kind} with the number of {number}.")
+            raise FieldError("NOT_FOUND", f"Could not resolve to a {kind} with the number of {number}.")
         return found
 
     def fill(self, pull_requests: int) -> list[Json]:
-        """Each with three checks, a review with an inline comment, and a comment."""
+        """Opens pull requests, each with three checks, a review with an inline comment, and a comment."""
         self.roles["reviewer"] = "write"
         pulls = []
         for _ in range(pull_requests):
@@ -94,7 +94,7 @@ class Repository:
 
     def comment(self, number: int, by: str, body: str) -> Json:
         item = self.items[number]
-        item["comments"].append(comment := self._said("IssueComment", by, body))
+        item["comments"].append(comment := self._make_comment("IssueComment", by, body))
         item["timelineItems"].append(comment)
         self._touch(item, totalCommentsCount=item["totalCommentsCount"] + 1)
         return comment
@@ -108,14 +108,16 @@ class Repository:
         lines: dict[tuple[str, int], str] | None = None,
     ) -> Json:
         pull, is_draft = self.items[number], state == "PENDING"
-        at = None if is_draft else self._stamp()
+        at = None if is_draft else self._timestamp()
         commit = {"oid": pull["headRefOid"]}
-        review = self._said("PullRequestReview", by, body, state=state, submittedAt=at, commit=commit)
+        review = self._make_comment("PullRequestReview", by, body, state=state, submittedAt=at, commit=commit)
         pull["reviews"].append(review)
         pull["timelineItems"].append(review)
         for (path, line), text in (lines or {}).items():
-            standing = "PENDING" if is_draft else "SUBMITTED"
-            comment = self._said("PullRequestReviewComment", by, text, state=standing, publishedAt=at)
+            comment_state = "PENDING" if is_draft else "SUBMITTED"
+            comment = self._make_comment(
+                "PullRequestReviewComment", by, text, state=comment_state, publishedAt=at
+            )
             place = {"path": path, "line": line, "originalLine": line, "isResolved": False}
             pull["reviewThreads"].append(self._make("PullRequestReviewThread", comments=[comment], **place))
         if not is_draft:
@@ -129,7 +131,7 @@ class Repository:
         self._touch(pull)
 
     def dismiss(self, number: int) -> None:
-        """The latest review."""
+        """Dismisses the latest review."""
         pull = self.items[number]
         pull["reviews"][-1]["state"] = "DISMISSED"
         pull["timelineItems"].append(self._make("ReviewDismissedEvent"))
@@ -138,7 +140,10 @@ class Repository:
     def run_check(
         self, number: int, name: str, conclusion: str | None, workflow: str | None = "CI", event: str = "push"
     ) -> Json:
-        """Without a `workflow` it is another App's. As on GitHub, the pull request's `updatedAt` stays."""
+        """Adds a check run, which belongs to another App than Actions if there is no `workflow`.
+
+        As on GitHub, the pull request's `updatedAt` doesn't change.
+        """
         started = {"event": event, "workflow": {"id": workflow}} if workflow else None
         suite = {"app": {"slug": "github-actions" if workflow else "scanner"}, "workflowRun": started}
         run = self._make("CheckRun", name=name, conclusion=conclusion, checkSuite=suite, title=None)
@@ -155,7 +160,11 @@ class Repository:
     def label(self, number: int, name: str, by: str) -> None:
         key, item = name.casefold(), self.items[number]
         if key not in self._labels:
-            self._labels[key] = self._make("Label", name=name, issues=lambda **_: self._carrying(key))
+            self._labels[key] = self._make(
+                "Label", name=name, issues=lambda **_: self._issues_with_label(key)
+            )
+        if any(each is self._labels[key] for each in item["labels"]):
+            return
         item["labels"].append(self._labels[key])
         item["timelineItems"].append(self._make("LabeledEvent", label=self._labels[key], actor=actor(by)))
         self._touch(item)
@@ -164,17 +173,17 @@ class Repository:
         self._touch(self.items[number], labels=[])
 
     def edit(self, number: int, by: str, title: str, body: str) -> None:
-        """The first edit also records the issue as it was opened."""
+        """Edits an issue. As on GitHub, the first edit also adds the original text to the history."""
         issue = self.items[number]
         edits = issue["userContentEdits"]
         if title != issue["title"]:
             issue["timelineItems"].append(self._make("RenamedTitleEvent", previousTitle=issue["title"]))
         original = [] if edits else [(issue["createdAt"], issue["author"], issue["body"])]
-        for at, editor, text in (*original, (self._stamp(), actor(by), body)):
+        for at, editor, text in (*original, (self._timestamp(), actor(by), body)):
             edits.insert(0, {"editedAt": at, "editor": editor, "diff": text, "deletedAt": None})
-        self._touch(issue, title=title, body=body, lastEditedAt=self._stamp())
+        self._touch(issue, title=title, body=body, lastEditedAt=self._timestamp())
 
-    def _carrying(self, key: str) -> list[Json]:
+    def _issues_with_label(self, key: str) -> list[Json]:
         issues = (each for each in self.items.values() if each["__typename"] == "Issue")
         return [issue for issue in issues if any(each is self._labels[key] for each in issue["labels"])]
 
@@ -193,19 +202,23 @@ class Repository:
         self._touch(item, **fields)
         return item
 
-    def _said(self, kind: str, by: str, body: str, **fields: Any) -> Json:
+    def _make_comment(self, kind: str, by: str, body: str, **fields: Any) -> Json:
         return self._make(kind, author=actor(by), body=body, **fields)
 
     def _make(self, kind: str, **fields: Any) -> Json:
         serial = next(_IDS)
         node = {"__typename": kind, "id": f"{kind}_{serial}", "url": f"{self.url}/{kind}/{serial}"}
-        made: Json = node | {"databaseId": serial, "fullDatabaseId": str(serial), "createdAt": self._stamp()}
+        made: Json = node | {
+            "databaseId": serial,
+            "fullDatabaseId": str(serial),
+            "createdAt": self._timestamp(),
+        }
         self._nodes[made["id"]] = made
         made.update(fields)
         return made
 
     def _touch(self, item: Json, **fields: Any) -> None:
-        item.update(fields, updatedAt=self._stamp())
+        item.update(fields, updatedAt=self._timestamp())
 
-    def _stamp(self) -> str:
+    def _timestamp(self) -> str:
         return self._now().strftime("%Y-%m-%dT%H:%M:%SZ")

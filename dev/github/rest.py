@@ -4,8 +4,8 @@ from typing import Any
 
 from aiohttp import web
 
-from dev.github.graph import Json
 from dev.github.repository import Repository
+from dev.github.resolver import Json
 
 REPOSITORY = web.RequestKey("repository", Repository)
 VIEWER = web.RequestKey("viewer", str)
@@ -16,19 +16,19 @@ _REPO = "/api/v3/repos/{owner}/{name}"
 routes = web.RouteTableDef()
 
 
-def refuse(status: int, message: str, *errors: str) -> web.Response:
+def error_response(status: int, message: str, *errors: str) -> web.Response:
     details = {"errors": [{"message": each} for each in errors]} if errors else {}
     return web.json_response({"message": message, **details}, status=status)
 
 
-def _named(request: web.Request, things: dict[int, Any]) -> Any:
+def _by_number(request: web.Request, things: dict[int, Any]) -> Any:
     if (found := things.get(int(request.match_info["number"]))) is None:
         raise web.HTTPNotFound
     return found
 
 
 def _item(request: web.Request) -> Json:
-    item: Json = _named(request, request[REPOSITORY].items)
+    item: Json = _by_number(request, request[REPOSITORY].items)
     return item
 
 
@@ -61,7 +61,7 @@ async def rules(request: web.Request) -> web.Response:
 async def open_pull(request: web.Request) -> web.Response:
     repo, new = request[REPOSITORY], await request.json()
     if not {new["head"], new["base"]} <= repo.branches.keys():
-        return refuse(422, "Validation Failed")
+        return error_response(422, "Validation Failed")
     same = {
         "headRefName": new["head"],
         "baseRefName": new["base"],
@@ -69,7 +69,7 @@ async def open_pull(request: web.Request) -> web.Response:
         "isCrossRepository": False,
     }
     if any(same.items() <= each.items() for each in repo.items.values()):
-        return refuse(422, "Validation Failed", "A pull request already exists.")
+        return error_response(422, "Validation Failed", "A pull request already exists.")
     pull = repo.open_pull(
         new["head"], new["base"], title=new["title"], body=new["body"], isDraft=new["draft"]
     )
@@ -78,7 +78,7 @@ async def open_pull(request: web.Request) -> web.Response:
 
 @routes.get(_REPO + "/issues")
 async def issues(request: web.Request) -> web.Response:
-    """Pull requests are among them."""
+    """Lists issues and, as GitHub does, pull requests too."""
     wanted, state = set(request.query["labels"].casefold().split(",")), request.query["state"].upper()
     found = [
         {"number": item["number"], "updated_at": item["updatedAt"]}
@@ -105,7 +105,7 @@ async def comment(request: web.Request) -> web.Response:
 @routes.patch(_REPO + "/issues/comments/{number}")
 async def edit_comment(request: web.Request) -> web.Response:
     comments = {c["databaseId"]: c for item in request[REPOSITORY].items.values() for c in item["comments"]}
-    _named(request, comments)["body"] = (await request.json())["body"]
+    _by_number(request, comments)["body"] = (await request.json())["body"]
     return web.json_response({})
 
 
@@ -119,23 +119,24 @@ async def add_labels(request: web.Request) -> web.Response:
 @routes.post(_REPO + "/issues/{number}/assignees")
 async def assign(request: web.Request) -> web.Response:
     logins = (await request.json())["assignees"]
-    _item(request)["assignees"] += [login for login in logins if login in request[REPOSITORY].roles]
+    assignees, known = _item(request)["assignees"], request[REPOSITORY].roles
+    assignees += [login for login in logins if login in known and login not in assignees]
     return web.json_response({}, status=201)
 
 
 @routes.get(_REPO + "/check-runs/{number}")
 async def check_run(request: web.Request) -> web.Response:
-    run = _named(request, request[REPOSITORY].runs)
+    run = _by_number(request, request[REPOSITORY].runs)
     return web.json_response({"output": {"summary": run["summary"], "text": run["text"]}})
 
 
 @routes.get(_REPO + "/actions/jobs/{number}")
 async def job(request: web.Request) -> web.Response:
-    return web.json_response({"steps": _named(request, request[REPOSITORY].runs)["steps"]})
+    return web.json_response({"steps": _by_number(request, request[REPOSITORY].runs)["steps"]})
 
 
 @routes.get(_REPO + "/actions/jobs/{number}/logs")
 async def job_log(request: web.Request) -> web.Response:
     repo = request[REPOSITORY]
-    _named(request, repo.logs)
+    _by_number(request, repo.logs)
     raise web.HTTPFound(f"{request[STORAGE]}/{repo.full_name}/{request.match_info['number']}?sig=signed")

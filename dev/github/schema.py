@@ -1,4 +1,4 @@
-"""GitHub's published schema, and its published rules for what a query may ask and what that costs."""
+"""Validates queries against GitHub's published schema and limits, and computes their cost in points."""
 
 import json
 import os
@@ -29,7 +29,7 @@ _MOST_NODES = 500_000
 
 @cache
 def schema() -> GraphQLSchema:
-    """Installs it on first use."""
+    """Returns the schema, and installs its npm package on first use."""
     lock, modules = _HERE / "package-lock.json", _HERE / "node_modules"
     with locked(LOCAL / "github-schema.lock", quietly=True):
         installed = modules / ".package-lock.json"
@@ -37,13 +37,13 @@ def schema() -> GraphQLSchema:
             path = {"PATH": f"{TOOLS}{os.pathsep}{os.environ['PATH']}"}
             run("npm", "ci", "--ignore-scripts", "--no-audit", cwd=_HERE, env=os.environ | path)
     published = json.loads((modules / "@octokit/graphql-schema/schema.json").read_bytes())
-    # It breaks a rule about deprecation that is newer than it. Queries are still validated in full.
+    # The schema breaks a newer GraphQL rule about deprecation, so it isn't checked. Queries still are.
     return graphql.build_client_schema(published.get("data", published), assume_valid=True)
 
 
 @lru_cache(maxsize=500)
-def accept(query: str) -> tuple[DocumentNode, int]:
-    """The query and its points, or a GraphQLError if GitHub would not run it."""
+def validate_query(query: str) -> tuple[DocumentNode, int]:
+    """Returns the parsed query and its cost in points. Raises GraphQLError if GitHub would reject it."""
     document = graphql.parse(query)
     if errors := graphql.validate(schema(), document):
         raise errors[0]
@@ -51,7 +51,7 @@ def accept(query: str) -> tuple[DocumentNode, int]:
     [operation] = (d for d in document.definitions if isinstance(d, OperationDefinitionNode))
 
     def connections(selections: SelectionSetNode, parent: Any, times: int) -> Iterator[tuple[int, int]]:
-        """For each: how many requests it takes, and how many nodes it may give."""
+        """Yields, for each connection, the requests that it takes and the most nodes it can return."""
         for node in selections.selections:
             if isinstance(node, FragmentSpreadNode | InlineFragmentNode):
                 part = fragments[node.name.value] if isinstance(node, FragmentSpreadNode) else node

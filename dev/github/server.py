@@ -14,9 +14,9 @@ from graphql import GraphQLError
 
 from dev.github import rest
 from dev.github.apps import Grant, Installation
-from dev.github.graph import Json, RefusalError, execute
 from dev.github.repository import Repository
-from dev.github.schema import accept, schema
+from dev.github.resolver import FieldError, Json, execute
+from dev.github.schema import schema, validate_query
 from dev.simulation.serving import serving
 
 TOKEN = "ghp_of_the_agent"
@@ -26,12 +26,12 @@ class GitHub:
     def __init__(self) -> None:
         self.url = self.storage_url = ""
         self.ahead = timedelta()
-        """How far its clock has been moved on."""
+        """How far its clock is ahead of the real one."""
         self.points = 0
-        """GraphQL points spent, in all."""
+        """The total of GraphQL points spent."""
         self.hourly_points = 5000
         self.rest_requests = 0
-        """Those that count against the quota, which a 304 doesn't."""
+        """The REST requests that count against the quota. A 304 doesn't."""
         self.storage_headers: list[dict[str, str]] = []
         self.tokens = {TOKEN: Grant("agent")}
         self._repositories: dict[str, Repository] = {}
@@ -53,32 +53,32 @@ class GitHub:
     @asynccontextmanager
     async def serving(self) -> AsyncIterator[Self]:
         schema()
-        api, storage = web.Application(middlewares=[self._admit]), web.Application()
+        api, storage = web.Application(middlewares=[self._authenticate]), web.Application()
         api.add_routes([*rest.routes, web.post("/api/graphql", self._graphql)])
-        api.on_response_prepare.append(self._date)
+        api.on_response_prepare.append(self._set_date)
         storage.router.add_get("/{owner}/{name}/{job}", self._log)
         async with serving(api) as self.url, serving(storage) as self.storage_url:
             yield self
 
-    async def _date(self, _: web.Request, response: web.StreamResponse) -> None:
+    async def _set_date(self, _: web.Request, response: web.StreamResponse) -> None:
         response.headers["Date"] = format_datetime(self.now(), usegmt=True)
 
     @web.middleware
-    async def _admit(self, request: web.Request, handler: Handler) -> web.StreamResponse:
+    async def _authenticate(self, request: web.Request, handler: Handler) -> web.StreamResponse:
         if request.path.startswith("/api/v3/app/"):
             return await self.installation.answer(request, _token(request))
         grant = self.tokens.get(_token(request))
         if grant is None or (grant.expires_at and grant.expires_at <= self.now()):
-            return rest.refuse(401, "Bad credentials")
+            return rest.error_response(401, "Bad credentials")
         if "owner" in request.match_info:
             if not (found := self._find(grant, request.match_info["owner"], request.match_info["name"])):
-                return rest.refuse(404, "Not Found")
+                return rest.error_response(404, "Not Found")
             request[rest.REPOSITORY], request[rest.VIEWER] = found, grant.login
             request[rest.STORAGE] = self.storage_url
-            return await self._conditionally(request, handler)
+            return await self._handle_with_etag(request, handler)
         return await handler(request)
 
-    async def _conditionally(self, request: web.Request, handler: Handler) -> web.StreamResponse:
+    async def _handle_with_etag(self, request: web.Request, handler: Handler) -> web.StreamResponse:
         self.rest_requests += 1
         response = await handler(request)
         if request.method == "GET" and isinstance(response, web.Response) and response.text:
@@ -93,9 +93,9 @@ class GitHub:
         return self._repositories.get(f"{owner}/{name}".lower()) if may_see else None
 
     async def _graphql(self, request: web.Request) -> web.Response:
-        asked, grant = await request.json(), self.tokens[_token(request)]
+        body, grant = await request.json(), self.tokens[_token(request)]
         try:
-            document, cost = accept(asked["query"])
+            document, cost = validate_query(body["query"])
         except GraphQLError as error:
             return web.json_response({"errors": [error.formatted]})
         if self.now() >= self._resets_at:
@@ -110,7 +110,7 @@ class GitHub:
                 "node": lambda **given: self._nodes[given["id"]],
                 "mergePullRequest": lambda **given: self._merge(given["input"]),
             }
-            answer = execute(document, asked["variables"], root, grant.login.removesuffix("[bot]"))
+            answer = execute(document, body["variables"], root, grant.login.removesuffix("[bot]"))
         quota = {
             "Resource": "graphql",
             "Limit": self.hourly_points,
@@ -121,15 +121,15 @@ class GitHub:
 
     def _repository(self, grant: Grant, owner: str, name: str, **_: Any) -> Json:
         if not (found := self._find(grant, owner, name)):
-            raise RefusalError("NOT_FOUND", f"Could not resolve to a Repository with the name '{name}'.")
+            raise FieldError("NOT_FOUND", f"Could not resolve to a Repository with the name '{name}'.")
         return found.node
 
     def _merge(self, given: Json) -> Json:
         pull = self._nodes[given["pullRequestId"]]
         if given.get("expectedHeadOid", pull["headRefOid"]) != pull["headRefOid"]:
-            raise RefusalError("UNPROCESSABLE", "Head branch was modified. Review and try the merge again.")
+            raise FieldError("UNPROCESSABLE", "Head branch was modified. Review and try the merge again.")
         if pull["state"] != "OPEN" or pull["isDraft"] or pull["mergeable"] != "MERGEABLE":
-            raise RefusalError("UNPROCESSABLE", "Pull Request is not mergeable")
+            raise FieldError("UNPROCESSABLE", "Pull Request is not mergeable")
         pull.update(state="MERGED", mergeable="UNKNOWN")
         return {"clientMutationId": None}
 

@@ -19,8 +19,8 @@ _ERROR_TYPES = {
     429: "rate_limit_error",
     529: "overloaded_error",
 }
-_USUAL_WORDS = {401: "invalid x-api-key", 429: RATE_LIMIT, 529: "Overloaded"}
-# Claude Code adds these to user messages. They are not the user's words.
+_DEFAULT_MESSAGES = {401: "invalid x-api-key", 429: RATE_LIMIT, 529: "Overloaded"}
+# Claude Code adds these to user messages, so they are not part of the script.
 _REMINDER = re.compile(
     r"<system-reminder>.*?</system-reminder>|^\[Request interrupted by user[^]]*\]", re.DOTALL
 )
@@ -31,7 +31,7 @@ def read(request: Body) -> Conversation:
     tools = tuple(tool["name"] for tool in request.get("tools", []))
     conversation = Conversation((), (), has_shell=_shell(request) is not None, tools=tools)
     for message in request["messages"]:
-        # Messages with no reply between them arrive as the blocks of one. The last block is the latest.
+        # Consecutive user messages arrive as the blocks of one message, oldest first.
         for block in _blocks(message["content"]) if message["role"] == "user" else []:
             if block["type"] == "tool_result":
                 result = "".join(part.get("text", "") for part in _blocks(block.get("content", "")))
@@ -76,8 +76,8 @@ def answer(request: Body, reply: Reply) -> web.Response:
 
 def error(refusal: Refusal) -> Body:
     kind = _ERROR_TYPES.get(refusal.status, "invalid_request_error" if refusal.status < 500 else "api_error")
-    words = refusal.text or _USUAL_WORDS.get(refusal.status, kind)
-    return {"type": "error", "error": {"type": kind, "message": words}}
+    message = refusal.text or _DEFAULT_MESSAGES.get(refusal.status, kind)
+    return {"type": "error", "error": {"type": kind, "message": message}}
 
 
 def _blocks(content: str | list[Body]) -> list[Body]:

@@ -1,4 +1,4 @@
-"""What the server must know of a model API."""
+"""Describes one provider's API to the server."""
 
 import json
 from collections.abc import Callable, Iterable
@@ -20,7 +20,7 @@ RATE_LIMIT = "The scripted rate limit was exceeded."
 @dataclass(frozen=True)
 class Dialect:
     path: str
-    """What it matches, such as {model}, is added to the request's body."""
+    """The route. Its parameters, such as {model}, are added to the request's body."""
     key_headers: tuple[str, ...]
     read: Callable[[Body], Conversation]
     answer: Callable[[Body, Reply], web.Response]
@@ -28,7 +28,7 @@ class Dialect:
 
 
 def event_stream(events: Iterable[Body]) -> web.Response:
-    """Server-sent events, each named after its `type` if it has one."""
+    """Returns a response of server-sent events, each named after its `type` if it has one."""
     text = "".join(
         (f"event: {event['type']}\n" if "type" in event else "") + f"data: {json.dumps(event)}\n\n"
         for event in events

@@ -12,9 +12,9 @@ _ERROR_NAMES = {
     429: "RESOURCE_EXHAUSTED",
     503: "UNAVAILABLE",
 }
-_USUAL_WORDS = {401: "API key not valid. Please pass a valid API key.", 429: RATE_LIMIT}
+_DEFAULT_MESSAGES = {401: "API key not valid. Please pass a valid API key.", 429: RATE_LIMIT}
 _SHELL = "run_shell_command"
-# Gemini CLI sends this as the user's.
+# Gemini CLI sends its own context as a user message that starts with this.
 _CONTEXT = "<session_context>"
 
 
@@ -40,7 +40,8 @@ def answer(request: Body, reply: Reply) -> web.Response:
     elif isinstance(reply, Call):
         part = {"functionCall": {"name": reply.tool, "args": reply.arguments}}
     elif request.get("generationConfig", {}).get("responseMimeType") == "application/json":
-        part = {"text": "{}"}  # As to the question of which model to use. It would retry anything else.
+        # Gemini CLI is asking which model to use, and would retry on anything but JSON.
+        part = {"text": "{}"}
     else:
         part = {"text": reply.text}
     response = {
@@ -52,8 +53,8 @@ def answer(request: Body, reply: Reply) -> web.Response:
 
 def error(refusal: Refusal) -> Body:
     name = _ERROR_NAMES.get(refusal.status, "INVALID_ARGUMENT" if refusal.status < 500 else "INTERNAL")
-    words = refusal.text or _USUAL_WORDS.get(refusal.status, name)
-    return {"error": {"code": refusal.status, "status": name, "message": words}}
+    message = refusal.text or _DEFAULT_MESSAGES.get(refusal.status, name)
+    return {"error": {"code": refusal.status, "status": name, "message": message}}
 
 
 DIALECT = Dialect(

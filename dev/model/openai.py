@@ -14,12 +14,12 @@ _ERRORS = {
     401: {"type": "invalid_request_error", "code": "invalid_api_key", "message": "Incorrect API key."},
     429: {"type": "requests", "code": "rate_limit_exceeded", "message": RATE_LIMIT},
 }
-# Agents know these two causes by their code, which the status doesn't give.
+# Agents recognize these two errors by their code, which can't be derived from the HTTP status.
 _CODES = {"current quota": "insufficient_quota", "context window": "context_length_exceeded"}
-# opencode's tool, Codex's, and the one through which Codex's newer models call that from JavaScript.
+# The shell tools: opencode's, Codex's, and the JavaScript tool through which newer Codex models call it.
 _SHELLS = ("bash", "exec_command", "exec")
 _SANDBOX = re.compile(r"`sandbox_mode` is `([-a-z]+)`")
-# Codex sends these as the user's.
+# Codex sends its own context as user messages that start with these.
 _CONTEXT = re.compile(r"<(environment_context|turn_aborted)>|# AGENTS\.md instructions")
 
 
@@ -104,7 +104,10 @@ def _offered(request: Body) -> dict[str, str | None]:
 
 
 def _tools(holders: Iterable[Body]) -> Iterator[tuple[str, str | None]]:
-    """Each name and its namespace. Tools come in the request, in an item of its input, or in a namespace."""
+    """Yields each tool's name and namespace.
+
+    Tools can be listed in the request, in an item of its input, or in a namespace.
+    """
     for holder in holders:
         for tool in holder.get("tools", []):
             if "tools" in tool:

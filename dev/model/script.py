@@ -5,16 +5,16 @@ is the script. Its lines, which may be quoted with `> `, are:
 
     $ COMMAND           run it with the agent's shell tool, in order and once
     tool: NAME {json}   the same, with the agent's tool whose name ends in NAME
-    say: TEXT           the last words, in place of `done`
+    say: TEXT           the final reply, in place of `done`
     refuse: N           answer 429 to the first N requests for this message
-    error: STATUS TEXT  answer so to one request, once the calls above this line have run
+    error: STATUS TEXT  fail one request with this error, once the calls above this line have run
     hang                never answer, once the calls above this line have run
 
-When the runner asks to go on with a turn that was cut off, the script stays, and a message that comes
-along is added to it. It goes on after the last call that was begun, or with that call if it was only
-waiting for the permission now given.
+When the runner resumes a turn that was cut off, the script stays the same, and any new message is
+appended to it. The script continues after the last call that was started. If that call was only waiting
+for a permission that is now granted, it is made again.
 
-A subagent's script is the prompt that it was given. What it says is added to the agent's script.
+A subagent's script is the prompt that it was given. Its reply is appended to the agent's script.
 """
 
 import json
@@ -40,7 +40,7 @@ Line = re.Match[str]
 
 @dataclass(frozen=True)
 class Conversation:
-    """What matters of a request, whatever its API."""
+    """The parts of a request that the script needs, in the same form for every API."""
 
     messages: tuple[str, ...]  # the user's, oldest first
     results: tuple[str, ...]  # of the script's calls
@@ -54,19 +54,22 @@ class Conversation:
         return self.with_message(f"{_REPORT}\n{text}")
 
     def with_message(self, text: str) -> "Conversation":
-        told = replace(self, messages=(*self.messages, text))
-        if not text.startswith(_ADDITIONS) or told.script[: len(self.script)] != self.script:
-            told = replace(told, results=())
-        calls, done = [line["run"] or line["tool"] for line in _script(told) if _is_call(line)], told.results
-        if calls[: len(done)] and calls[: len(done)][-1] in _named_after(_ALLOWED, text):
-            return replace(told, results=done[:-1])
+        updated = replace(self, messages=(*self.messages, text))
+        if not text.startswith(_ADDITIONS) or updated.script[: len(self.script)] != self.script:
+            updated = replace(updated, results=())
+        calls, done = (
+            [line["run"] or line["tool"] for line in _script(updated) if _is_call(line)],
+            updated.results,
+        )
+        if calls[: len(done)] and calls[: len(done)][-1] in _value_after(_ALLOWED, text):
+            return replace(updated, results=done[:-1])
         # A crash can lose the last call from the conversation.
-        was_lost = calls[len(done) :] and calls[len(done)] == _named_after(_WAS_RUNNING, text)
-        return told.with_result("") if was_lost else told
+        was_lost = calls[len(done) :] and calls[len(done)] == _value_after(_WAS_RUNNING, text)
+        return updated.with_result("") if was_lost else updated
 
     @property
     def script(self) -> tuple[str, ...]:
-        """The same for a message and its continuations."""
+        """The lines of the script. Resuming a turn doesn't change them."""
         return tuple(line["line"] for line in _script(self))
 
 
@@ -78,7 +81,7 @@ class Run:
 @dataclass(frozen=True)
 class Call:
     tool: str
-    """Its whole name."""
+    """The tool's full name."""
     arguments: dict[str, Any]
 
 
@@ -96,7 +99,7 @@ class Hang:
 class Refusal:
     status: int
     text: str = ""
-    """By default, the provider's usual words for the status."""
+    """If empty, the provider's usual message for the status."""
 
 
 Reply = Run | Call | Say
@@ -113,7 +116,10 @@ def reply(conversation: Conversation) -> Reply | Hang:
 
 
 def refusals(conversation: Conversation) -> Iterator[tuple[str, Refusal]]:
-    """The errors that the script has reached, each with a name that stays when its message is sent again."""
+    """Yields the errors that the script has reached, each with an id.
+
+    The id stays the same when the message is sent again, so the server can return each error only once.
+    """
     calls = 0
     for paragraph in _paragraphs(conversation) if conversation.has_shell else []:
         name = "\n".join(line["line"] for line in paragraph)
@@ -143,7 +149,7 @@ def _is_call(line: Line) -> bool:
     return bool(line["run"] or line["tool"])
 
 
-def _named_after(opening: str, text: str) -> str:
+def _value_after(opening: str, text: str) -> str:
     return "".join(line.partition(": ")[2] for line in text.splitlines() if line.startswith(opening))
 
 
@@ -152,7 +158,10 @@ def _script(conversation: Conversation) -> list[Line]:
 
 
 def _paragraphs(conversation: Conversation) -> list[list[Line]]:
-    """The script's lines. The runner joins messages with an empty line, so no paragraph spans two."""
+    """Returns the script's lines by paragraph.
+
+    The runner joins messages with an empty line, so each paragraph belongs to one message.
+    """
     found: list[list[Line]] = []
     for message in conversation.messages:
         added = [
@@ -161,6 +170,6 @@ def _paragraphs(conversation: Conversation) -> list[list[Line]]:
         ]
         if not message.startswith(_ADDITIONS) or _REMINDER in message:
             found = added
-        elif any(added):  # A person who interrupts a `hang` wants an answer.
+        elif any(added):  # A new message ends a `hang`.
             found = [[line for line in paragraph if not line["hang"]] for paragraph in found] + added
     return found

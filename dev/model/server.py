@@ -1,4 +1,4 @@
-"""Serves the script in every dialect, and keeps a record that tests read at /requests?marker=TEXT."""
+"""Serves the scripted model in every dialect, and records requests for tests at /requests?marker=TEXT."""
 
 import asyncio
 from collections import deque
@@ -32,7 +32,7 @@ class Model:
             return web.json_response(dialect.error(refusal), status=status, headers=headers)
         reply = script.reply(conversation)
         if isinstance(reply, script.Hang):
-            return await asyncio.Future[web.Response]()  # Cancelled when the agent hangs up.
+            return await asyncio.Future[web.Response]()  # Cancelled when the agent disconnects.
         return dialect.answer(body, reply)
 
     async def requests(self, request: web.Request) -> web.Response:

@@ -16,7 +16,7 @@ from dev.process import locked, run, step
 STORE = MACHINE / "images"
 EXPORTS = MACHINE / "exports"
 
-# Stands in for the Dockerfile's default base, which only a registry has.
+# Builds a replacement for the Dockerfile's default base image, which would need a registry.
 BASE_RECIPE = [
     "--variant=essential",
     "--include=python3-pip,ca-certificates",
@@ -26,7 +26,7 @@ BASE_RECIPE = [
 ]
 
 
-# buildah and skopeo leave mounts behind. These end with the namespace, even if the program is killed.
+# buildah and skopeo leave mounts behind. In their own mount namespace, those go even if they are killed.
 OWN_MOUNTS = ("unshare", "--mount")
 
 
@@ -36,7 +36,7 @@ def buildah(*arguments: str | Path) -> str:
 
 
 def build(image: Image, dockerfile: Path) -> None:
-    # A package mirror may be signed by an authority that only this machine trusts.
+    # A package mirror's certificate may come from an authority that only this machine trusts.
     authorities = ssl.get_default_verify_paths().cafile or "/etc/ssl/certs/ca-certificates.crt"
     trust = f"--volume={os.path.realpath(authorities)}:/etc/ssl/certs/ca-certificates.crt:ro"
     with locked(MACHINE / "builds.lock"):
@@ -47,12 +47,12 @@ def build(image: Image, dockerfile: Path) -> None:
 
 @contextmanager
 def exported(image: Image, without: Collection[str]) -> Iterator[list[str]]:
-    """Yields tar's arguments for an OCI archive of the image, less the blobs of those digests."""
+    """Yields tar's arguments for an OCI archive of the image, leaving out the digests in `without`."""
     layout = EXPORTS / image.target
     with locked(MACHINE / "exports.lock", quietly=True):
         layout.mkdir(parents=True, exist_ok=True)
         (layout / "index.json").unlink(missing_ok=True)
-        # Uncompressed, a layer keeps its digest, so one that was exported before is not written again.
+        # An uncompressed layer keeps its digest, so one that was exported before is not written again.
         flags = ["--dest-oci-accept-uncompressed-layers", f"--dest-shared-blob-dir={EXPORTS / 'blobs'}"]
         source = f"containers-storage:[overlay@{STORE}+{STORE}-run]{image}"
         run(*OWN_MOUNTS, "skopeo", "copy", "--insecure-policy", *flags, source, f"oci:{layout}:{image}")

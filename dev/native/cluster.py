@@ -1,4 +1,4 @@
-"""The native node and buildah, as a `Cluster`."""
+"""Implements `Cluster` with the native node and buildah."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""Starts and stops node.sh in namespaces of its own, and leads loopback ports into them.
+"""Starts and stops node.sh in namespaces of its own, and forwards loopback ports into them.
 
 Benchmarks start the control plane alone, beside the local cluster or without it:
 
@@ -52,7 +52,7 @@ class Node:
         install.debian_packages(CONTROL_PLANE_PACKAGES)
         programs = install.conda_packages("node")
         (self.folder / "log").mkdir(parents=True)
-        # A copy, because bash reads a script as it goes and the checkout may change or vanish.
+        # Run a copy, because bash reads a script while running it, and the checkout may change or vanish.
         script = shutil.copy(SCRIPT, self.folder)
         settings = {
             "PATH": f"{programs}:{SYSTEM_PATH}",
@@ -80,7 +80,7 @@ class Node:
     def stop(self) -> None:
         if not (self.folder / "log").exists():
             return
-        # The node's first process leads its group, and its end ends all of its PID namespace.
+        # The node's first process leads its process group. When it dies, its whole PID namespace does.
         names = [file.stem for file in self.folder.glob("*.pid")]
         for pid in filter(None, map(self._pid, names)):
             with suppress(ProcessLookupError):
@@ -91,7 +91,7 @@ class Node:
         run("rm", "-rf", "--one-file-system", self.folder)
 
     def enter(self, *command: str) -> list[str]:
-        """The command line that runs `command` inside the node."""
+        """Returns the command line that runs `command` inside the node."""
         outer = self._pid("node")
         if outer is None:
             raise DevError("The local cluster is not running. Run `make up`.")
@@ -110,7 +110,7 @@ class Node:
         return {self.api_port: 6443} | {port: port for port in self.node_ports}
 
     def _spawn(self, name: str, command: list[str], env: dict[str, str]) -> subprocess.Popen[bytes]:
-        # In the node's folder: sockets get short relative paths, and `_pid` knows the process by it.
+        # Running in the node's folder keeps socket paths short, and lets `_pid` recognize the process.
         with (self.folder / "log" / f"{name}.log").open("w") as log:
             process = subprocess.Popen(
                 command,
@@ -125,7 +125,7 @@ class Node:
         return process
 
     def _pid(self, name: str) -> int | None:
-        """None unless that process still runs: after a restart its number may be another's."""
+        """Returns the PID if that process still runs. After a reboot, another process may have its number."""
         with suppress(OSError, ValueError):
             pid = int((self.folder / f"{name}.pid").read_text())
             if Path(f"/proc/{pid}/cwd").samefile(self.folder) and os.getsid(pid) == pid:
@@ -135,7 +135,7 @@ class Node:
 
 @contextmanager
 def control_plane(folder: Path, port: int, controller_flags: Sequence[str] = ()) -> Iterator[Node]:
-    """etcd, the API server and the controller manager. Pods are stored, and never run."""
+    """Runs only etcd, the API server and the controller manager. Pods are stored, and never run."""
     node = Node(folder.absolute(), port, with_kubelet=False, controller_flags=controller_flags)
     node.stop()
     try:

@@ -23,10 +23,10 @@ await() {
   done
 }
 
-# Where this machine mounts a controller: the name, such as `cpu,cpuacct`, and the caller's group.
+# Prints a cgroup controller's hierarchy, such as `cpu,cpuacct`, and the caller's cgroup in it.
 hierarchy() { awk -F: -v c="$1" '("," $2 ",") ~ ("," c ",") {print $2, $3}' /proc/self/cgroup; }
 
-# The node lives in children of the caller's cgroups, so the caller's limits bind it.
+# The node runs in children of the caller's cgroups, so the caller's limits apply to it.
 enter_child_cgroups() {
   local controller own parent file
   for controller in $CONTROLLERS; do
@@ -50,7 +50,7 @@ isolate_mounts() {
     mkdir "/sys/fs/cgroup/${controller#name=}"
     mount -t cgroup -o "${options/name=/none,name=}" cgroup "/sys/fs/cgroup/${controller#name=}"
   done
-  # The kubelet sets these three for the whole machine unless they already read so.
+  # The kubelet would set these three for the whole machine, so show it files that have the values it wants.
   for folder in vm kernel; do mount --bind -o ro /proc/sys/$folder /proc/sys/$folder; done
   for setting in vm/overcommit_memory=1 kernel/panic=10 kernel/panic_on_oops=1; do
     file=sysctl-${setting//[\/=]/-}
@@ -158,7 +158,7 @@ resolvConf: ""
 clusterDNS: [$NODE_IP]
 clusterDomain: cluster.local
 YAML
-  # Other names get "no such host" at once, and no question leaves the node.
+  # Other names get "no such host" at once, and no DNS query leaves the node.
   cat >Corefile <<CONF
 cluster.local {
   bind $NODE_IP

@@ -53,7 +53,7 @@ class Provisioner:
         self.folder = folder
         self.kubectl = kubectl
 
-    def provide(self, namespace: str, name: str, uid: str, size: str, mode: str) -> None:
+    def provision(self, namespace: str, name: str, uid: str, size: str, mode: str) -> None:
         path = self.folder / f"pvc-{uid}"
         if path.exists():
             return
@@ -72,7 +72,10 @@ class Provisioner:
             shutil.rmtree(self.folder / name)
 
     def follow(self, kind: str, phase: str, fields: list[str], act: Callable[..., None]) -> None:
-        """Acts on each object of our class in that phase. A failure lists them all again."""
+        """Calls `act` for each object of our storage class in that phase.
+
+        After a failure it restarts the watch, which lists them all again.
+        """
         template = "|".join(f"{{{field}}}" for field in fields) + r'{"\n"}'
         watch = self.kubectl.command(
             "get", kind, "--all-namespaces", "--watch", f"--output=jsonpath={template}"
@@ -95,7 +98,7 @@ def main(folder: str, kubeconfig: str) -> None:
     kubectl.apply(STORAGE_CLASS)
     provisioner = Provisioner(Path(folder), kubectl)
     Thread(target=provisioner.follow, args=("pv", "Released", VOLUME_FIELDS, provisioner.reclaim)).start()
-    provisioner.follow("pvc", "Pending", CLAIM_FIELDS, provisioner.provide)
+    provisioner.follow("pvc", "Pending", CLAIM_FIELDS, provisioner.provision)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Gitea and the scripted model, in pods, and the way to reach them from inside and outside."""
+"""Deploys Gitea and the scripted model, and has their URLs for inside and outside the cluster."""
 
 import hashlib
 import json

@@ -56,7 +56,7 @@ spec:
         - name: gitea
           image: $image
           # Gitea adds the secrets that it generates to its settings, so it gets a copy of them.
-          # It reaps no orphaned git, and nor does the native node's pause container: hence dumb-init.
+          # dumb-init reaps orphaned git processes, which neither Gitea nor the native node's pause container does.
           command: [dumb-init, bash, -c, "mkdir -p /data/custom/conf && cp -n /settings/app.ini /data/custom/conf; chmod u+w /data/custom/conf/app.ini && exec gitea web"]
           env:
             - {name: GITEA_WORK_DIR, value: /data}

@@ -1,1 +1,1 @@
-"""Stand-ins for all that surrounds the operator but the API server, for benchmarks and the chaos run."""
+"""Simulates everything around the operator except the API server, for benchmarks and the chaos run."""

@@ -1,4 +1,4 @@
-"""The Kubernetes API as an administrator, with as little between the caller and the wire as can be."""
+"""A minimal async client for the Kubernetes API as an administrator, light enough to be a baseline."""
 
 import asyncio
 import ssl
@@ -21,11 +21,11 @@ from dev.process import DevError
 T = TypeVar("T")
 
 CLIENTS = 16
-_PATIENCE = 120
-_UNANSWERED = (aiohttp.ClientError, OSError)
+_TIMEOUT = 120
+_CONNECTION_ERRORS = (aiohttp.ClientError, OSError)
 
 
-class RefusedError(DevError):
+class HttpStatusError(DevError):
     def __init__(self, status: int, message: str) -> None:
         super().__init__(message)
         self.status = status
@@ -35,14 +35,14 @@ class RefusedError(DevError):
 class Address:
     url: str
     authority: str
-    """As PEM."""
+    """The server's CA certificate, as PEM."""
 
     @classmethod
     def of(cls, kubeconfig: Path) -> "Address":
         cluster = yaml.safe_load(kubeconfig.read_text())["clusters"][0]["cluster"]
         return cls(cluster["server"], b64decode(cluster["certificate-authority-data"]).decode())
 
-    def trust(self) -> ssl.SSLContext:
+    def ssl_context(self) -> ssl.SSLContext:
         return ssl.create_default_context(cadata=self.authority)
 
 
@@ -58,17 +58,20 @@ class Client:
         ) as answer:
             content = await answer.read()
         if not answer.ok:
-            raise RefusedError(answer.status, f"{method} {path}: {answer.status} {content.decode()}")
+            raise HttpStatusError(answer.status, f"{method} {path}: {answer.status} {content.decode()}")
         return dict(orjson.loads(content))
 
-    async def insist(self, method: str, path: str, body: Json | None = None) -> Json | None:
-        """Outlasts an outage. None if the object is gone, exists already, or is another by now."""
-        deadline = time.monotonic() + _PATIENCE
+    async def call_with_retry(self, method: str, path: str, body: Json | None = None) -> Json | None:
+        """Like `call`, but retries through an outage.
+
+        It returns None if the object is gone, exists already, or has been replaced by one with another UID.
+        """
+        deadline = time.monotonic() + _TIMEOUT
         while True:
             try:
                 return await self.call(method, path, body)
-            except (RefusedError, *_UNANSWERED) as error:
-                status = error.status if isinstance(error, RefusedError) else 503
+            except (HttpStatusError, *_CONNECTION_ERRORS) as error:
+                status = error.status if isinstance(error, HttpStatusError) else 503
                 if status in (404, 409) or "metadata.uid" in str(error):
                     return None
                 if status in (400, 422) or time.monotonic() > deadline:
@@ -76,8 +79,11 @@ class Client:
             await asyncio.sleep(0.5)
 
 
-class Mirror:
-    """A collection as it is now, by name. Listeners hear of each change, and whether the object is gone."""
+class Informer:
+    """Lists and watches a collection, and keeps its objects by name.
+
+    Each listener is called with every changed object and whether it is gone.
+    """
 
     def __init__(self, client: Client, path: str) -> None:
         self._client, self._path = client, path
@@ -87,7 +93,7 @@ class Mirror:
 
     async def follow(self) -> None:
         while True:
-            with suppress(RefusedError, *_UNANSWERED):
+            with suppress(HttpStatusError, *_CONNECTION_ERRORS):
                 await self._watch(await self._list())
             await asyncio.sleep(0.5)
 
@@ -98,9 +104,9 @@ class Mirror:
         self.objects.update((each["metadata"]["name"], each) for each in listing["items"])
         present = {each["metadata"]["uid"] for each in listing["items"]}
         for each in (old for old in before if old["metadata"]["uid"] not in present):
-            self._tell(each, gone=True)
+            self._notify(each, gone=True)
         for each in listing["items"]:
-            self._tell(each, gone=False)
+            self._notify(each, gone=False)
         self.listed = True
         return str(listing["metadata"]["resourceVersion"])
 
@@ -116,14 +122,14 @@ class Mirror:
                 self.objects[body["metadata"]["name"]] = body
                 if gone:
                     del self.objects[body["metadata"]["name"]]
-                self._tell(body, gone=gone)
+                self._notify(body, gone=gone)
 
-    def _tell(self, body: Json, *, gone: bool) -> None:
+    def _notify(self, body: Json, *, gone: bool) -> None:
         for listener in self.listeners:
             listener(body, gone)
 
 
-def _identified(context: ssl.SSLContext, kubeconfig: Path) -> ssl.SSLContext:
+def _with_client_certificate(context: ssl.SSLContext, kubeconfig: Path) -> ssl.SSLContext:
     user = yaml.safe_load(kubeconfig.read_text())["users"][0]["user"]
     with NamedTemporaryFile(buffering=0) as file:
         file.write(b64decode(user["client-certificate-data"]) + b64decode(user["client-key-data"]))
@@ -134,13 +140,15 @@ def _identified(context: ssl.SSLContext, kubeconfig: Path) -> ssl.SSLContext:
 @asynccontextmanager
 async def administrator(kubeconfig: Path) -> AsyncIterator[Client]:
     address = Address.of(kubeconfig)
-    connector = aiohttp.TCPConnector(ssl=_identified(address.trust(), kubeconfig), limit=4 * CLIENTS)
+    connector = aiohttp.TCPConnector(
+        ssl=_with_client_certificate(address.ssl_context(), kubeconfig), limit=4 * CLIENTS
+    )
     async with aiohttp.ClientSession(address.url, connector=connector) as http:
         yield Client(http)
 
 
 async def for_each(items: Iterable[T], act: Callable[[T], Awaitable[object]]) -> None:
-    """CLIENTS at a time."""
+    """Calls `act` for each item, with CLIENTS calls at a time."""
     left = iter(items)
 
     async def work() -> None:
@@ -151,10 +159,10 @@ async def for_each(items: Iterable[T], act: Callable[[T], Awaitable[object]]) ->
 
 
 async def until(
-    holds: Callable[[], object], what: str, patience: float = _PATIENCE, every: float = 0.02
+    condition: Callable[[], object], what: str, timeout_seconds: float = _TIMEOUT, every: float = 0.02
 ) -> None:
-    deadline = time.monotonic() + patience
-    while not holds():
+    deadline = time.monotonic() + timeout_seconds
+    while not condition():
         if time.monotonic() > deadline:
-            raise DevError(f"Gave up waiting for {what} after {patience:g} s.")
+            raise DevError(f"Gave up waiting for {what} after {timeout_seconds:g} s.")
         await asyncio.sleep(every)

@@ -1,4 +1,4 @@
-"""One repository, with as much of Gitea's API as following pull requests and their checks takes."""
+"""Simulates one Gitea repository, with just enough API to follow pull requests and their checks."""
 
 import hashlib
 import hmac
@@ -10,7 +10,7 @@ import orjson
 from aiohttp import web
 
 from agentsession.domain.base import Json
-from dev.simulation.serving import Fallible
+from dev.simulation.serving import FaultyService
 
 REPOSITORY = "simulated/app"
 WEBHOOK_SECRET = "simulated-webhook-secret"
@@ -34,14 +34,14 @@ class Pull:
     updated_at: str = field(default_factory=_now)
 
 
-class Forge(Fallible):
+class Forge(FaultyService):
     def __init__(self) -> None:
         super().__init__()
         self.commits: dict[str, int] = {}
-        """How many each branch has."""
+        """The number of commits on each branch."""
         self.pulls: list[Pull] = []
-        self.verdict: Callable[[str], str] = lambda branch: "pending"
-        """What the check of a branch's new commit says."""
+        self.check_state: Callable[[str], str] = lambda branch: "pending"
+        """Returns the state that the check of a branch's new commit reports."""
         self.on_webhook: Callable[[bytes, dict[str, str]], None] = lambda body, headers: None
         self._latest: dict[str, Pull] = {}
         self._checks: dict[str, Json] = {}
@@ -57,17 +57,17 @@ class Forge(Fallible):
             self.commits[branch] = commits
             if pull := self.pull_of(branch):
                 pull.updated_at = _now()
-            self.report_check(branch, self.verdict(branch))
+            self.report_check(branch, self.check_state(branch))
 
     def report_check(self, branch: str, state: str) -> None:
         earlier = self._checks.get(head := self.head(branch), {"id": 0})
         check = {"id": earlier["id"] + 1, "context": "ci", "status": state}
         self._checks[head] = check | {"description": "", "target_url": ""}
-        self._announce({"sha": head, "context": "ci", "branches": [{"name": branch}]})
+        self._send_webhook({"sha": head, "context": "ci", "branches": [{"name": branch}]})
 
     def merge(self, pull: Pull) -> None:
         pull.merged, pull.updated_at = True, _now()
-        self._announce({"pull_request": {"number": pull.number}})
+        self._send_webhook({"pull_request": {"number": pull.number}})
 
     def application(self) -> web.Application:
         app, root = web.Application(middlewares=[self.middleware()]), f"/api/v1/repos/{REPOSITORY}"
@@ -75,7 +75,9 @@ class Forge(Fallible):
             "": lambda _: {"default_branch": "main"},
             "/branches/main": lambda _: {"effective_branch_protection_name": ""},
             "/pulls": self._list,
-            "/pulls/{number}": lambda request: self._show(self.pulls[int(request.match_info["number"]) - 1]),
+            "/pulls/{number}": lambda request: self._to_json(
+                self.pulls[int(request.match_info["number"]) - 1]
+            ),
             "/pulls/{number}/reviews": lambda _: [],
             "/issues/{number}/comments": lambda _: [],
             "/commits/{sha}/status": lambda request: {"statuses": [self._checks[request.match_info["sha"]]]},
@@ -92,11 +94,11 @@ class Forge(Fallible):
         return app
 
     async def _open(self, request: web.Request) -> web.Response:
-        """Unlike Gitea it takes a second one for the same branch, so that the fault would show."""
-        asked = await request.json()
-        self._latest[asked["head"]] = pull = Pull(len(self.pulls) + 1, asked["head"], asked["body"])
+        """Opens a pull request. Unlike Gitea, it accepts a duplicate, so that such a bug would show."""
+        body = await request.json()
+        self._latest[body["head"]] = pull = Pull(len(self.pulls) + 1, body["head"], body["body"])
         self.pulls.append(pull)
-        return web.json_response(self._show(pull), status=201)
+        return web.json_response(self._to_json(pull), status=201)
 
     def _list(self, request: web.Request) -> list[Json]:
         query = request.query
@@ -104,9 +106,9 @@ class Forge(Fallible):
         if query.get("sort") == "recentupdate":
             pulls.sort(key=lambda pull: pull.updated_at, reverse=True)
         page, size = int(query.get("page", 1)), int(query["limit"])
-        return [self._show(pull) for pull in pulls[(page - 1) * size : page * size]]
+        return [self._to_json(pull) for pull in pulls[(page - 1) * size : page * size]]
 
-    def _show(self, pull: Pull) -> Json:
+    def _to_json(self, pull: Pull) -> Json:
         return {
             "number": pull.number,
             "html_url": f"{self.url}/{REPOSITORY}/pulls/{pull.number}",
@@ -122,8 +124,8 @@ class Forge(Fallible):
             "base": {"ref": "main", "sha": _BASE, "repo_id": 1},
         }
 
-    def _announce(self, payload: Json) -> None:
-        """A forge that fails sends no webhooks either, then or later."""
+    def _send_webhook(self, payload: Json) -> None:
+        """Sends a webhook, unless the forge is failing. Then the webhook is lost for good."""
         if self.failure is None:
             body = orjson.dumps(payload)
             signature = hmac.new(WEBHOOK_SECRET.encode(), body, "sha256").hexdigest()

@@ -1,4 +1,7 @@
-"""Runs the pods that ask for a node which doesn't exist: it starts their runners and writes their status."""
+"""Simulates a kubelet for pods that select a node which doesn't exist.
+
+It starts their simulated runners, and writes their status.
+"""
 
 import asyncio
 
@@ -14,12 +17,13 @@ from dev.simulation.serving import LOOPBACK
 
 SIMULATED = f"{GROUP}/simulated"
 POD_TEMPLATE = {
-    # A pod without a node would vanish the moment it is deleted. This keeps it while its runner stops.
+    # A pod without a node would vanish as soon as it is deleted. The finalizer keeps it while its runner
+    # stops.
     "metadata": {"finalizers": [SIMULATED]},
     "spec": {"schedulerName": "simulated", "nodeSelector": {SIMULATED: "true"}},
 }
 _BOUND = "pv.kubernetes.io/bind-completed"
-_STOPS_IN = 0.3
+_STOP_SECONDS = 0.3
 
 
 def is_simulated(pod: Json) -> bool:
@@ -55,7 +59,7 @@ class Kubelet:
             for volume in pod["spec"]["volumes"]
             if "persistentVolumeClaim" in volume
         )
-        claim = await self._client.insist("GET", path_of(CLAIMS, pod["metadata"]["namespace"], name))
+        claim = await self._client.call_with_retry("GET", path_of(CLAIMS, pod["metadata"]["namespace"], name))
         if claim and claim["status"]["phase"] == "Pending":
             claim = await self._bind(claim)
         if claim and not is_stopping(claim) and not deleted.is_set():
@@ -68,12 +72,20 @@ class Kubelet:
         await self._patch(pod, metadata={"finalizers": None})
 
     async def _bind(self, claim: Json) -> Json | None:
-        """A pending claim can hold no work. With the annotation, no controller makes it pending again."""
-        own = claim["metadata"]
-        path, same = path_of(CLAIMS, own["namespace"], own["name"]), {"uid": own["uid"]}
-        await self._client.insist("PATCH", path, {"metadata": same | {"annotations": {_BOUND: "yes"}}})
-        bound = {"metadata": same, "status": {"phase": "Bound"}}
-        return await self._client.insist("PATCH", f"{path}/status", bound)
+        """Marks the claim as bound, because the operator treats a pending claim as empty.
+
+        The annotation keeps the volume controller from making it pending again.
+        """
+        metadata = claim["metadata"]
+        path, precondition = (
+            path_of(CLAIMS, metadata["namespace"], metadata["name"]),
+            {"uid": metadata["uid"]},
+        )
+        await self._client.call_with_retry(
+            "PATCH", path, {"metadata": precondition | {"annotations": {_BOUND: "yes"}}}
+        )
+        bound = {"metadata": precondition, "status": {"phase": "Bound"}}
+        return await self._client.call_with_retry("PATCH", f"{path}/status", bound)
 
     async def _run_agent(self, pod: Json, claim_uid: str, deleted: asyncio.Event) -> None:
         variables = {each["name"]: each.get("value", "") for each in pod["spec"]["containers"][0]["env"]}
@@ -81,7 +93,7 @@ class Kubelet:
         self._runners.start(pod["metadata"]["uid"], claim_uid, config)
         await self._write_status(pod, "Running", {"running": {}})
         await deleted.wait()
-        await asyncio.sleep(_STOPS_IN)
+        await asyncio.sleep(_STOP_SECONDS)
         await self._runners.stop(pod["metadata"]["uid"], config)
         await self._end(pod)
 
@@ -103,8 +115,8 @@ class Kubelet:
         await self._patch(pod, "status", status=status)
 
     async def _patch(self, pod: Json, *subresource: str, **changes: Json) -> None:
-        own = pod["metadata"]
-        changes["metadata"] = changes.get("metadata", {}) | {"uid": own["uid"]}
-        await self._client.insist(
-            "PATCH", path_of("pods", own["namespace"], own["name"], *subresource), changes
+        metadata = pod["metadata"]
+        changes["metadata"] = changes.get("metadata", {}) | {"uid": metadata["uid"]}
+        await self._client.call_with_retry(
+            "PATCH", path_of("pods", metadata["namespace"], metadata["name"], *subresource), changes
         )

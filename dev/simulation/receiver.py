@@ -1,11 +1,11 @@
-"""Where notifications go."""
+"""An HTTP server that receives notifications and records their titles."""
 
 from aiohttp import web
 
-from dev.simulation.serving import Fallible
+from dev.simulation.serving import FaultyService
 
 
-class Receiver(Fallible):
+class NotificationReceiver(FaultyService):
     def __init__(self) -> None:
         super().__init__()
         self.titles: list[str] = []

@@ -11,7 +11,7 @@ from dev.kubectl import Kubectl, Manifest
 from dev.layout import OPERATOR
 
 _METRIC = "apiserver_flowcontrol_dispatched_requests_total"
-# Verbs and resources. A request counts for the first that it matches.
+# Each kind of request, as its verbs and resources. A request counts for the first kind that it matches.
 _KINDS = {
     "lease": (["*"], ["leases"]),
     "watches": (["watch"], ["*"]),
@@ -24,7 +24,7 @@ _KINDS = {
 
 @contextmanager
 def counting(kubectl: Kubectl, namespace: str = "*") -> Iterator[Callable[[], Counter[str]]]:
-    """Gives a function that tells how many of each kind there have been since."""
+    """Yields a function that returns the number of requests of each kind since the block began."""
     prefix = f"count-{secrets.token_hex(4)}-"
     names = [f"flowschema/{prefix}{kind}" for kind in _KINDS]
 
@@ -38,7 +38,10 @@ def counting(kubectl: Kubectl, namespace: str = "*") -> Iterator[Callable[[], Co
 
     try:
         kubectl.apply(
-            *(_schema(prefix + kind, place, namespace, *_KINDS[kind]) for place, kind in enumerate(_KINDS))
+            *(
+                _schema(prefix + kind, position, namespace, *_KINDS[kind])
+                for position, kind in enumerate(_KINDS)
+            )
         )
         kubectl("wait", "--for=condition=Dangling=False", *names)
         yield count
@@ -46,15 +49,15 @@ def counting(kubectl: Kubectl, namespace: str = "*") -> Iterator[Callable[[], Co
         kubectl("delete", *names, "--ignore-not-found", "--wait=false")
 
 
-def _schema(name: str, place: int, namespace: str, verbs: list[str], resources: list[str]) -> Manifest:
+def _schema(name: str, position: int, namespace: str, verbs: list[str], resources: list[str]) -> Manifest:
     scope = {"namespaces": [namespace], "clusterScope": namespace == "*"}
     rule = {
         "subjects": [{"kind": "ServiceAccount", "serviceAccount": {"namespace": OPERATOR, "name": OPERATOR}}],
         "resourceRules": [{"verbs": verbs, "apiGroups": ["*"], "resources": resources, **scope}],
     }
-    # The level is the one that service accounts have anyway, so counting changes nothing.
+    # Service accounts have this priority level anyway, so counting doesn't change their throttling.
     spec = {
-        "matchingPrecedence": 1000 + place,
+        "matchingPrecedence": 1000 + position,
         "priorityLevelConfiguration": {"name": "workload-low"},
         "distinguisherMethod": {"type": "ByUser"},
         "rules": [rule],

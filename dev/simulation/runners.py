@@ -1,9 +1,9 @@
-"""One server for the links of thousands of pods. What a delivery does to a journal is the real runner's code.
+"""Simulates the runners of thousands of pods with one server. Deliveries use the real runner's inbox code.
 
 A simulated agent reads only these words of its task:
 
     commit     each turn makes a commit, which is pushed when the turn ends
-    scribble   it leaves a file uncommitted
+    dirty      it leaves a file uncommitted
     hang       its turn never ends
 """
 
@@ -35,25 +35,28 @@ class Prompt(NamedTuple):
 
 @dataclass
 class Volume:
-    """It outlives its pods, and remembers all that happened on it."""
+    """A simulated workspace. It outlives its pods, and records all that happened on it."""
 
     session: str
     journal: State
     commits: int
     pushed: int
-    scribbled: bool = False
+    has_untracked_file: bool = False
     prompts: list[Prompt] = field(default_factory=list)
     agents: int = 0
-    most_users: int = 0
-    """At one time: agents and inspections."""
+    max_mounts: int = 0
+    """The most pods, agents and inspections together, that had it mounted at the same time."""
 
     @property
     def unsaved(self) -> tuple[str, ...]:
-        found = {"an untracked file": self.scribbled, "a commit not pushed": self.commits > self.pushed}
-        return tuple(what for what, holds in found.items() if holds)
+        found = {
+            "an untracked file": self.has_untracked_file,
+            "a commit not pushed": self.commits > self.pushed,
+        }
+        return tuple(what for what, is_present in found.items() if is_present)
 
     def mount(self) -> None:
-        self.most_users = max(self.most_users, self.agents + 1)
+        self.max_mounts = max(self.max_mounts, self.agents + 1)
 
 
 class Runner:
@@ -64,31 +67,31 @@ class Runner:
         self._turn: asyncio.Task[None] | None = None
         volume.mount()
         volume.agents += 1
-        self._work()
+        self._start_turn()
 
-    def halt(self) -> None:
+    def cancel_turn(self) -> None:
         if self._turn:
             self._turn.cancel()
 
     async def stop(self) -> None:
         self.volume.agents -= 1
-        self.halt()
-        await self._use(None)
+        self.cancel_turn()
+        await self._replace_socket(None)
 
     async def serve(self, socket: web.WebSocketResponse) -> None:
-        await self._use(socket)
+        await self._replace_socket(socket)
         await self._report()
         async for frame in socket:
             if frame.type == WSMsgType.TEXT and socket is self.socket:
-                self._obey(_COMMAND.validate_json(frame.data))
+                self._handle(_COMMAND.validate_json(frame.data))
                 await self._report()
 
-    async def _use(self, socket: web.WebSocketResponse | None) -> None:
+    async def _replace_socket(self, socket: web.WebSocketResponse | None) -> None:
         earlier, self.socket = self.socket, socket
         if earlier is not None:
             await earlier.close(drain=False)
 
-    def _obey(self, command: Command) -> None:
+    def _handle(self, command: Command) -> None:
         volume = self.volume
         if not isinstance(command, Delivery):
             self._guidance = command
@@ -97,18 +100,18 @@ class Runner:
             volume.prompts.append(
                 Prompt(f"{command.brief}\n{command.text}", command.ledger.by_person, time.monotonic())
             )
-            volume.commits += self._is_told("commit")
-            volume.scribbled |= self._is_told("scribble")
+            volume.commits += self._task_has("commit")
+            volume.has_untracked_file |= self._task_has("dirty")
         else:
             return
-        self._work()
+        self._start_turn()
 
-    def _is_told(self, word: str) -> bool:
+    def _task_has(self, word: str) -> bool:
         return word in self.volume.journal.brief.rpartition("\n")[2].split()
 
-    def _work(self) -> None:
-        self.halt()
-        if self.volume.journal.open_turn and not self._guidance.rest and not self._is_told("hang"):
+    def _start_turn(self) -> None:
+        self.cancel_turn()
+        if self.volume.journal.open_turn and not self._guidance.rest and not self._task_has("hang"):
             self.volume.journal = self.volume.journal.with_turn(stage="prompted")
             self._turn = asyncio.create_task(self._finish_turn())
 
@@ -125,7 +128,7 @@ class Runner:
             head=commit_id(self._branch, volume.pushed),
             commits=0 if merged_head else volume.pushed,
             subject="Change a file",
-            uncommitted="?? scribble.txt" if volume.scribbled else "",
+            uncommitted="?? untracked.txt" if volume.has_untracked_file else "",
             merged_head=merged_head,
         )
         report = Report(
@@ -177,7 +180,7 @@ class Runners:
     async def _connect(self, request: web.Request) -> web.WebSocketResponse:
         hashed = token_hash(request.headers["Authorization"].removeprefix("Bearer "))
         if (runner := self._by_token.get(hashed)) is None:
-            raise web.HTTPServiceUnavailable  # In place of a port that nobody listens on.
+            raise web.HTTPServiceUnavailable  # A real pod's port would be closed.
         socket = web.WebSocketResponse(compress=False, timeout=0.3)
         try:
             await socket.prepare(request)

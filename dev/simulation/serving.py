@@ -1,4 +1,4 @@
-"""HTTP servers on loopback, and a way to make one fail."""
+"""Serves HTTP on loopback, and injects failures into a server."""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -10,18 +10,18 @@ from aiohttp.typedefs import Handler, Middleware
 LOOPBACK = "127.0.0.1"
 
 
-class Failure(Enum):
-    REFUSES = auto()
-    HANGS_UP = auto()
-    LOSES_ANSWERS = auto()
+class FailureMode(Enum):
+    BAD_GATEWAY = auto()
+    DROP_CONNECTION = auto()
+    LOSE_RESPONSE = auto()
     """The request takes effect, and the caller is told that it failed."""
 
 
-class Fallible:
+class FaultyService:
     """A service that works while `failure` is None."""
 
     def __init__(self) -> None:
-        self.failure: Failure | None = None
+        self.failure: FailureMode | None = None
         self.failed_requests = 0
         self.url = ""
 
@@ -31,9 +31,9 @@ class Fallible:
             if self.failure is None:
                 return await handler(request)
             self.failed_requests += 1
-            if self.failure is Failure.LOSES_ANSWERS:
+            if self.failure is FailureMode.LOSE_RESPONSE:
                 await handler(request)
-            elif self.failure is Failure.HANGS_UP and request.transport:
+            elif self.failure is FailureMode.DROP_CONNECTION and request.transport:
                 request.transport.abort()
             raise web.HTTPBadGateway
 
@@ -42,7 +42,7 @@ class Fallible:
 
 @asynccontextmanager
 async def serving(app: web.Application, port: int = 0) -> AsyncIterator[str]:
-    """Gives the URL."""
+    """Serves the app for the block, and yields its URL."""
     server = web.AppRunner(app, access_log=None, shutdown_timeout=0.1, handler_cancellation=True)
     await server.setup()
     try:

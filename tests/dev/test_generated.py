@@ -11,7 +11,7 @@ def contents(folder):
     return {path.name: path.read_text() for path in folder.iterdir()}
 
 
-def test_the_crds_follow_the_models(tmp_path):
+def test_the_crds_match_the_models(tmp_path):
     # In a process of its own: the generator must be the first to import the models.
     program = (
         "import pathlib, sys; from dev import crds; crds.FOLDER = pathlib.Path(sys.argv[1]); crds.main()"
@@ -20,10 +20,10 @@ def test_the_crds_follow_the_models(tmp_path):
     assert contents(ROOT / "crds") == contents(tmp_path), STALE
 
 
-def test_the_charts_crds_follow_the_crds():
+def test_the_charts_crds_match_the_crds():
     expected = {path.name: text for path, text in generate.chart_crds().items()}
     assert contents(generate.CHART_CRDS) == expected, STALE
 
 
-def test_the_plain_install_follows_the_chart():
+def test_the_plain_install_matches_the_chart():
     assert generate.INSTALL.read_text() == generate.plain_install(), STALE

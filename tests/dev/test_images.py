@@ -44,7 +44,7 @@ def test_the_dockerfile_builds_every_agent_by_default():
     ("value", "expected"),
     [("", ["claude-code"]), ("Gemini, codex", ["codex", "gemini"]), ("all", AGENT_TYPES)],
 )
-def test_agents_are_chosen_as_people_type_them(monkeypatch, value, expected):
+def test_the_list_of_agents_ignores_case_and_separators(monkeypatch, value, expected):
     monkeypatch.setenv("AGENTS", value)
     assert list(chosen_agents(["claude-code"])) == expected
 

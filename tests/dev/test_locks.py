@@ -27,7 +27,7 @@ def pins(name):
 
 
 @pytest.mark.parametrize("name", WANTED)
-def test_a_python_lock_meets_pyproject_with_the_versions_that_are_tested(name):
+def test_a_python_lock_satisfies_pyproject_and_pins_the_tested_versions(name):
     locked = pins(name)
     for requirement in map(Requirement, WANTED[name]):
         version = locked.get(canonicalize_name(requirement.name))

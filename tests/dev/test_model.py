@@ -123,22 +123,22 @@ async def ask_openai(model, *items, **fields):
     return done["item"]
 
 
-def said(role, text):
+def message(role, text):
     return {"role": role, "content": [{"type": "input_text", "text": text}]}
 
 
-async def test_responses_go_on_after_a_result_and_pass_over_the_agents_own_words(model):
+async def test_openai_continues_after_a_result_and_ignores_the_agents_own_context(model):
     result = {"type": "function_call_output", "output": "1"}
-    context = said("user", "<environment_context>\n$ not the user")
-    item = await ask_openai(model, said("user", "$ one\n$ two"), result, context, tools=[{"name": "bash"}])
+    context = message("user", "<environment_context>\n$ not the user")
+    item = await ask_openai(model, message("user", "$ one\n$ two"), result, context, tools=[{"name": "bash"}])
     assert (item["name"], json.loads(item["arguments"])) == ("bash", {"command": "two"})
 
 
 @pytest.mark.parametrize(("mode", "asks"), [("read-only", True), ("danger-full-access", False)])
 async def test_codex_is_asked_to_leave_its_sandbox_only_while_it_is_in_one(model, mode, asks):
     tools = {"type": "additional_tools", "tools": [{"name": "functions", "tools": [{"name": "exec"}]}]}
-    modes = [said("developer", f"`sandbox_mode` is `{each}`") for each in ("read-only", mode)]
-    item = await ask_openai(model, tools, *modes, said("user", "$ ls"))
+    modes = [message("developer", f"`sandbox_mode` is `{each}`") for each in ("read-only", mode)]
+    item = await ask_openai(model, tools, *modes, message("user", "$ ls"))
     assert 'tools.exec_command({"cmd": "ls"' in item["input"]
     assert ("require_escalated" in item["input"]) == asks
 

@@ -1,4 +1,4 @@
-"""How the demo speaks: chapters, quoted output, and a session's state each time that it changes."""
+"""Prints the demo's output: headings, indented text, and each change of a session's state."""
 
 import textwrap
 from collections.abc import Callable
@@ -10,7 +10,7 @@ from dev.kubectl import Kubectl, Manifest
 from dev.process import DevError, say, wait_until
 
 
-def chapter(title: str, command: str = "") -> None:
+def heading(title: str, command: str = "") -> None:
     say(f"\n== {title}" + (f"\n   $ {command}" if command else ""))
 
 
@@ -23,25 +23,28 @@ def show_manifest(manifest: Manifest) -> None:
 
 
 @dataclass
-class Follower:
+class SessionWatcher:
     kubectl: Kubectl
     name: str
     shown: str = ""
 
-    def until(self, what: str, holds: Callable[[Manifest], object]) -> Manifest:
-        """Gives the status for which it holds. A field that is not there means "not yet"."""
+    def until(self, what: str, condition: Callable[[Manifest], object]) -> Manifest:
+        """Waits until the session's status meets the condition, and returns that status.
 
-        def look() -> Manifest | None:
+        A missing field counts as not met.
+        """
+
+        def check() -> Manifest | None:
             status: Manifest = (self.kubectl.get("ags", self.name) or {}).get("status", {})
             try:
-                self._tell(status)
-                return status if holds(status) else None
+                self._print_state(status)
+                return status if condition(status) else None
             except LookupError:
                 return None
 
-        return wait_until(look, f"{what} (session {self.name})", timeout=600, every=0.7)
+        return wait_until(check, f"{what} (session {self.name})", timeout=600, every=0.7)
 
-    def _tell(self, status: Manifest) -> None:
+    def _print_state(self, status: Manifest) -> None:
         session = status["session"]
         axes = (
             f"{axis}: {status[axis]['state']}/{status[axis]['reason']}"
@@ -57,7 +60,7 @@ class Follower:
 
 
 class _BlockDumper(yaml.SafeDumper):
-    """Shows a prompt as a person would write it."""
+    """Writes multi-line strings as YAML blocks, as a person would."""
 
     def represent_scalar(self, tag: str, value: str, style: str | None = None) -> yaml.ScalarNode:
         return super().represent_scalar(tag, value, "|" if "\n" in value else style)

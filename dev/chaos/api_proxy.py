@@ -1,4 +1,7 @@
-"""Stands between the operator and the API server, to make its watches expire. The 410 is the server's own."""
+"""A proxy between the operator and the API server that can make the operator's watches expire.
+
+It rewrites a watch to ask for an old version, so the 410 comes from the real server.
+"""
 
 import asyncio
 from contextlib import suppress
@@ -9,25 +12,25 @@ from aiohttp import web
 from agentsession.handlers.watches import GROUPS
 from dev.simulation.api import Address, until
 
-_PASSED_ON = ("Accept", "Authorization", "Content-Type")
-_LONG_AGO = "1"
+_FORWARDED_HEADERS = ("Accept", "Authorization", "Content-Type")
+_EXPIRED_VERSION = "1"
 
 
-class Relay:
+class ApiProxy:
     def __init__(self, address: Address, http: aiohttp.ClientSession) -> None:
-        self._url, self._trust, self._http = address.url, address.trust(), http
+        self._url, self._ssl_context, self._http = address.url, address.ssl_context(), http
         self._watches: dict[aiohttp.ClientResponse, str] = {}
         self._expired: set[str] = set()
         self._open = asyncio.Event()
         self._open.set()
         self.expiries = 0
 
-    async def is_watched(self) -> None:
+    async def wait_for_watches(self) -> None:
         """Returns once the operator watches each of its kinds from a version that exists."""
         await until(lambda: len(self._watches) >= len(GROUPS) and not self._expired, "the operator's watches")
 
     async def expire_watches(self, seconds: float) -> None:
-        """What happens in those seconds is in no watch."""
+        """Closes all watches and blocks new ones for `seconds`, so that the changes meanwhile are missed."""
         self._open.clear()
         for answer, path in self._watches.items():
             self._expired.add(path)
@@ -37,24 +40,26 @@ class Relay:
 
     def application(self) -> web.Application:
         app = web.Application()
-        app.router.add_route("*", "/{path:.*}", self._relay)
+        app.router.add_route("*", "/{path:.*}", self._forward)
         return app
 
-    async def _relay(self, request: web.Request) -> web.StreamResponse:
+    async def _forward(self, request: web.Request) -> web.StreamResponse:
         query, response = dict(request.query), web.StreamResponse()
         if "watch" in query:
             await self._open.wait()
             if request.path in self._expired:
                 self._expired.remove(request.path)
-                query["resourceVersion"] = _LONG_AGO
+                query["resourceVersion"] = _EXPIRED_VERSION
         with suppress(aiohttp.ClientError, OSError):
             async with self._http.request(
                 request.method,
                 self._url + request.path,
                 params=query,
                 data=await request.read() or None,
-                headers={name: request.headers[name] for name in _PASSED_ON if name in request.headers},
-                ssl=self._trust,
+                headers={
+                    name: request.headers[name] for name in _FORWARDED_HEADERS if name in request.headers
+                },
+                ssl=self._ssl_context,
                 timeout=aiohttp.ClientTimeout(),
             ) as answer:
                 if "watch" in query:

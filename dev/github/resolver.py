@@ -1,4 +1,4 @@
-"""Answers GraphQL from plain data: a dict is an object, a list is a connection, a function a field."""
+"""Executes GraphQL on plain data: a dict is an object, a list is a connection, and a function is called."""
 
 import re
 from collections import Counter
@@ -14,8 +14,8 @@ Json = dict[str, Any]
 
 
 @dataclass
-class RefusalError(Exception):
-    """As a field's value, it makes that field fail."""
+class FieldError(Exception):
+    """Makes a field fail. Raise it in a resolver, or store it as the field's value."""
 
     kind: str
     message: str
@@ -25,12 +25,12 @@ def execute(document: DocumentNode, variables: Json, root: Json, viewer: str) ->
     result = graphql.execute_sync(
         schema(), document, root, viewer, variable_values=variables, field_resolver=_resolve
     )
-    errors = [_described(error) for error in result.errors or ()]
+    errors = [_error_json(error) for error in result.errors or ()]
     return {"data": result.data} | ({"errors": errors} if errors else {})
 
 
-def _described(error: GraphQLError) -> Json:
-    if isinstance(cause := error.original_error, RefusalError):
+def _error_json(error: GraphQLError) -> Json:
+    if isinstance(cause := error.original_error, FieldError):
         return {"type": cause.kind, "path": error.path, "message": cause.message}
     return dict(error.formatted)
 
@@ -41,7 +41,7 @@ def _resolve(source: Json, info: "GraphQLResolveInfo[str]", **arguments: Any) ->
     if info.field_name not in source:
         raise NotImplementedError(f"The stand-in has no {info.parent_type.name}.{info.field_name}.")
     value = source[info.field_name]
-    if isinstance(value, RefusalError):
+    if isinstance(value, FieldError):
         raise value
     if callable(value):
         value = value(**arguments)

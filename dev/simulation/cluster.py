@@ -1,4 +1,4 @@
-"""Makes room for a simulation on a cluster that has the chart, and leaves the cluster as it was."""
+"""Prepares a cluster that has the chart for a simulation, and restores it afterwards."""
 
 import asyncio
 import secrets
@@ -26,8 +26,11 @@ def new_namespace(kubectl: Kubectl, purpose: str) -> Kubectl:
 
 
 @contextmanager
-def stage(kubectl: Kubectl) -> Iterator[None]:
-    """The installed operator stands down meanwhile: it would act on the same sessions."""
+def reserve_cluster(kubectl: Kubectl) -> Iterator[None]:
+    """Scales the installed operator to zero for the block, since it would act on the same sessions.
+
+    Afterwards it deletes the simulation's namespaces, and scales the operator up again.
+    """
     installed, deployment = kubectl.within(OPERATOR), f"deployment/{OPERATOR}"
     replicas = installed("get", deployment, "--output=jsonpath={.spec.replicas}")
     try:
@@ -38,23 +41,23 @@ def stage(kubectl: Kubectl) -> Iterator[None]:
         yield
     finally:
         try:
-            asyncio.run(_clear(kubectl.kubeconfig))
+            asyncio.run(_delete_simulated_namespaces(kubectl.kubeconfig))
         finally:
             installed("scale", deployment, f"--replicas={replicas}")
             installed("rollout", "status", deployment, "--timeout=2m")
 
 
-async def _clear(kubeconfig: Path) -> None:
-    """What an interrupted run left goes too."""
+async def _delete_simulated_namespaces(kubeconfig: Path) -> None:
+    """Deletes all simulated namespaces, including those that an interrupted run left."""
     async with administrator(kubeconfig) as client:
 
-        async def release(pod: Json) -> None:
+        async def remove_finalizers(pod: Json) -> None:
             path = path_of("pods", pod["metadata"]["namespace"], pod["metadata"]["name"])
-            await client.insist("PATCH", path, {"metadata": {"finalizers": None}})
+            await client.call_with_retry("PATCH", path, {"metadata": {"finalizers": None}})
 
         for each in (await client.call("GET", f"/api/v1/namespaces?labelSelector={SIMULATED}"))["items"]:
-            await client.insist("DELETE", path := f"/api/v1/namespaces/{each['metadata']['name']}")
-            await for_each((await client.call("GET", f"{path}/pods"))["items"], release)
+            await client.call_with_retry("DELETE", path := f"/api/v1/namespaces/{each['metadata']['name']}")
+            await for_each((await client.call("GET", f"{path}/pods"))["items"], remove_finalizers)
 
 
 def kubeconfig_inside(node: Node) -> Path:
@@ -62,6 +65,9 @@ def kubeconfig_inside(node: Node) -> Path:
 
 
 def run_inside(node: Node, module: str, *arguments: str, python: Path = Path(sys.executable)) -> bool:
-    """In the node's own network, which has a route to pods, and no forwarder before the API server."""
+    """Runs a Python module in the node's network, and returns whether it succeeded.
+
+    There it can reach pods, and reaches the API server without a port forwarder.
+    """
     program = ["env", f"PYTHONPATH={ROOT}", str(python), "-m", module]
     return subprocess.run(node.enter(*program, *arguments)).returncode == 0

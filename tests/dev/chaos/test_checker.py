@@ -1,4 +1,4 @@
-"""Each rule of the chaos run can be broken, and a plan follows from its seed."""
+"""The checker notices a violation of each rule, and a plan depends only on its seed."""
 
 import pytest
 
@@ -6,8 +6,8 @@ from agentsession.domain.names import ROLE_LABEL, SESSION_LABEL
 from agentsession.domain.protocol.launch import Remote, RunnerConfig
 from agentsession.domain.resources.agent import Agent
 from agentsession.runner.state.journal import Assignment
-from dev.chaos.plan import FULL, Fault, Part, Story, draw, marker
-from dev.chaos.referee import Referee, Rule
+from dev.chaos.checker import Checker, Rule
+from dev.chaos.plan import FULL, Fault, Scenario, SessionPlan, generate_plan, marker
 from dev.simulation.forge import Forge, Pull
 from dev.simulation.kubelet import POD_TEMPLATE
 from dev.simulation.runners import Prompt, Runners
@@ -35,35 +35,40 @@ class Run:
     def __init__(self):
         self.forge, self.pods, self.notifications = Forge(), {"pod": pod()}, [f"chaos/{NAME}: Checks fail"]
         self.runners = Runners(self.forge, turn_seconds=60)
-        self.referee = Referee({NAME: Part(NAME, Story.RED, ())}, self.runners, self.forge, self.pods, 1)
+        self.checker = Checker(
+            {NAME: SessionPlan(NAME, Scenario.FAILING, ())}, self.runners, self.forge, self.pods, 1
+        )
         self.runners.start("pod", "claim", CONFIG)
         self.volume = self.runners.volumes["claim"]
         self.volume.prompts += [Prompt(marker(NAME, number), True, 0) for number in range(3)]
         self.forge.push("agent/task", 1)
         self.forge.pulls.append(Pull(1, "agent/task"))
-        self.referee.saw_pod(pod(), gone=False)
+        self.checker.saw_pod(pod(), gone=False)
 
     def broken(self):
-        return {breach.rule for breach in self.referee.conclude({NAME: 2}, self.notifications)}
+        return {violation.rule for violation in self.checker.final_violations({NAME: 2}, self.notifications)}
 
     def report(self, **status):
-        self.referee.saw_session({"metadata": {"name": NAME}, "status": status}, gone=False)
+        self.checker.saw_session({"metadata": {"name": NAME}, "status": status}, gone=False)
 
     def delete_claim(self, **state):
         vars(self.volume).update(state)
-        self.referee.saw_claim({"metadata": {"uid": "claim", **DELETED}}, gone=False)
+        self.checker.saw_claim({"metadata": {"uid": "claim", **DELETED}}, gone=False)
 
     def stop_pod_mid_turn(self):
         self.volume.journal = self.volume.journal.replace(turn=Assignment(number=1))
-        self.referee.saw_pod(pod(**DELETED), gone=False)
+        self.checker.saw_pod(pod(**DELETED), gone=False)
 
     def add_pod(self):
         self.pods["other"] = pod("other")
-        self.referee.saw_pod(pod("other"), gone=False)
+        self.checker.saw_pod(pod("other"), gone=False)
 
 
-MISDEEDS = {
-    "a claim is deleted with a file": (Rule.WORK, lambda r: r.delete_claim(agents=0, scribbled=True)),
+VIOLATIONS = {
+    "a claim is deleted with a file": (
+        Rule.WORK,
+        lambda r: r.delete_claim(agents=0, has_untracked_file=True),
+    ),
     "a claim is deleted with a commit": (Rule.WORK, lambda r: r.delete_claim(agents=0, commits=1)),
     "a claim is deleted under its agent": (Rule.WORK, lambda r: r.delete_claim()),
     "a session is ended": (Rule.DEATH, lambda r: r.report(session={"state": "terminated", "reason": "x"})),
@@ -84,25 +89,25 @@ MISDEEDS = {
 }
 
 
-@pytest.mark.parametrize("misdeed", MISDEEDS)
-def test_a_misdeed_breaks_its_rule_and_no_other(misdeed):
-    rule, commit = MISDEEDS[misdeed]
+@pytest.mark.parametrize("case", VIOLATIONS)
+def test_each_violation_breaks_its_own_rule_and_no_other(case):
+    rule, violate = VIOLATIONS[case]
     run = Run()
     assert run.broken() == set()
-    commit(run)
+    violate(run)
     assert run.broken() == {rule}
 
 
-def test_a_saved_claim_may_go_and_a_fault_may_delete_a_pod():
+def test_deleting_a_saved_claim_or_a_pod_that_a_fault_chose_breaks_no_rule():
     run = Run()
-    run.referee.deleted_pods.add("pod")
+    run.checker.deleted_pods.add("pod")
     run.stop_pod_mid_turn()
     run.delete_claim(agents=0)
     assert run.broken() == set()
 
 
-def test_the_full_plan_follows_from_its_seed_and_has_every_fault():
-    plan = draw(7, FULL)
-    assert plan == draw(7, FULL) != draw(8, FULL)
-    assert (len(plan.parts), set(plan.faults)) == (200, set(Fault))
+def test_the_full_plan_depends_only_on_its_seed_and_has_every_fault():
+    plan = generate_plan(7, FULL)
+    assert plan == generate_plan(7, FULL) != generate_plan(8, FULL)
+    assert (len(plan.session_plans), set(plan.faults)) == (200, set(Fault))
     assert plan.faults.count(Fault.KILL_LEADER) + plan.faults.count(Fault.LOSE_LEADER) >= 20

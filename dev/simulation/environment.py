@@ -1,4 +1,4 @@
-"""Puts the stand-ins together, and makes the projects and sessions that use them."""
+"""Combines the simulated services, and creates the projects and sessions that use them."""
 
 import asyncio
 from collections.abc import AsyncIterator, Iterable, Sequence
@@ -15,10 +15,10 @@ from agentsession.domain.names import API_VERSION, LINK_PORT
 from dev import project as manifests
 from dev.kubectl import Kubectl, secret
 from dev.simulation import replicas
-from dev.simulation.api import Address, Client, Mirror, administrator, for_each, until
+from dev.simulation.api import Address, Client, Informer, administrator, for_each, until
 from dev.simulation.forge import REPOSITORY, WEBHOOK_SECRET, Forge
 from dev.simulation.kubelet import POD_TEMPLATE, Kubelet
-from dev.simulation.receiver import Receiver
+from dev.simulation.receiver import NotificationReceiver
 from dev.simulation.replicas import Replica
 from dev.simulation.runners import Runners
 from dev.simulation.serving import serving
@@ -28,31 +28,36 @@ WITH_FORGE = {"forge": {"type": "gitea"}}
 
 
 class _EndError(Exception):
-    """Ends the tasks that would run forever."""
+    """Raised in the task group to cancel the tasks that would run forever."""
 
 
-class World:
+class Simulation:
     def __init__(
-        self, kubectl: Kubectl, client: Client, stack: AsyncExitStack, tasks: asyncio.TaskGroup, turn: float
+        self,
+        kubectl: Kubectl,
+        client: Client,
+        stack: AsyncExitStack,
+        tasks: asyncio.TaskGroup,
+        turn_seconds: float,
     ) -> None:
         self.kubectl, self.client, self.stack, self.tasks = kubectl, client, stack, tasks
-        self.forge, self.receiver = Forge(), Receiver()
-        self.runners = Runners(self.forge, turn)
+        self.forge, self.receiver = Forge(), NotificationReceiver()
+        self.runners = Runners(self.forge, turn_seconds)
         self._kubelet = Kubelet(client, self.runners, tasks)
 
     @asynccontextmanager
-    async def mirrors(self, namespace: str, *plurals: str) -> AsyncIterator[list[Mirror]]:
-        mirrors = [Mirror(self.client, path_of(plural, namespace)) for plural in plurals]
-        following = [self.tasks.create_task(mirror.follow()) for mirror in mirrors]
+    async def informers(self, namespace: str, *plurals: str) -> AsyncIterator[list[Informer]]:
+        informers = [Informer(self.client, path_of(plural, namespace)) for plural in plurals]
+        following = [self.tasks.create_task(informer.follow()) for informer in informers]
         try:
-            await until(lambda: all(mirror.listed for mirror in mirrors), f"the lists of {plurals}")
-            yield mirrors
+            await until(lambda: all(informer.listed for informer in informers), f"the lists of {plurals}")
+            yield informers
         finally:
             for task in following:
                 task.cancel()
 
-    async def run_pods(self, namespace: str) -> Mirror:
-        [pods] = await self.stack.enter_async_context(self.mirrors(namespace, "pods"))
+    async def run_pods(self, namespace: str) -> Informer:
+        [pods] = await self.stack.enter_async_context(self.informers(namespace, "pods"))
         pods.listeners.append(self._kubelet.saw)
         for pod in pods.objects.values():
             self._kubelet.saw(pod, gone=False)
@@ -69,15 +74,16 @@ class World:
         return replica
 
     async def add_project(self, namespace: str, name: str, *changes: Json) -> None:
-        """Returns once an operator has found it ready."""
+        """Creates a project, and waits until an operator reports it ready."""
         await self.create_project(namespace, name, *changes)
-        async with self.mirrors(namespace, PROJECTS) as (projects,):
+        async with self.informers(namespace, PROJECTS) as (projects,):
             await until(
-                lambda: holds(projects.objects.get(name), "Ready"), f"project {name} (see {replicas.LOGS})"
+                lambda: has_condition(projects.objects.get(name), "Ready"),
+                f"project {name} (see {replicas.LOGS})",
             )
 
     async def create_project(self, namespace: str, name: str, *changes: Json) -> None:
-        """With a Secret of the same name."""
+        """Creates a project and a Secret of the same name. Each of `changes` is merged into its spec."""
         values = {
             "token": "simulated-token",
             "webhookSecret": WEBHOOK_SECRET,
@@ -98,17 +104,17 @@ class World:
             "metadata": {"name": name},
             "spec": spec,
         }
-        await self.client.insist("POST", path_of("secrets", namespace), secret(name, values))
+        await self.client.call_with_retry("POST", path_of("secrets", namespace), secret(name, values))
         await self.client.call("POST", path_of(PROJECTS, namespace), project)
 
     async def add_session(self, namespace: str, name: str, spec: Json) -> None:
-        await self.client.insist("POST", path_of(SESSIONS, namespace), manifests.session(name, spec))
+        await self.client.call_with_retry("POST", path_of(SESSIONS, namespace), manifests.session(name, spec))
 
     async def add_sessions(self, namespace: str, names: Iterable[str], spec: Json) -> None:
         await for_each(names, lambda name: self.add_session(namespace, name, spec))
 
     async def send_webhooks(self, namespace: str, project: str, *targets: Replica) -> None:
-        """To each in turn, as a Service would. One that fails is not sent again."""
+        """Sends the forge's webhooks to the replicas in turn, as a Service would, and never retries."""
         http, sent = await self.stack.enter_async_context(aiohttp.ClientSession()), 0
 
         async def post(body: bytes, headers: dict[str, str]) -> None:
@@ -127,27 +133,28 @@ class World:
 
 
 @asynccontextmanager
-async def simulate(kubectl: Kubectl, turn_seconds: float = 0.1) -> AsyncIterator[World]:
+async def simulate(kubectl: Kubectl, turn_seconds: float = 0.1) -> AsyncIterator[Simulation]:
     async with AsyncExitStack() as stack:
         client = await stack.enter_async_context(administrator(kubectl.kubeconfig))
         try:
             async with asyncio.TaskGroup() as tasks, AsyncExitStack() as inner:
-                world = World(kubectl, client, inner, tasks, turn_seconds)
-                for service in (world.forge, world.receiver):
+                simulation = Simulation(kubectl, client, inner, tasks, turn_seconds)
+                for service in (simulation.forge, simulation.receiver):
                     service.url = await stack.enter_async_context(serving(service.application()))
-                await stack.enter_async_context(serving(world.runners.application(), LINK_PORT))
-                yield world
-                for runner in world.runners.running.values():
-                    runner.halt()
+                await stack.enter_async_context(serving(simulation.runners.application(), LINK_PORT))
+                yield simulation
+                for runner in simulation.runners.running.values():
+                    runner.cancel_turn()
                 raise _EndError
         except* _EndError:
             pass
 
 
-def axis(session: Json | None, name: str) -> Json:
+def status_field(session: Json | None, name: str) -> Json:
+    """Returns one object of a session's status, such as `pr`, or {} if it is missing."""
     return dict((session or {}).get("status", {}).get(name, {}))
 
 
-def holds(body: Json | None, condition: str) -> bool:
+def has_condition(body: Json | None, condition: str) -> bool:
     conditions = (body or {}).get("status", {}).get("conditions", ())
     return any(each["type"] == condition and each["status"] == "True" for each in conditions)
