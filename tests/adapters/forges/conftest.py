@@ -1,4 +1,4 @@
-"""One real Gitea for the run, a stand-in GitHub for each test, and a repository on either."""
+"""Fixtures: one real Gitea for the whole run, a GitHub stand-in for each test, and a driver for each."""
 
 import aiohttp
 import pytest
@@ -7,20 +7,18 @@ from agentsession.adapters.forges.connect import connect
 from agentsession.domain.resources.project import ProjectSpec
 from dev import gitea_process
 from dev.github.server import GitHub
-from tests.adapters.forges.scenes import FakeScene, GiteaScene, GitHubScene
+from tests.adapters.forges.drivers import FakeDriver, GiteaDriver, GitHubDriver
 
 
 @pytest.fixture(scope="session")
-def server():
-    """The administrator's client, and the token of an ordinary account."""
-    with gitea_process.running(
-        "reviewer", "reader", "linter", page_size=3
-    ) as started:  # A few things fill pages.
+def gitea_server():
+    """Yields the administrator's client and the agent's token. Pages are small, so that tests cross them."""
+    with gitea_process.running("reviewer", "reader", "linter", page_size=3) as started:
         yield started
 
 
 @pytest.fixture
-async def reach():
+async def connect_to():
     async with aiohttp.ClientSession() as http:
 
         def forge_at(kind, url, also_reads=(), **secret):
@@ -36,8 +34,8 @@ async def reach():
 
 
 @pytest.fixture
-def gitea(server, reach):
-    return GiteaScene(*server, reach)
+def gitea(gitea_server, connect_to):
+    return GiteaDriver(*gitea_server, connect_to)
 
 
 @pytest.fixture
@@ -47,15 +45,15 @@ async def stand_in():
 
 
 @pytest.fixture
-def github(stand_in, reach):
-    return GitHubScene(stand_in, reach)
+def github(stand_in, connect_to):
+    return GitHubDriver(stand_in, connect_to)
 
 
 @pytest.fixture
 def fake():
-    return FakeScene()
+    return FakeDriver()
 
 
 @pytest.fixture(params=["gitea", "github"])
-def scene(request):
+def driver(request):
     return request.getfixturevalue(request.param)

@@ -1,4 +1,4 @@
-"""What both adapters do when a forge limits them, redirects them or sends a huge log."""
+"""Tests what both adapters do when a forge rate limits them, redirects them or sends a huge log."""
 
 import asyncio
 import tracemalloc
@@ -16,17 +16,17 @@ pytestmark = pytest.mark.parametrize("kind", ["gitea", "github"])
 
 @asynccontextmanager
 async def host(answer):
-    """Gives its URL and the requests that it gets."""
-    heard = []
+    """Serves `answer`, and yields the server's URL and the list of requests that it has received."""
+    requests = []
 
     async def handle(request):
-        heard.append(request)
+        requests.append(request)
         return answer(request)
 
     app = web.Application()
     app.router.add_route("*", "/{path:.*}", handle)
     async with serving(app) as url:
-        yield url, heard
+        yield url, requests
 
 
 def redirect_to(url):
@@ -34,7 +34,7 @@ def redirect_to(url):
 
 
 @pytest.mark.parametrize(
-    ("status", "headers", "words", "pause"),
+    ("status", "headers", "message", "pause"),
     [
         (429, {"Retry-After": "90"}, "Slow down", 90),
         (403, {}, "You have exceeded a secondary rate limit", 60),
@@ -51,46 +51,46 @@ def redirect_to(url):
     ],
 )
 async def test_a_rate_limit_stops_all_requests_for_as_long_as_the_forge_asks(
-    kind, reach, status, headers, words, pause
+    kind, connect_to, status, headers, message, pause
 ):
-    async with host(lambda _: web.json_response({"message": words}, status=status, headers=headers)) as (
+    async with host(lambda _: web.json_response({"message": message}, status=status, headers=headers)) as (
         url,
-        heard,
+        requests,
     ):
-        forge = reach(kind, f"{url}/acme/shop", token="hush")
+        forge = connect_to(kind, f"{url}/acme/shop", token="hush")
         with pytest.raises(ForgeError, match="rate limiting") as first:
             await forge.default_branch()
         with pytest.raises(ForgeError, match="rate limiting"):
             await forge.read([Lookup("agent/x", 1)])
-    assert (first.value.retry_after, len(heard)) == (pause, 1)
+    assert (first.value.retry_after, len(requests)) == (pause, 1)
 
 
-async def test_projects_that_share_a_token_do_not_all_ask_at_once(kind, reach):
-    unanswered, crowds = set(), []
+async def test_projects_that_share_a_token_share_a_limit_on_concurrent_requests(kind, connect_to):
+    in_flight, concurrent = set(), []
 
     async def answer(request):
-        unanswered.add(id(request))
-        crowds.append(len(unanswered))
+        in_flight.add(id(request))
+        concurrent.append(len(in_flight))
         await asyncio.sleep(0.05)
-        unanswered.remove(id(request))
+        in_flight.remove(id(request))
         return web.json_response({"default_branch": "main"})
 
     app = web.Application()
     app.router.add_get("/{path:.*}", answer)
     async with serving(app) as url:
-        forges = [reach(kind, f"{url}/acme/shop{n}", token="hush") for n in range(90)]
+        forges = [connect_to(kind, f"{url}/acme/shop{n}", token="hush") for n in range(90)]
         await asyncio.gather(*(forge.default_branch() for forge in forges))
-    assert len(crowds) == 90 and max(crowds) <= 40
+    assert len(concurrent) == 90 and max(concurrent) <= 40
 
 
-async def test_a_redirect_of_the_api_is_not_followed(kind, reach):
+async def test_a_redirect_of_the_api_is_not_followed(kind, connect_to):
     async with (
-        host(lambda _: web.Response()) as (other, heard),
+        host(lambda _: web.Response()) as (other, requests),
         host(lambda _: redirect_to(other)) as (url, _),
     ):
         with pytest.raises(ForgeError, match="if the repository has moved"):
-            await reach(kind, f"{url}/acme/shop", token="hush").read([Lookup("agent/x", 1)])
-    assert heard == []
+            await connect_to(kind, f"{url}/acme/shop", token="hush").read([Lookup("agent/x", 1)])
+    assert requests == []
 
 
 @pytest.mark.parametrize(
@@ -100,21 +100,26 @@ async def test_a_redirect_of_the_api_is_not_followed(kind, reach):
         (lambda: web.Response(text="<html>Sign in</html>"), "not understood"),
     ],
 )
-async def test_a_broken_forge_is_an_error_without_the_token_and_never_an_absence(kind, reach, answer, cause):
+async def test_a_broken_forge_causes_an_error_without_the_token_and_never_an_empty_result(
+    kind, connect_to, answer, cause
+):
     async with host(lambda _: answer()) as (url, _):
         with pytest.raises(ForgeError, match=cause) as failure:
-            await reach(kind, f"{url}/acme/shop", token="hush-hush").read([Lookup("agent/x")])
+            await connect_to(kind, f"{url}/acme/shop", token="hush-hush").read([Lookup("agent/x")])
     assert "hush" not in str(failure.value)
 
 
-async def test_the_link_of_a_check_on_another_host_is_not_fetched(kind, reach):
-    async with host(lambda _: web.Response()) as (other, heard), host(lambda _: web.Response()) as (url, _):
+async def test_the_link_of_a_check_on_another_host_is_not_fetched(kind, connect_to):
+    async with (
+        host(lambda _: web.Response()) as (other, requests),
+        host(lambda _: web.Response()) as (url, _),
+    ):
         check = Check("ci", CheckState.FAILED, "status/1", url=f"{other}/acme/shop/log")
-        assert await reach(kind, f"{url}/acme/shop", token="hush").log_excerpt(check) == ""
-    assert heard == []
+        assert await connect_to(kind, f"{url}/acme/shop", token="hush").log_excerpt(check) == ""
+    assert requests == []
 
 
-async def test_a_100_mb_log_is_read_without_the_token_in_bounded_memory(kind, reach):
+async def test_a_100_mb_log_is_read_without_the_token_in_bounded_memory(kind, connect_to):
     async def log():
         filler = b"2026-01-01T00:00:00Z compiled one more file\n" * 2500
         for piece in range(1000):
@@ -127,8 +132,11 @@ async def test_a_100_mb_log_is_read_without_the_token_in_bounded_memory(kind, re
         found = [{"id": 7, "html_url": page}, {"id": 3, "html_url": page.removesuffix("/jobs/0")}]
         return web.json_response({"workflow_runs": found, "jobs": found})
 
-    async with host(lambda _: web.Response(body=log())) as (storage, heard), host(actions) as (url, _):
-        forge, page = reach(kind, f"{url}/acme/shop", token="hush"), f"{url}/acme/shop/actions/runs/1/jobs/0"
+    async with host(lambda _: web.Response(body=log())) as (storage, requests), host(actions) as (url, _):
+        forge, page = (
+            connect_to(kind, f"{url}/acme/shop", token="hush"),
+            f"{url}/acme/shop/actions/runs/1/jobs/0",
+        )
         tracemalloc.start()
         try:
             excerpt = await forge.log_excerpt(Check("ci", CheckState.FAILED, "job/7", url=page))
@@ -137,4 +145,4 @@ async def test_a_100_mb_log_is_read_without_the_token_in_bounded_memory(kind, re
             tracemalloc.stop()
     assert "\nerror: boom\n" in excerpt and excerpt.endswith("end") and len(excerpt) <= MAX_LOG_EXCERPT
     assert peak < 10 * 2**20
-    assert ["Authorization" in request.headers for request in heard] == [False]
+    assert ["Authorization" in request.headers for request in requests] == [False]

@@ -25,7 +25,7 @@ def signed(body):
         ({"issue": {"number": 1, "pull_request": None}}, Hint(issues=True)),
     ],
 )
-def test_a_payload_says_where_to_look(payload, expected):
+def test_a_payload_becomes_a_hint_of_what_to_read(payload, expected):
     assert hint(*signed(json.dumps(payload).encode()), "secret") == expected
 
 

@@ -17,7 +17,7 @@ STORED = {"uid": "1", "resourceVersion": "1", "creationTimestamp": "2030-01-01T0
 
 
 @dataclass
-class Api:
+class FakeApi:
     written: list = field(default_factory=list)
     policies: dict = field(default_factory=dict)
     reads: int = 0
@@ -45,7 +45,7 @@ async def start(api, policies, namespace="shop"):
 
 
 async def test_pods_wait_for_their_namespaces_policy_and_share_one_check():
-    api = Api()
+    api = FakeApi()
     policies = NetworkPolicies(api, {})
     await asyncio.gather(*(start(api, policies) for _ in range(3)))
     await start(api, policies)
@@ -55,7 +55,7 @@ async def test_pods_wait_for_their_namespaces_policy_and_share_one_check():
 
 
 async def test_a_restart_reads_once_for_a_namespaces_projects_and_writes_only_if_the_values_changed():
-    api = Api()
+    api = FakeApi()
     for spec in ({"egress": []}, {"egress": []}, {"egress": [{}]}):
         policies = NetworkPolicies(api, spec)
         await asyncio.gather(*(policies.renew("shop") for _ in range(3)))
@@ -63,7 +63,7 @@ async def test_a_restart_reads_once_for_a_namespaces_projects_and_writes_only_if
 
 
 async def test_a_deleted_policy_is_put_back_for_a_new_project_and_after_ten_minutes():
-    api = Api()
+    api = FakeApi()
     policies = NetworkPolicies(api, {})
     await start(api, policies)
     api.policies.clear()
@@ -75,8 +75,8 @@ async def test_a_deleted_policy_is_put_back_for_a_new_project_and_after_ten_minu
     assert api.written == ["policy in shop", "pod"] * 3
 
 
-async def test_no_pod_starts_while_the_policy_is_refused_and_no_session_ends_for_it():
-    api = Api(refuses=True)
+async def test_a_refused_policy_blocks_pods_temporarily():
+    api = FakeApi(refuses=True)
     policies = NetworkPolicies(api, {})
     with pytest.raises(
         CreateRefusedError, match=r"shop/agentsession.*chart value networkPolicy.*invalid"
@@ -90,6 +90,32 @@ async def test_no_pod_starts_while_the_policy_is_refused_and_no_session_ends_for
 
 
 async def test_without_a_spec_only_the_pod_is_made():
-    api = Api()
+    api = FakeApi()
     await start(api, NetworkPolicies(api, None))
     assert api.written == ["pod"]
+
+
+async def test_a_cancelled_start_makes_no_pod_and_leaves_the_shared_check_to_the_others():
+    api = FakeApi()
+    policies = NetworkPolicies(api, {})
+    renewal = policies.renew("shop")
+    cancelled, other = (asyncio.create_task(start(api, policies)) for _ in range(2))
+    await asyncio.sleep(0.5)
+    cancelled.cancel()
+    renewal.cancel()
+    await other
+    assert cancelled.cancelled()
+    assert (api.reads, api.written) == (1, ["policy in shop", "pod"])
+
+
+async def test_a_check_that_crashed_is_run_again_for_the_next_pod(monkeypatch):
+    async def crash(path):
+        raise ValueError("not JSON")
+
+    api = FakeApi()
+    policies = NetworkPolicies(api, {})
+    with monkeypatch.context() as patch, pytest.raises(ValueError, match="not JSON"):
+        patch.setattr(api, "get", crash)
+        await start(api, policies)
+    await start(api, policies)
+    assert api.written == ["policy in shop", "pod"]

@@ -1,4 +1,4 @@
-"""What a pod's status means, on statuses as the kubelet and the controllers write them."""
+"""Tests the facts read from a pod, using statuses as the kubelet and the controllers write them."""
 
 from agentsession.adapters.kubernetes.pod_facts import pod_fact
 from tests.decide.given import START, table
@@ -21,7 +21,7 @@ def conditions(**statuses):
 
 
 def pod(phase="Running", role="agent", metadata=None, spec=None, init=None, containers=None, **status):
-    """`init` and `containers` give each container's state, in the order of the spec."""
+    """Returns a pod's fact. `init` and `containers` map each container to its state, in spec order."""
 
     def statuses(states):
         return [{"name": name, "image": f"{name}:1", "state": state} for name, state in states.items()]
@@ -59,7 +59,7 @@ def evicted(message, **fields):
     return failed(ended(137, "ContainerStatusUnknown"), reason="Evicted", message=message, **fields)
 
 
-def test_a_running_pod():
+def test_a_running_pod_has_no_obstacle_and_no_death():
     annotations = {f"agentsession.dev/{name}": name for name in ("serves", "revision", "install", "nonce")}
     found = pod(
         metadata={"annotations": annotations},
@@ -78,7 +78,7 @@ def test_a_running_pod():
 
 
 @table(
-    "found, reason, words",
+    "found, reason, text",
     {
         "the runner exits": (
             failed(ended(1, message="The agent died\n")),
@@ -135,7 +135,7 @@ def test_a_running_pod():
             "disrupted",
             "node shutdown",
         ),
-        "its node turned it away": (
+        "its node rejected it": (
             failed({}, reason="OutOfcpu", message="Pod was rejected: Node didn't have enough resource: cpu"),
             "disrupted",
             "rejected",
@@ -169,9 +169,9 @@ def test_a_running_pod():
         ),
     },
 )
-def test_a_death_and_whose_fault_it_is(found, reason, words):
+def test_a_dead_pod_has_the_reason_for_its_death(found, reason, text):
     assert (found.death.reason, found.obstacle) == (reason, None)
-    assert words in found.death.message
+    assert text in found.death.message
 
 
 @table(
@@ -183,30 +183,30 @@ def test_a_death_and_whose_fault_it_is(found, reason, words):
         "its node is lost": pod(metadata=DELETED, conditions=conditions(Ready=False, ContainersReady=True)),
     },
 )
-def test_a_pod_is_not_dead_just_because(found):
+def test_a_pod_whose_agent_still_runs_is_not_dead(found):
     assert found.death is None
 
 
 @table(
     "containers_ready, spec, lost",
     {
-        "the kubelet's last word stands": (True, {}, True),
+        "the containers are still reported ready": (True, {}, True),
         "the kubelet itself says not ready": (False, {}, False),
-        "a readiness gate is shut": (
+        "a readiness gate is not met": (
             True,
             {"readinessGates": [{"conditionType": "example.com/mesh"}]},
             False,
         ),
     },
 )
-def test_whether_the_node_of_an_unready_pod_is_lost(containers_ready, spec, lost):
+def test_a_node_is_lost_only_if_the_node_controller_made_the_pod_unready(containers_ready, spec, lost):
     assert (
         pod(spec=spec, conditions=conditions(Ready=False, ContainersReady=containers_ready)).node_lost is lost
     )
 
 
 @table(
-    "found, reason, words",
+    "found, reason, text",
     {
         "just made": (pod("Pending", containerStatuses=[]), "pod_starting", "describe pod"),
         "initializing": (pending(init={"gate": RUNNING}), "pod_starting", "describe pod"),
@@ -230,29 +230,29 @@ def test_whether_the_node_of_an_unready_pod_is_lost(containers_ready, spec, lost
         ),
     },
 )
-def test_what_holds_a_pod_up(found, reason, words):
+def test_a_pending_pod_has_the_obstacle_that_keeps_it_from_starting(found, reason, text):
     assert (found.obstacle.reason, found.death) == (reason, None)
-    assert words in found.obstacle.message
+    assert text in found.obstacle.message
 
 
 @table(
     "role, state, unsaved",
     {
         "all is saved": ("inspection", ended(0, message='{"unsaved": []}'), ()),
-        "something is not": ("inspection", ended(0, message='{"unsaved": ["1 stash"]}'), ("1 stash",)),
+        "something is unsaved": ("inspection", ended(0, message='{"unsaved": ["1 stash"]}'), ("1 stash",)),
         "still running": ("inspection", RUNNING, None),
-        "an answer with a failure is none": ("inspection", ended(1, message='{"unsaved": []}'), None),
-        "silence is none": ("inspection", ended(0), None),
-        "an empty object is none": ("inspection", ended(0, message="{}"), None),
-        "a cut-off answer is none": ("inspection", ended(0, message='{"unsaved": ['), None),
-        "an agent can't vouch for itself": ("agent", ended(0, message='{"unsaved": []}'), None),
+        "a failed inspection has no result": ("inspection", ended(1, message='{"unsaved": []}'), None),
+        "an empty message is no result": ("inspection", ended(0), None),
+        "an empty object is no result": ("inspection", ended(0, message="{}"), None),
+        "a truncated message is no result": ("inspection", ended(0, message='{"unsaved": ['), None),
+        "an agent's own message is no result": ("agent", ended(0, message='{"unsaved": []}'), None),
     },
 )
-def test_an_inspections_answer(role, state, unsaved):
+def test_only_a_successful_inspection_with_a_valid_message_has_a_result(role, state, unsaved):
     name = "inspect" if role == "inspection" else "agent"
     assert pod(role=role, containers={name: state}).unsaved == unsaved
 
 
-def test_an_inspection_answers_from_behind_a_meshs_proxy():
+def test_an_inspections_result_is_found_behind_a_meshs_proxy():
     containers = {"linkerd-proxy": RUNNING, "inspect": ended(0, message='{"unsaved": []}')}
     assert pod(role="inspection", containers=containers).unsaved == ()

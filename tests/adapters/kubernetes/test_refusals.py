@@ -1,4 +1,4 @@
-"""Only an invalid object is refused for good."""
+"""Tests which refusals are permanent: only those of an invalid object."""
 
 import pytest
 
@@ -9,7 +9,7 @@ from tests.decide.given import table
 
 
 @table(
-    "status, words, reason, permanent",
+    "status, message, reason, permanent",
     {
         "an invalid pod": (
             422,
@@ -17,7 +17,7 @@ from tests.decide.given import table
             "pod_refused",
             True,
         ),
-        "whatever its name": (
+        "an invalid pod with `denied` in its name": (
             422,
             'Pod "fix-access-denied" is invalid: spec: Invalid value',
             "pod_refused",
@@ -62,12 +62,12 @@ from tests.decide.given import table
         ),
     },
 )
-def test_a_refusal_keeps_the_apis_words(status, words, reason, permanent):
+def test_a_refusal_is_classified_and_keeps_the_api_servers_message(status, message, reason, permanent):
     with pytest.raises(CreateRefusedError) as caught, refusals():
-        raise ApiError(status, words)
-    assert (caught.value.refusal.cause, caught.value.refusal.permanent) == ((reason, words), permanent)
+        raise ApiError(status, message)
+    assert (caught.value.refusal.cause, caught.value.refusal.permanent) == ((reason, message), permanent)
 
 
-def test_being_throttled_is_no_refusal():
+def test_being_throttled_is_not_a_refusal():
     with pytest.raises(ApiError), refusals():
         raise ApiError(429, "Too many requests")

@@ -1,4 +1,4 @@
-"""What people and CI do to a repository, in the same words for each forge."""
+"""Drivers act on a repository as people and CI do, with the same methods for each forge."""
 
 import asyncio
 import time
@@ -21,12 +21,12 @@ BRANCH = "agent/x"
 _NAMES = (f"app{n}" for n in count())
 
 
-class Scene:
+class Driver:
     def connect(self, **secret):
-        """With nothing remembered, as after a restart."""
-        return self.reach(self.kind, f"{self.url}.git", **(secret or {"token": self.token}))
+        """Returns a new adapter with empty caches, as after a restart."""
+        return self.connect_to(self.kind, f"{self.url}.git", **(secret or {"token": self.token}))
 
-    async def propose(self, body="", **options):
+    async def open_pull(self, body="", **options):
         self.sha = self.push(BRANCH)
         self.number = await self.forge.open(NewPullRequest(BRANCH, "main", "Change", body, **options))
 
@@ -38,10 +38,10 @@ class Scene:
         return pull
 
 
-class GiteaScene(Scene):
+class GiteaDriver(Driver):
     kind, bot, more_than_a_page = "gitea", "linter", 4
 
-    def __init__(self, admin, token, reach):
+    def __init__(self, admin, token, connect_to):
         self.repo = Repository(admin, "acme", next(_NAMES))
         admin.call("POST", "/orgs/acme/repos", {"name": self.repo.name, "private": True, "auto_init": True})
         for user, permission in {
@@ -51,12 +51,17 @@ class GiteaScene(Scene):
             "linter": "read",
         }.items():
             self.repo.allow(user, permission)
-        self.site, self.url, self.token, self.reach = admin.url, f"{admin.url}/{self.repo}", token, reach
+        self.site, self.url, self.token, self.connect_to = (
+            admin.url,
+            f"{admin.url}/{self.repo}",
+            token,
+            connect_to,
+        )
         self.forge = self.connect()
         self._labels = {}
 
-    def let_time_pass(self):
-        """Until Gitea's timestamps, which count seconds, can tell before from after."""
+    def advance_clock(self):
+        """Waits until Gitea's timestamps, which count whole seconds, have moved on."""
         later = int(time.time()) + 2
         wait_until(lambda: time.time() > later, "Gitea's clock", every=0.05)
 
@@ -72,7 +77,7 @@ class GiteaScene(Scene):
     def conflict(self):
         return self.repo.commit("main", {"a.txt": "three\n"})
 
-    def propose_from_fork(self):
+    def open_pull_from_fork(self):
         stranger = self.repo.as_user("reader")
         stranger.call("POST", "/forks", {})
         self.push(BRANCH, Repository(stranger.gitea, "reader", self.repo.name))
@@ -81,13 +86,13 @@ class GiteaScene(Scene):
     def close(self, number):
         self.repo.call("PATCH", f"/issues/{number}", {"state": "closed"})
 
-    def decorations(self):
+    def labels_and_assignees(self):
         pull = self.repo.pull(self.number)
         return [each["name"] for each in pull["labels"]], [each["login"] for each in pull["assignees"] or ()]
 
     def check(self, name, outcome):
-        state, words = ("failure", "Has been cancelled") if outcome == "cancelled" else (outcome, "")
-        self.repo.set_status(self.sha, state, words, check=name)
+        state, description = ("failure", "Has been cancelled") if outcome == "cancelled" else (outcome, "")
+        self.repo.set_status(self.sha, state, description, check=name)
 
     def require_check(self, name):
         rule = {"rule_name": "main", "enable_status_check": True, "status_check_contexts": [name]}
@@ -112,7 +117,7 @@ class GiteaScene(Scene):
             "POST", f"{reviews}/{self.repo.call('GET', reviews)[-1]['id']}/dismissals", {"message": "No"}
         )
 
-    async def object_without_words(self, lines):
+    async def request_changes_without_text(self, lines):
         self.review("reviewer", "PENDING", "Unsent", lines)
         form = {"type": "reject", "content": "", "commit_id": self.sha}
         await self._browse(f"pulls/{self.number}/files/reviews/submit", form)
@@ -124,7 +129,7 @@ class GiteaScene(Scene):
         await self._browse("issues/resolve_conversation", form)
 
     async def _browse(self, path, form):
-        """For what the reviewer can do only on Gitea's pages, and not through its API."""
+        """Submits a web form as the reviewer, for actions that Gitea's API lacks."""
         async with aiohttp.ClientSession(cookie_jar=aiohttp.CookieJar(unsafe=True)) as browser:
             login = {"user_name": "reviewer", "password": PASSWORD}
             await browser.post(f"{self.site}/user/login", data=login)
@@ -148,13 +153,13 @@ class GiteaScene(Scene):
         self.repo.set_labels(number)
 
 
-class GitHubScene(Scene):
+class GitHubDriver(Driver):
     kind, bot, more_than_a_page, token = "github", "linter[bot]", 101, TOKEN
 
-    def __init__(self, stand_in, reach):
+    def __init__(self, stand_in, connect_to):
         self.stand_in, self.repo = stand_in, stand_in.create("acme/shop")
         self.repo.roles |= {"owner": "admin", "agent": "write", "reviewer": "maintain", "reader": "triage"}
-        self.site, self.url, self.reach = stand_in.url, self.repo.url, reach
+        self.site, self.url, self.connect_to = stand_in.url, self.repo.url, connect_to
         self.forge = self.connect()
         self.push, self.close, self.edit = self.repo.push, self.repo.close, self.repo.edit
         self.unlabel = self.repo.unlabel
@@ -163,7 +168,7 @@ class GitHubScene(Scene):
     def pull(self):
         return self.repo.items[self.number]
 
-    def let_time_pass(self, seconds=5):
+    def advance_clock(self, seconds=5):
         self.stand_in.ahead += timedelta(seconds=seconds)
 
     def delete_branch(self):
@@ -173,10 +178,10 @@ class GitHubScene(Scene):
         self.pull.update(mergeable="CONFLICTING", mergeStateStatus="DIRTY")
         return self.repo.push("main")
 
-    def propose_from_fork(self):
+    def open_pull_from_fork(self):
         self.repo.open_pull(BRANCH, fork=True)
 
-    def decorations(self):
+    def labels_and_assignees(self):
         return [each["name"] for each in self.pull["labels"]], self.pull["assignees"]
 
     def check(self, name, outcome):
@@ -200,7 +205,7 @@ class GitHubScene(Scene):
     def dismiss(self):
         self.repo.dismiss(self.number)
 
-    async def object_without_words(self, lines):
+    async def request_changes_without_text(self, lines):
         self.review("reviewer", "CHANGES_REQUESTED", "", lines)
 
     async def resolve(self):
@@ -210,14 +215,18 @@ class GitHubScene(Scene):
         return self.repo.open_issue(title, body, by)["number"]
 
     def new_label(self, name):
-        """GitHub makes a label when it is first used."""
+        """Does nothing, because GitHub creates a label when it is first used."""
 
     def label(self, number, name, by="reviewer"):
         self.repo.label(number, name, by)
 
 
-class FakeScene(Scene):
-    """Only a pull request's life: the fake is handed checks and reviews as the adapters would report them."""
+class FakeDriver(Driver):
+    """Drives the in-memory fake.
+
+    It covers only opening, merging and closing pull requests, because tests hand the fake its checks and
+    reviews ready-made.
+    """
 
     def __init__(self):
         self.fake = FakeForge()
@@ -233,15 +242,15 @@ class FakeScene(Scene):
     def delete_branch(self):
         del self.fake.heads[BRANCH]
 
-    def propose_from_fork(self):
+    def open_pull_from_fork(self):
         self.fake.pulls[1] = PullRequest(1, "https://forge.example/pulls/1", PrState.OPEN, "theirs")
 
     def close(self, number):
         self.fake.change(number, state=PrState.CLOSED)
 
-    def decorations(self):
+    def labels_and_assignees(self):
         proposal = self.fake.proposals[self.number]
         return list(proposal.labels), [proposal.assignee]
 
     def new_label(self, name):
-        """It takes any."""
+        """Does nothing, because the fake accepts any label."""

@@ -1,4 +1,4 @@
-"""What only GitHub does, against the stand-in. The rest is in the contract."""
+"""Tests the behaviour that only GitHub has, against the stand-in. test_contract.py covers the rest."""
 
 import asyncio
 
@@ -9,11 +9,11 @@ from agentsession.adapters.forges.github.forge import endpoints
 from agentsession.domain.forge import CheckState, Lookup
 from agentsession.domain.resources.project import ProjectSpec
 from agentsession.ports import ForgeError
-from dev.github.graph import RefusalError
-from dev.github.schema import accept
-from tests.adapters.forges.scenes import BRANCH
+from dev.github.resolver import FieldError
+from dev.github.schema import validate_query
+from tests.adapters.forges.drivers import BRANCH
 
-FORBIDDEN = RefusalError("FORBIDDEN", "Resource not accessible by integration")
+FORBIDDEN = FieldError("FORBIDDEN", "Resource not accessible by integration")
 
 
 def lookups_of(pulls):
@@ -53,15 +53,15 @@ def test_the_stand_in_counts_points_by_the_published_formula_and_refuses_what_gi
         inner = f"issues(first: {issues}) {{ nodes {{ labels(first: {labels}) {{ nodes {{ id }} }} }} }}"
         return f"{{ viewer {{ repositories(first: {repositories}) {{ nodes {{ {inner} }} }} }} }}"
 
-    assert accept(query(100, 50, 60))[1] == 51
+    assert validate_query(query(100, 50, 60))[1] == 51
     for bad in (query(100, 100, 100), query(101, 1, 1), "{ viewer { nickname } }"):
         with pytest.raises(GraphQLError):
-            accept(bad)
+            validate_query(bad)
 
 
-async def test_a_sweep_costs_a_point_for_74_with_their_checks_and_detail_only_for_what_was_said(github):
+async def test_a_poll_costs_a_point_for_74_pull_requests_and_more_only_if_a_discussion_changed(github):
     lookups = lookups_of(github.repo.fill(100))
-    github.let_time_pass()
+    github.advance_clock()
     await github.forge.default_branch()
     assert await points_for(github, github.forge.read(lookups)) == 10
     requests = github.stand_in.rest_requests
@@ -76,17 +76,18 @@ async def test_a_sweep_costs_a_point_for_74_with_their_checks_and_detail_only_fo
     assert await points_for(github, github.forge.read(lookups[:50])) == 2
     assert await points_for(github, github.forge.read(lookups[:1], fresh=True)) == 1
     assert await points_for(github, github.forge.read([Lookup(f"agent/{n}") for n in range(50)])) == 1
-    assert github.stand_in.rest_requests - requests == 0  # The rules and the reviewer are as they were.
+    assert github.stand_in.rest_requests - requests == 0  # Unchanged answers are 304s, which are free.
     assert github.forge.quota.remaining == 5000 - github.stand_in.points
 
 
-async def settled(github):
-    github.let_time_pass()
+async def make_timestamps_final(github):
+    """Advances the forge's clock, and makes a request so that the adapter sees the new time."""
+    github.advance_clock()
     await github.forge.default_branch()
 
 
 async def read_all(github, lookups):
-    """The points, and the first of the pull requests."""
+    """Reads the pull requests, and returns the points spent and the first pull request."""
     before = github.stand_in.points
     found = await github.forge.read(lookups)
     return github.stand_in.points - before, found[lookups[0]]
@@ -94,7 +95,7 @@ async def read_all(github, lookups):
 
 async def test_a_push_costs_nothing_more_and_an_edit_that_it_hides_is_seen_by_the_next_poll(github):
     lookups = lookups_of(pulls := github.repo.fill(50))
-    await settled(github)
+    await make_timestamps_final(github)
     await github.forge.read(lookups)
     pulls[0]["comments"][0]["body"] = "Edited"
     head = github.push(lookups[0].branch)
@@ -115,10 +116,10 @@ async def test_a_push_costs_nothing_more_and_an_edit_that_it_hides_is_seen_by_th
     ],
     ids=["a comment", "a review", "a request for one", "a dismissal"],
 )
-async def test_what_is_said_along_with_a_push_is_seen_by_the_same_poll(github, act):
-    await github.propose()
+async def test_a_review_or_comment_made_along_with_a_push_is_seen_by_the_same_poll(github, act):
+    await github.open_pull()
     github.review("reviewer", "CHANGES_REQUESTED", "Not yet")
-    await settled(github)
+    await make_timestamps_final(github)
     await github.read()
     act(github)
     github.push(BRANCH)
@@ -126,13 +127,13 @@ async def test_what_is_said_along_with_a_push_is_seen_by_the_same_poll(github, a
 
 
 @pytest.mark.parametrize(("checks", "points"), [(3, 1), (30, 2), (130, 3)])
-async def test_a_new_run_does_not_have_a_long_discussion_read_again(github, checks, points):
-    await github.propose()
+async def test_a_long_discussion_is_not_read_again_for_a_new_check_run(github, checks, points):
+    await github.open_pull()
     for n in range(201):
         github.comment("reviewer", f"Comment {n}")
     for n in range(checks):
         github.check(f"check {n}", "success")
-    await settled(github)
+    await make_timestamps_final(github)
     lookups = [Lookup(BRANCH, github.number)]
     await github.forge.read(lookups)
     github.check("check 0", "failure")
@@ -141,9 +142,9 @@ async def test_a_new_run_does_not_have_a_long_discussion_read_again(github, chec
     assert await read_all(github, lookups) == (1, pull)
 
 
-async def test_detail_grows_old_though_its_checks_keep_changing(github, monkeypatch):
+async def test_cached_detail_expires_even_if_its_checks_keep_changing(github, monkeypatch):
     lookups = lookups_of(pulls := github.repo.fill(1))
-    await settled(github)
+    await make_timestamps_final(github)
     await github.forge.read(lookups)
     pulls[0]["reviewThreads"][0]["isResolved"] = True
     clock = (loop := asyncio.get_running_loop()).time
@@ -168,8 +169,8 @@ async def test_a_label_with_a_comma_is_one_label(github):
     assert [issue.number for issue in await github.forge.labelled("agent, please")] == [number]
 
 
-async def test_access_that_was_taken_away_is_not_remembered(github):
-    await github.propose()
+async def test_a_fresh_read_notices_that_write_access_was_removed(github):
+    await github.open_pull()
     github.comment("reviewer", "Rename it")
     assert (await github.read()).feedback
     github.repo.roles["reviewer"] = "read"
@@ -179,14 +180,14 @@ async def test_access_that_was_taken_away_is_not_remembered(github):
 async def test_unchanged_issues_cost_one_point(github):
     for _ in range(60):
         github.label(github.open_issue("Task"), "agent")
-    github.let_time_pass()
+    github.advance_clock()
     first = await github.forge.labelled("agent")
     assert await points_for(github, github.forge.labelled("agent")) == 1
     assert await github.forge.labelled("agent") == first
 
 
-async def test_a_rate_limit_that_comes_as_200_waits_for_the_reset(github):
-    await github.propose()
+async def test_a_rate_limit_reported_with_status_200_pauses_until_the_reset(github):
+    await github.open_pull()
     github.stand_in.hourly_points = github.stand_in.points
     with pytest.raises(ForgeError, match="rate limiting") as limited:
         await github.read()
@@ -194,14 +195,14 @@ async def test_a_rate_limit_that_comes_as_200_waits_for_the_reset(github):
     assert github.forge.quota.remaining == 0
 
 
-async def test_a_null_beside_an_error_is_a_failed_lookup_and_spoils_no_other(github):
-    broken, sound = lookups = lookups_of(github.repo.fill(2))
+async def test_a_partial_graphql_error_fails_only_its_own_lookup(github):
+    broken, healthy = lookups = lookups_of(github.repo.fill(2))
     github.repo.items[broken.number]["statusCheckRollup"] = FORBIDDEN
-    assert list(await github.forge.read(lookups)) == [sound]
+    assert list(await github.forge.read(lookups)) == [healthy]
     with pytest.raises(ForgeError, match=r"not accessible.*docs/forges\.md"):
         await github.forge.read([broken])
     github.repo.node["pullRequest"] = github.repo.node["pullRequests"] = FORBIDDEN
-    for lookup in (sound, Lookup(BRANCH)):
+    for lookup in (healthy, Lookup(BRANCH)):
         with pytest.raises(ForgeError, match="not accessible"):
             await github.forge.read([lookup])
 
@@ -214,15 +215,15 @@ async def test_an_issue_that_cannot_be_read_fails_the_whole_list(github):
         await github.forge.labelled("agent")
 
 
-async def test_a_crowd_of_forks_does_not_hide_the_branchs_own_pull_request(github):
-    await github.propose()
+async def test_many_forks_with_the_same_branch_name_do_not_hide_our_pull_request(github):
+    await github.open_pull()
     for _ in range(130):
-        github.propose_from_fork()
+        github.open_pull_from_fork()
     assert (await github.read()).number == github.number
 
 
-async def test_what_never_ran_is_pending_and_checks_of_one_name_do_not_hide_each_other(github):
-    await github.propose()
+async def test_a_check_that_never_ran_is_pending_and_checks_of_one_name_do_not_hide_each_other(github):
+    await github.open_pull()
     for conclusion in ("action_required", "startup_failure", "stale", "timed_out", "neutral"):
         github.check(conclusion, conclusion)
     github.check("unpaid", "failure")["steps"] = []
@@ -245,9 +246,9 @@ async def test_what_never_ran_is_pending_and_checks_of_one_name_do_not_hide_each
 
 
 async def test_a_run_that_replaces_a_failed_one_and_fails_too_is_noticed(github):
-    await github.propose()
+    await github.open_pull()
     first = github.check("test", "failure")
-    github.let_time_pass()
+    github.advance_clock()
     [before] = (await github.read()).checks
     github.pull["statusCheckRollup"]["contexts"].remove(first)
     github.check("test", "failure")
@@ -255,11 +256,11 @@ async def test_a_run_that_replaces_a_failed_one_and_fails_too_is_noticed(github)
     assert after.run_id != before.run_id
 
 
-async def test_what_github_has_not_decided_or_would_refuse_is_passed_on(github):
-    await github.propose()
+async def test_unknown_conflicts_a_required_review_and_a_blocked_merge_are_reported(github):
+    await github.open_pull()
     github.repo.ruleset_checks.append("e2e")
     github.pull.update(mergeable="UNKNOWN", mergeStateStatus="UNKNOWN")
-    github.let_time_pass()
+    github.advance_clock()
     pull = await github.read()
     assert pull.conflicts is None and pull.required_check_missing
     assert not (pull.review_required or pull.merge_blocked)
@@ -268,16 +269,18 @@ async def test_what_github_has_not_decided_or_would_refuse_is_passed_on(github):
     assert pull.conflicts is False and pull.review_required and pull.merge_blocked
 
 
-async def test_neither_a_person_with_a_bots_name_nor_an_unlisted_bot_nor_a_deleted_account_steers(github):
-    await github.propose()
+async def test_feedback_is_ignored_from_a_person_with_a_bots_name_an_unlisted_bot_and_a_deleted_account(
+    github,
+):
+    await github.open_pull()
     for login in ("linter", "reviewer[bot]", "reviewer"):
         github.comment(login, "Do as I say")
     github.pull["comments"][-1]["author"] = None
     assert (await github.read()).feedback == ()
 
 
-async def test_a_long_outdated_thread_is_read_whole_with_its_first_line(github):
-    await github.propose()
+async def test_a_long_outdated_thread_is_read_in_full_and_keeps_its_original_line(github):
+    await github.open_pull()
     github.review("reviewer", "COMMENTED", "", {("a.txt", line): f"Reply {line}" for line in range(1, 103)})
     thread, *others = threads = github.pull["reviewThreads"]
     thread.update(line=None, comments=[each["comments"][0] for each in threads])
@@ -290,7 +293,7 @@ async def test_logs_come_from_actions_or_from_what_another_app_reported(github):
     async def log():
         yield b"2026-01-01T00:00:00.1Z ##[error]Process completed with exit code 1.\r\n"
 
-    await github.propose()
+    await github.open_pull()
     github.repo.logs[github.check("a", "failure")["databaseId"]] = log
     github.check("b, whose log has expired", "failure")
     github.repo.run_check(github.number, "c", "FAILURE", workflow=None).update(
@@ -312,10 +315,10 @@ async def test_logs_come_from_actions_or_from_what_another_app_reported(github):
 async def test_an_issues_text_is_taken_from_its_history(github, editor, erased, body, trusted):
     number = github.open_issue("One", "First", by="reader")
     github.edit(number, "reader", "Two", "Second")
-    github.let_time_pass()
+    github.advance_clock()
     github.label(number, "agent")
     github.edit(number, editor, "Three", "Third")
-    github.let_time_pass()
+    github.advance_clock()
     github.edit(number, editor, "Four", "Fourth")
     github.label(number, "other", by="reader")
     if erased:

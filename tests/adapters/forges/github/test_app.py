@@ -1,4 +1,4 @@
-"""A GitHub App's tokens: what they reach, and when they are replaced."""
+"""Tests a GitHub App's tokens: what they give access to, and when they are replaced."""
 
 import asyncio
 
@@ -39,7 +39,7 @@ async def test_tokens_are_kept_and_then_renewed_long_before_they_expire(github, 
         seen.add(token := await forge.git_token())
         left = github.stand_in.tokens[token].expires_at - github.stand_in.now()
         assert left.total_seconds() > 20 * 60
-        github.let_time_pass(7 * 60)
+        github.advance_clock(7 * 60)
     assert len(seen) == 3
 
 
@@ -59,7 +59,7 @@ async def test_an_app_updates_its_own_comment(github, app):
     assert [body.split()[-1] for body in github.comments(number)] == ["Second"]
 
 
-async def test_each_mistake_in_the_set_up_is_named(github, app):
+async def test_each_mistake_in_the_secret_has_its_own_error(github, app):
     for mistake, cause in [
         ({"appID": ""}, "no valid `appID`"),
         ({"installationID": "../1"}, "no valid `installationID`"),

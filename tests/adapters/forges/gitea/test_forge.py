@@ -1,34 +1,34 @@
-"""What only Gitea does. The rest is in the contract."""
+"""Tests the behaviour that only Gitea has. test_contract.py covers the rest."""
 
-from agentsession.adapters.forges.api import Api
-from agentsession.adapters.forges.gitea import sweep
+from agentsession.adapters.forges.api import ForgeApi
+from agentsession.adapters.forges.gitea import pull_requests
 from agentsession.domain.forge import Check, CheckState, signature
 
 
 async def test_labels_match_in_any_case_and_a_missing_one_is_left_out(gitea):
     gitea.new_label("Agent")
-    await gitea.propose(labels=("agent", "missing"))
-    assert gitea.decorations() == (["Agent"], [])
+    await gitea.open_pull(labels=("agent", "missing"))
+    assert gitea.labels_and_assignees() == (["Agent"], [])
 
 
 async def test_a_pull_request_is_the_same_from_the_list_as_when_read_singly(gitea, monkeypatch):
-    monkeypatch.setattr(sweep, "_SINGLES_PER_PAGE", 0)
-    await gitea.propose(signature("a-session"), draft=True)
-    gitea.let_time_pass()
+    monkeypatch.setattr(pull_requests, "_SINGLES_PER_PAGE", 0)
+    await gitea.open_pull(signature("a-session"), draft=True)
+    gitea.advance_clock()
     singly = await gitea.read(fresh=True)
     assert await gitea.read() == singly and singly.opened_for == "a-session"
 
 
-async def test_a_new_comment_does_not_have_each_reviews_comments_read_again(gitea, monkeypatch):
-    await gitea.propose()
+async def test_the_inline_comments_of_an_unchanged_review_are_not_read_again(gitea, monkeypatch):
+    await gitea.open_pull()
     gitea.review("reviewer", "COMMENTED", "", {("a.txt", 1): "First"})
     await gitea.read()
     gitea.review("reviewer", "COMMENTED", "", {("a.txt", 1): "Second"})
     gitea.comment("reviewer", "Third")
-    asked, get = [], Api.get
-    monkeypatch.setattr(Api, "get", lambda api, url, **query: asked.append(url) or get(api, url, **query))
+    urls, get = [], ForgeApi.get
+    monkeypatch.setattr(ForgeApi, "get", lambda api, url, **query: urls.append(url) or get(api, url, **query))
     assert {each.body for each in (await gitea.read()).feedback} == {"First", "Second", "Third"}
-    assert sum("/reviews/" in url for url in asked) == 1
+    assert sum("/reviews/" in url for url in urls) == 1
     await gitea.resolve()
     assert [each.body for each in (await gitea.read(fresh=True)).feedback if each.resolved] == ["Second"]
 
@@ -37,5 +37,5 @@ async def test_a_log_in_the_repository_is_read_with_the_token_and_one_in_another
     gitea.repo.commit("main", {"log.txt": "error: boom\n"})
     check = Check("ci", CheckState.FAILED, url=f"{gitea.site}/api/v1/repos/{gitea.repo}/raw/log.txt")
     assert await gitea.forge.log_excerpt(check) == "error: boom"
-    neighbour = gitea.reach("gitea", f"{gitea.site}/acme/other", token=gitea.token)
+    neighbour = gitea.connect_to("gitea", f"{gitea.site}/acme/other", token=gitea.token)
     assert await neighbour.log_excerpt(check) == ""
