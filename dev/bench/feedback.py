@@ -31,7 +31,7 @@ def measure(pull: PullRequest) -> None:
     session = session.replace(status=decide(session, policy, Facts(), now).status)
     claim = Claim(session.identity, "3", size=in_bytes(policy.spec.workspace.size))
     pod = Pod(session.identity, "2", Role.AGENT, now, serves="1", revision=policy.revision, node="node")
-    ledger, heard, frames = Ledger(count=1), list[Feedback](), [0]
+    ledger, sent, frames = Ledger(count=1), list[Feedback](), [0]
 
     while True:
         now += timedelta(seconds=1)
@@ -41,14 +41,14 @@ def measure(pull: PullRequest) -> None:
         facts = Facts(pod=pod, claim=claim, link=link, forge=read)
         decision = decide(session, policy, facts, now)
         session = session.replace(status=decision.status)
-        if not (errand := next((each for each in decision.errands if isinstance(each, Deliver)), None)):
+        if not (delivery := next((each for each in decision.effects if isinstance(each, Deliver)), None)):
             break
-        ledger = errand.ledger
-        heard += errand.feedback
-        frames.append(len(Delivery(ledger=ledger, text=prompts.review(errand.feedback)).model_dump_json()))
+        ledger = delivery.ledger
+        sent += delivery.feedback
+        frames.append(len(Delivery(ledger=ledger, text=prompts.review(delivery.feedback)).model_dump_json()))
 
     every = len(pull.feedback)
-    show("reviews and comments sent without a person's help", [len(set(heard))], at_least=every)
+    show("reviews and comments sent without a person's help", [len(set(sent))], at_least=every)
     show("in turns", [len(frames) - 1])
     show("the largest message's frame", [max(frames) / 1024], "KiB", at_most=MAX_COMMAND_BYTES / 1024)
     show("the last report's", [len(report.model_dump_json()) / 1024], "KiB", at_most=MAX_REPORT_BYTES / 1024)

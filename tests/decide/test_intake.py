@@ -7,12 +7,10 @@ from agentsession.decide.project.intake import ORIGIN, CreateSession, IssueSourc
 from agentsession.domain.forge import LabelledIssue
 from agentsession.domain.names import Key
 from tests.decide import given
-from tests.decide.given import START, table
+from tests.decide.given import table
 
 SOURCE = IssueSource(Key("team", "shop"), "https://github.com/acme/shop", "agent")
-ISSUE = LabelledIssue(
-    12, "https://github.com/acme/shop/issues/12", "Fix", "It", "1", START, "dev", True, True
-)
+ISSUE = LabelledIssue(12, "https://github.com/acme/shop/issues/12", "Fix", "It", "1", "dev", True, True)
 AGAIN = replace(ISSUE, event_id="2")
 UNRECORDED = replace(ISSUE, event_id="", labelled_by="", labeller_can_write=False)
 

@@ -46,3 +46,8 @@ def test_a_servers_own_scheme_port_prefix_and_letter_case_are_kept():
 )
 def test_the_forge_is_github_on_github_com_and_otherwise_as_named(url, forge, expected):
     assert project(repository={"url": url, "secretName": "git"}, forge=forge).forge_type == expected
+
+
+@pytest.mark.parametrize("url", ["https://[forge.example/acme/shop", "https://forge\u2100.example/acme/shop"])
+def test_a_mistyped_host_is_kept_for_whoever_connects_to_report(url):
+    assert Repository.parse(url).url == url

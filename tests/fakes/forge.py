@@ -1,13 +1,10 @@
 """An in-memory Forge and Notifier."""
 
 from dataclasses import replace
-from datetime import UTC, datetime
 
 from agentsession.domain.forge import Issue, LabelledIssue, PullRequest, opened_for
 from agentsession.domain.states import PrState
 from agentsession.ports import ForgeError, PortError
-
-_LABELLED_AT = datetime(2030, 1, 1, tzinfo=UTC)
 
 
 class FakeForge:
@@ -33,9 +30,7 @@ class FakeForge:
 
     def label(self, number, body="They round up."):
         url = f"https://forge.example/issues/{number}"
-        self.issues[number] = LabelledIssue(
-            number, url, "Fix totals", body, "1", _LABELLED_AT, "dev", True, True
-        )
+        self.issues[number] = LabelledIssue(number, url, "Fix totals", body, "1", "dev", True, True)
 
     def labelled(self, label):
         if self.hides_issues:

@@ -12,7 +12,6 @@ def test_a_launch_takes_a_claim_a_pod_and_three_statuses_and_reads_nothing(world
     forge_and_link = {"read": 1, "send": 1}
     assert world.wire.calls == {
         "ensure": 1,
-        "mark_used": 1,
         "start_agent": 1,
         "write_status": 3,
         **forge_and_link,
@@ -136,6 +135,7 @@ def test_a_setup_secret_that_is_added_after_setup_has_failed_reaches_the_session
 
 
 def test_a_claim_is_marked_as_used_before_its_agent_gets_the_task(world):
+    world.apply_project(setup={"once": "npm ci"})
     world.wire.retries_for["mark_used"] = 20
     world.apply()
     world.run(15)

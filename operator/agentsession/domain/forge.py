@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import dataclass
-from datetime import datetime
 from enum import StrEnum, auto
 from typing import NamedTuple
 
@@ -56,7 +55,6 @@ class Feedback:
     path: str | None = None
     line: int | None = None
     resolved: bool = False
-    url: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -127,7 +125,6 @@ class LabelledIssue:
     event_id: str
     """The id of the event that added the label, so it is new each time the label is added. If the forge has
     no record of that event, this and `labelled_by` are empty."""
-    labelled_at: datetime
     labelled_by: str
     labeller_can_write: bool
     text_trusted: bool

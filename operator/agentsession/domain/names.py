@@ -23,8 +23,8 @@ READ_REQUEST = f"{GROUP}/read"
 RETENTION = f"{GROUP}/custody"
 # Holds a `Placement`.
 PLACEMENT = f"{GROUP}/placement"
-# Every new claim has this until just before its first delivery. While it is there, no agent can have written
-# to the volume, so `setup.once` may be given its Secret.
+# A new claim of a project with `setup` has this until just before its first delivery. While it is there, no
+# agent can have written to the volume, so `setup.once` may be given its Secret.
 PRISTINE = f"{GROUP}/pristine"
 # Any new value requests an inspection now, and the claim's deletion if all of its work is saved.
 CLEANUP_REQUEST = f"{GROUP}/cleanup"

@@ -70,8 +70,8 @@ def test_an_invalid_retention_annotation_counts_as_missing():
     assert stored_claim(**{RETENTION: "{"}).retention is None
 
 
-@table("settings", {"without setup": {}, "with a setup Secret": EVERYTHING})
-async def test_every_new_claim_is_pristine_until_it_is_marked_used(api, settings):
+@table("settings", {"a script": {"setup": {"once": "make"}}, "a Secret too": EVERYTHING})
+async def test_a_new_claim_of_a_project_with_setup_is_pristine_until_it_is_marked_used(api, settings):
     claims = Claims(api)
     claim, created = await claims.ensure(launch(settings))
     assert (claim.pristine, created) == (True, True)
@@ -80,6 +80,10 @@ async def test_every_new_claim_is_pristine_until_it_is_marked_used(api, settings
     used = await claims.mark_used(KEY, claim)
     assert not used.pristine
     assert await claims.ensure(launch(settings)) == (used, False)
+
+
+def test_a_project_without_setup_marks_no_claim():
+    assert not stored_claim().pristine
 
 
 async def test_a_claim_that_changed_since_it_was_read_is_not_deleted(api):

@@ -26,7 +26,6 @@ class Remark:
     author: Author
     at: datetime
     body: str
-    url: str
     verdict: ReviewVerdict | None = None
     commit: str = ""
     path: str | None = None
@@ -85,7 +84,6 @@ async def summarize_discussion(remarks: Iterable[Remark], permissions: AuthorPer
                 path=each.path,
                 line=each.line,
                 resolved=each.resolved,
-                url=each.url,
             )
             for each in for_agent[-MAX_FEEDBACK:]
         ),

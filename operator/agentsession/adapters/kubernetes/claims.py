@@ -16,6 +16,7 @@ from agentsession.domain.base import Json, Model
 from agentsession.domain.facts import Claim
 from agentsession.domain.names import CLEANUP_REQUEST, PLACEMENT, PRISTINE, RETENTION, Key
 from agentsession.domain.resources.claim import Placement, Retention
+from agentsession.domain.resources.project import SetupSpec
 from agentsession.domain.resources.schema import in_bytes
 from agentsession.ports import Launch
 
@@ -45,7 +46,10 @@ def claim_fact(body: Json) -> Claim:
 
 def claim_manifest(launch: Launch) -> Json:
     project, session = launch.policy.spec, launch.session
-    annotations = {PLACEMENT: Placement.of(project).model_dump_json(), PRISTINE: "true"}
+    annotations = {PLACEMENT: Placement.of(project).model_dump_json()}
+    # Removing the mark costs a write before the first turn, which a project with no setup is spared.
+    if project.setup != SetupSpec():
+        annotations[PRISTINE] = "true"
     return {
         "metadata": {"name": session.identity, "labels": labels(session.key), "annotations": annotations},
         "spec": {

@@ -34,9 +34,6 @@ class KubernetesStore:
         metadata = await self._patch_status("agentsessions", session.metadata, before, status.to_json())
         return session.replace(metadata=metadata, status=status)
 
-    async def annotate(self, session: AgentSession, name: str, value: str | None) -> AgentSession:
-        return await self.amend(session, {name: value}, None)
-
     async def create(
         self, key: Key, spec: SessionSpec, labels: Mapping[str, str], annotations: Mapping[str, str]
     ) -> AgentSession:

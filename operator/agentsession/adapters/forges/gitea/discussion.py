@@ -102,4 +102,4 @@ def _position(comment: Json) -> tuple[object, ...]:
 
 def _remark(kind: str, item: Json, at: str, **more: Any) -> Remark:
     when = datetime.fromisoformat(at)
-    return Remark(f"{kind}-{item['id']}", author_of(item), when, item["body"], item["html_url"], **more)
+    return Remark(f"{kind}-{item['id']}", author_of(item), when, item["body"], **more)

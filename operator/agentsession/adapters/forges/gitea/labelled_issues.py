@@ -100,7 +100,6 @@ class GiteaIssueReader:
             title=issue["title"],
             body=issue["body"],
             event_id=str(event["id"]) if event else "",
-            labelled_at=labelled_at,
             labelled_by=author_of(event).login if event else "",
             labeller_can_write=event is not None and await self._permissions.can_write(author_of(event)),
             text_trusted=untouched or await self._permissions.can_write(author_of(issue)),

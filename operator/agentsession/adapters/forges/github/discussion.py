@@ -8,7 +8,7 @@ from agentsession.adapters.forges.discussion import Remark, ReviewVerdict
 from agentsession.adapters.forges.github.graphql import ACTOR, GraphQLClient, PagedList, author_of
 from agentsession.domain.base import Json
 
-_REMARK_FIELDS = f"id body url createdAt author {ACTOR}"
+_REMARK_FIELDS = f"id body createdAt author {ACTOR}"
 _COMMENTS = PagedList("PullRequest", "comments", _REMARK_FIELDS)
 _REVIEWS = PagedList("PullRequest", "reviews", f"{_REMARK_FIELDS} state submittedAt commit {{ oid }}")
 _INLINE = PagedList("PullRequestReviewThread", "comments", f"{_REMARK_FIELDS} state publishedAt")
@@ -55,4 +55,4 @@ async def read_remarks(graphql: GraphQLClient, pull: Json) -> list[Remark]:
 
 def _remark(node: Json, at: str | None, **more: Any) -> Remark:
     when = datetime.fromisoformat(at or node["createdAt"])
-    return Remark(node["id"], author_of(node["author"]), when, node["body"], node["url"], **more)
+    return Remark(node["id"], author_of(node["author"]), when, node["body"], **more)

@@ -96,7 +96,6 @@ class GitHubIssueReader:
             title=title or issue["title"],
             body=issue["body"] if body is None else body,
             event_id=labelling["id"] if labelling else "",
-            labelled_at=labelled_at,
             labelled_by=labeller.login,
             labeller_can_write=await self._permissions.can_write(labeller),
             text_trusted=body is not None,
