@@ -9,6 +9,7 @@ from pathlib import Path
 
 from aiohttp import web
 
+from agentsession.domain.repository import Repository
 from agentsession.gate.server import SERVER_OPTIONS, application
 
 TOKEN = "the-git-token"
@@ -81,6 +82,11 @@ async def serve_gate(url, secret, *, branch=BRANCH, also_reads=(), authorities="
         )
         async with serve(gate, **SERVER_OPTIONS) as port:
             yield port
+
+
+def through(port, url):
+    """Returns the address at which the gate on that port serves the repository."""
+    return f"http://127.0.0.1:{port}{Repository.parse(url).gate_path}"
 
 
 class Forge:

@@ -1,8 +1,8 @@
 import pytest
 
 from tests.gate.conftest import forge, git_secret, no_proxy  # noqa: F401
+from tests.runner.inspect.workspaces import original, workspace  # noqa: F401
 from tests.runner.pods import session_on
-from tests.runner.workspaces import original, workspace  # noqa: F401
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@
     deaf           never answer, not even a cancellation
     short: N       end with max_tokens, the first N times
     dangle         leave a tool call open, once
-    fail: JSON     fail with this error until HOME/mended exists
+    fail: JSON     fail with this error until HOME/fixed exists
     refuse: JSON   fail with this error, once in HOME
     die: CODE      exit
     orphan         lose the process behind the adapter, once in HOME. The adapter lives on
@@ -25,7 +25,7 @@ As Claude Code does in version 2, it also starts background work, whose LINES ar
     then: LINES         follows them in a cycle of its own, a moment after such work has ended
 
 It goes on with a message that it is asked to continue. In version 1 it forgets one that failed at once,
-as Gemini CLI does. It records each request, with its environment, in HOME/heard.
+as Gemini CLI does. It records each request, with its environment, in HOME/requests.
 """
 
 import base64
@@ -204,7 +204,7 @@ def go_wrong(line, word, rest):
     elif word == "dangle" and not times_seen(line):
         remember(line)
         update("tool_call", toolCallId="dangling", title="dangling", status="in_progress")
-    elif (word == "fail:" and not (HOME / "mended").exists()) or (word == "refuse:" and once("refused")):
+    elif (word == "fail:" and not (HOME / "fixed").exists()) or (word == "refuse:" and once("refused")):
         return {"stopReason": "error", "error": json.loads(rest)}
     elif word == "orphan" and once("orphaned"):
         is_orphan = True
@@ -262,8 +262,8 @@ for raw in sys.stdin:
     if method == "session/status":
         send(id=number, result={"status": "saved" if is_orphan else "open"})
         continue
-    with (HOME / "heard").open("a") as heard:
-        heard.write(json.dumps(message | {"env": dict(os.environ)}) + "\n")
+    with (HOME / "requests").open("a") as log:
+        log.write(json.dumps(message | {"env": dict(os.environ)}) + "\n")
     if method is None:
         answers.put(message["result"])
     elif method == "initialize":

@@ -18,15 +18,25 @@ from agentsession.domain.protocol.launch import Inspection, Remote, RunnerConfig
 from agentsession.domain.protocol.link import Delivery, Guidance, Report, token_hash
 from agentsession.domain.resources.agent import Agent
 from agentsession.runner import commands
+from agentsession.runner.delays import Delays
 from agentsession.runner.inspect import inspection
-from agentsession.runner.layout import Layout, Pace
+from agentsession.runner.layout import Layout
 from tests.gate.forge import BRANCH, PATH, attempt, serve_gate
 
 LINK_TOKEN = "the-link-token"
-PATIENCE = 60
-SOON = Backoff(0.02, 0.05)
-QUICK = Pace(
-    SOON, SOON, SOON, SOON, SOON, look=0.02, checkpoint=0.02, progress=0.05, probe=0.05, possible_report=1
+TIMEOUT = 60
+SHORT_BACKOFF = Backoff(0.02, 0.05)
+SHORT_DELAYS = Delays(
+    SHORT_BACKOFF,
+    SHORT_BACKOFF,
+    SHORT_BACKOFF,
+    SHORT_BACKOFF,
+    SHORT_BACKOFF,
+    poll=0.02,
+    checkpoint=0.02,
+    progress=0.05,
+    probe=0.05,
+    possible_cycle_after_job=1,
 )
 
 
@@ -56,7 +66,7 @@ def commit(file, content="ours"):
 
 
 async def eventually(condition):
-    async with asyncio.timeout(PATIENCE):
+    async with asyncio.timeout(TIMEOUT):
         while not condition():  # noqa: ASYNC110 (files give no notice)
             await asyncio.sleep(0.01)
 
@@ -102,7 +112,7 @@ class Session:
             link_host="127.0.0.1",
             **ports,
             environment={"PATH": PATH, "HOME": str(root / "volume/home"), "GIT_CONFIG_NOSYSTEM": "1"},
-            pace=QUICK,
+            delays=SHORT_DELAYS,
         )
         self.config = RunnerConfig(
             session="demo/work",
@@ -139,7 +149,7 @@ class Session:
 
     async def connect(self):
         self.link = self.report = None
-        async with asyncio.timeout(PATIENCE):
+        async with asyncio.timeout(TIMEOUT):
             while self.link is None:
                 with suppress(aiohttp.ClientConnectorError):
                     self.link = await self.dial()
@@ -156,7 +166,7 @@ class Session:
 
     async def until(self, condition):
         try:
-            async with asyncio.timeout(PATIENCE):
+            async with asyncio.timeout(TIMEOUT):
                 while self.report is None or not condition(self.report):
                     frame = await self.link.receive()
                     assert frame.type == aiohttp.WSMsgType.TEXT, f"the link closed after {self.report}"
@@ -204,13 +214,13 @@ class Session:
     def release(self, name="go"):
         (self.layout.home / name).touch()
 
-    def heard(self, method):
-        lines = (self.layout.home / "heard").read_text().splitlines()
+    def agent_requests(self, method):
+        lines = (self.layout.home / "requests").read_text().splitlines()
         return [message for message in map(json.loads, lines) if message.get("method") == method]
 
     @property
     def prompts(self):
-        return [message["params"]["prompt"][0]["text"] for message in self.heard("session/prompt")]
+        return [message["params"]["prompt"][0]["text"] for message in self.agent_requests("session/prompt")]
 
     @property
     def transcript(self):

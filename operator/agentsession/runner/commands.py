@@ -8,40 +8,40 @@ from agentsession.domain.protocol.conversation import MAX_NOTE
 from agentsession.domain.protocol.launch import RunnerConfig
 from agentsession.domain.states import Reason
 from agentsession.runner import link
-from agentsession.runner.agent.program import AgentDiedError
+from agentsession.runner.agent.process import AgentDiedError
 from agentsession.runner.failure import FailureError
-from agentsession.runner.git import guard
+from agentsession.runner.git.push import guard
 from agentsession.runner.layout import Layout
+from agentsession.runner.main_loop import MainLoop
 from agentsession.runner.setup.startup import Startup
-from agentsession.runner.state.status import Status
-from agentsession.runner.worker import Worker
+from agentsession.runner.state.status import RunnerStatus
 
 
 async def run(layout: Layout) -> int:
-    async with _claimed(layout) as (config, status, startup):
-        worker = Worker(config, layout, status, startup)
+    async with _link_and_volume(layout) as (config, status, startup):
+        main_loop = MainLoop(config, layout, status, startup)
         try:
-            await worker.agent.load_early()
+            await main_loop.agent.load_early()
             status.transcript.replay()
             await startup.clone()
-            status.journal.note(status.state)  # From now on, `prepare` keeps away.
+            status.journal.try_save(status.state)  # From now on, `prepare` keeps away.
             async with guard.serving(startup.branch, layout.guard_port):
                 await startup.set_up_once()
                 await startup.set_up_every_start()
-                await startup.stage(Reason.AGENT_STARTING, worker.start, layout.pace.start)
-                await worker.work()
+                await startup.run_stage(Reason.AGENT_STARTING, main_loop.start, layout.delays.start)
+                await main_loop.run()
         except AgentDiedError as death:
-            status.death = status.transcript.safe(str(death), MAX_NOTE)
+            status.death = status.transcript.sanitize(str(death), MAX_NOTE)
             status.transcript.note(status.death)
             with suppress(OSError):
                 layout.termination_log.write_bytes(status.death.encode())
         finally:
-            await worker.agent.stop()
+            await main_loop.agent.stop()
     return 1
 
 
 async def prepare(layout: Layout) -> int:
-    async with _claimed(layout) as (_, status, startup):
+    async with _link_and_volume(layout) as (_, status, startup):
         # An init container can run again, and the Secret must meet nothing that an agent wrote.
         if not status.journal.path.exists():
             await startup.clone(base_only=True)
@@ -50,13 +50,13 @@ async def prepare(layout: Layout) -> int:
 
 
 @asynccontextmanager
-async def _claimed(layout: Layout) -> AsyncIterator[tuple[RunnerConfig, Status, Startup]]:
+async def _link_and_volume(layout: Layout) -> AsyncIterator[tuple[RunnerConfig, RunnerStatus, Startup]]:
     config = RunnerConfig.model_validate_json(layout.environment[CONFIG_VARIABLE])
-    status = Status(config, layout)
+    status = RunnerStatus(config, layout)
     startup = Startup(config, layout, status)
     with suppress(FailureError, OSError):  # So that the first report has the ledger. `claim` reads it again.
         status.journal.load()
     with ExitStack() as held:
         async with link.serving(status, config.token_hash, layout):
-            await startup.claim(held)
+            await startup.lock_volume(held)
             yield config, status, startup

@@ -18,20 +18,20 @@ from websockets.http11 import Request, Response
 
 from agentsession.domain.protocol.link import MAX_COMMAND_BYTES, PATH, Command, Report, token_hash
 from agentsession.runner.layout import Layout
-from agentsession.runner.state.status import Status
+from agentsession.runner.state.status import RunnerStatus
 
 _COMMAND: TypeAdapter[Command] = TypeAdapter(Command)
-_GOODBYE_SECONDS = 0.3
+_CLOSE_SECONDS = 0.3
 
 
-class _Link:
-    def __init__(self, status: Status, expected_hash: str, progress_every: float) -> None:
+class _LinkServer:
+    def __init__(self, status: RunnerStatus, expected_hash: str, progress_every: float) -> None:
         self._status = status
         self._expected_hash = expected_hash
         self._progress_every = progress_every
         self._socket: ServerConnection | None = None
 
-    def refusal(self, socket: ServerConnection, request: Request) -> Response | None:
+    def authenticate(self, socket: ServerConnection, request: Request) -> Response | None:
         if request.path != PATH:
             return socket.respond(HTTPStatus.NOT_FOUND, "")
         token = "".join(request.headers.get_all("Authorization")).removeprefix("Bearer ")
@@ -39,34 +39,34 @@ class _Link:
             return socket.respond(HTTPStatus.UNAUTHORIZED, "")
         return None
 
-    async def converse(self, socket: ServerConnection) -> None:
+    async def handle_connection(self, socket: ServerConnection) -> None:
         earlier, self._socket = self._socket, socket
         if earlier is not None:
             earlier.transport.abort()
-        reporting = asyncio.create_task(self._report(socket))
+        reporting = asyncio.create_task(self._send_reports(socket))
         try:
             with suppress(ConnectionClosed):
-                await self._listen(socket)
+                await self._receive_commands(socket)
         finally:
             reporting.cancel()
 
-    async def say_goodbye(self) -> None:
+    async def send_last_report(self) -> None:
         """The last report says why the runner ends."""
         if self._socket is not None:
             with suppress(ConnectionClosed, TimeoutError):
-                async with asyncio.timeout(_GOODBYE_SECONDS):
+                async with asyncio.timeout(_CLOSE_SECONDS):
                     await self._send(self._socket, self._status.report())
 
-    async def _listen(self, socket: ServerConnection) -> None:
+    async def _receive_commands(self, socket: ServerConnection) -> None:
         async for frame in socket:
             try:
                 command = _COMMAND.validate_json(frame)
             except ValidationError:
                 await socket.close(CloseCode.UNSUPPORTED_DATA, "not a command")
             else:
-                self._status.obey(command)
+                self._status.handle_command(command)
 
-    async def _report(self, socket: ServerConnection) -> None:
+    async def _send_reports(self, socket: ServerConnection) -> None:
         status = self._status
         sent: Report | None = None
         progress_at = 0.0
@@ -87,22 +87,22 @@ class _Link:
 
 
 @asynccontextmanager
-async def serving(status: Status, expected_hash: str, layout: Layout) -> AsyncIterator[None]:
-    link = _Link(status, expected_hash, layout.pace.progress)
+async def serving(status: RunnerStatus, expected_hash: str, layout: Layout) -> AsyncIterator[None]:
+    link = _LinkServer(status, expected_hash, layout.delays.progress)
     server = await serve(
-        link.converse,
+        link.handle_connection,
         layout.link_host,
         layout.link_port,
-        process_request=link.refusal,
+        process_request=link.authenticate,
         compression=None,
         max_size=MAX_COMMAND_BYTES,
         ping_interval=None,  # The operator pings.
-        close_timeout=_GOODBYE_SECONDS,
+        close_timeout=_CLOSE_SECONDS,
     )
     try:
         yield
     finally:
-        await link.say_goodbye()
+        await link.send_last_report()
         server.close()
         with suppress(TimeoutError):
-            await asyncio.wait_for(server.wait_closed(), _GOODBYE_SECONDS)
+            await asyncio.wait_for(server.wait_closed(), _CLOSE_SECONDS)

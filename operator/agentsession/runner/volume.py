@@ -9,11 +9,13 @@ from pathlib import Path
 from agentsession.runner.failure import FailureError
 from agentsession.runner.layout import Layout
 
-FULL = "The workspace's volume is full. Raise the project's spec.workspace.size, or delete files in the pod."
+FULL_MESSAGE = (
+    "The workspace's volume is full. Raise the project's spec.workspace.size, or delete files in the pod."
+)
 
-_RESERVE = 2 * 2**20
-_LOW = 32 * 2**20
-_FEWEST_INODES = 64
+_RESERVE_BYTES = 2 * 2**20
+_MIN_FREE_BYTES = 32 * 2**20
+_MIN_FREE_INODES = 64
 
 
 @contextmanager
@@ -49,12 +51,12 @@ def holds_files(folder: Path) -> bool:
     return folder.is_dir() and any(folder.iterdir())
 
 
-def says_full(words: str) -> bool:
-    return any(sign in words for sign in ("ENOSPC", "No space left on device", "Disk quota exceeded"))
+def mentions_full_disk(text: str) -> bool:
+    return any(sign in text for sign in ("ENOSPC", "No space left on device", "Disk quota exceeded"))
 
 
-def _low(usage: os.statvfs_result) -> int:
-    return min(_LOW, usage.f_blocks * usage.f_frsize // 20)
+def _min_free_bytes(usage: os.statvfs_result) -> int:
+    return min(_MIN_FREE_BYTES, usage.f_blocks * usage.f_frsize // 20)
 
 
 class Disk:
@@ -66,8 +68,8 @@ class Disk:
 
     def is_full(self, *, margin: int = 1) -> bool:
         usage = os.statvfs(self._volume)
-        out_of_inodes = usage.f_files > 0 and usage.f_favail < margin * _FEWEST_INODES
-        return usage.f_bavail * usage.f_frsize < margin * _low(usage) or out_of_inodes
+        out_of_inodes = usage.f_files > 0 and usage.f_favail < margin * _MIN_FREE_INODES
+        return usage.f_bavail * usage.f_frsize < margin * _min_free_bytes(usage) or out_of_inodes
 
     def has_room(self) -> bool:
         """Clearly more than `is_full` allows, so that the two don't alternate."""
@@ -76,7 +78,9 @@ class Disk:
     def reserve(self) -> None:
         with suppress(OSError), self._reserve.open("ab") as file:
             # Giving it up must not make a small volume look as if it had room.
-            os.posix_fallocate(file.fileno(), 0, min(_RESERVE, _low(os.statvfs(self._volume)) // 2))
+            os.posix_fallocate(
+                file.fileno(), 0, min(_RESERVE_BYTES, _min_free_bytes(os.statvfs(self._volume)) // 2)
+            )
 
     def release(self) -> None:
         self._reserve.unlink(missing_ok=True)

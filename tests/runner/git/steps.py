@@ -11,7 +11,7 @@ def squash_merge(forge, *, delete=True):
     return head
 
 
-async def dealt_with(session, head):
+async def announce_merge(session, head):
     await session.guide(merged_head=head)
     return (await session.until(lambda report: report.work.merged_head == head)).work
 
@@ -33,6 +33,6 @@ def files(forge, branch=BRANCH):
     return set(sh(f"git ls-tree -r --name-only 'refs/heads/{branch}'", forge.bare()).split()) - {"README"}
 
 
-def remedy(work):
+def advised_command(work):
     """The first command in the runner's advice."""
     return work.push_error.split("`")[1]

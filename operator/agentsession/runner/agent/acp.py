@@ -5,7 +5,7 @@ from collections.abc import Callable, Coroutine
 from pathlib import Path
 
 from agentsession.domain.base import Json
-from agentsession.runner.agent.rpc import Peer, RpcError
+from agentsession.runner.agent.rpc import RpcError, RpcPeer
 from agentsession.runner.failure import FailureError
 
 AUTH_REQUIRED = -32000
@@ -13,21 +13,21 @@ _NOT_FOUND = -32002
 _CLIENT = {"name": "agentsession", "version": "1"}
 
 
-class Acp:
+class AcpClient:
     def __init__(
         self,
         writer: asyncio.StreamWriter,
-        updated: Callable[[Json, str], None],
+        on_update: Callable[[Json, str], None],
         permit: Callable[[Json], Coroutine[None, None, Json]],
     ) -> None:
-        self.peer = Peer(writer, self._notified, {"session/request_permission": permit})
+        self.peer = RpcPeer(writer, self._handle_notification, {"session/request_permission": permit})
         self.version = 1
         self.session = ""
         self.model: str | None = None
         """The one that the conversation is set to, if the agent tells."""
-        self._updated = updated
+        self._on_update = on_update
         self._capabilities: Json = {}
-        self._offers: Json = {}
+        self._session_info: Json = {}
 
     async def initialize(self) -> None:
         agent = await self.peer.call(
@@ -47,12 +47,12 @@ class Acp:
             servers = [{"type": "stdio", **server} for server in servers]
         setup = {"cwd": str(cwd), "mcpServers": servers, **({"_meta": meta} if meta else {})}
         if earlier is None:
-            self._offers = await self.peer.call("session/new", **setup)
+            self._session_info = await self.peer.call("session/new", **setup)
         else:
             resumes = self.version == 2 or "resume" in (self._capabilities.get("sessionCapabilities") or {})
             method = "session/resume" if resumes else "session/load"
-            self._offers = await self.peer.call(method, sessionId=earlier, **setup)
-        self.session = earlier or self._offers.get("sessionId", "")
+            self._session_info = await self.peer.call(method, sessionId=earlier, **setup)
+        self.session = earlier or self._session_info.get("sessionId", "")
         if not self.session:
             raise FailureError("It gave its conversation no id.")
         self.model = next((each.get("currentValue") for each in self._options("model")), None)
@@ -73,10 +73,10 @@ class Acp:
             "session/set_config_option", sessionId=self.session, configId=option, value=value, **kind
         )
 
-    async def prompt(self, text: str, taken: Callable[[], None]) -> Json:
+    async def prompt(self, text: str, on_accepted: Callable[[], None]) -> Json:
         """Version 1 responds when the agent stops, and version 2 once the conversation has the prompt."""
         content = [{"type": "text", "text": text}]
-        return await self.peer.call("session/prompt", taken, sessionId=self.session, prompt=content)
+        return await self.peer.call("session/prompt", on_accepted, sessionId=self.session, prompt=content)
 
     def cancel(self) -> None:
         self.peer.notify("session/cancel", sessionId=self.session)
@@ -93,11 +93,13 @@ class Acp:
         return answer.get("status") != "open"
 
     def _options(self, category: str) -> list[Json]:
-        return [each for each in self._offers.get("configOptions") or [] if each.get("category") == category]
+        return [
+            each for each in self._session_info.get("configOptions") or [] if each.get("category") == category
+        ]
 
-    def _notified(self, method: str, params: Json) -> None:
+    def _handle_notification(self, method: str, params: Json) -> None:
         if method == "session/update":
             # A subagent has a conversation of its own.
-            self._updated(
+            self._on_update(
                 params["update"], "" if params["sessionId"] == self.session else params["sessionId"]
             )

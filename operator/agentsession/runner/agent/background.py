@@ -12,9 +12,9 @@ from dataclasses import dataclass
 
 from agentsession.domain.base import Json
 from agentsession.domain.protocol.link import Awaited
-from agentsession.runner.agent.catalog import Row
-from agentsession.runner.agent.listener import Call
-from agentsession.runner.layout import Pace
+from agentsession.runner.agent.catalog import CatalogRow
+from agentsession.runner.agent.transcriber import ToolCall
+from agentsession.runner.delays import Delays
 
 # Claude Code's tools. The protocol tells neither a workflow from a watcher, nor anything of a wake-up.
 _WORKFLOW = "Workflow"
@@ -34,11 +34,11 @@ class _Job:
     awaited_since: float | None = None
 
 
-class Background:
-    def __init__(self, row: Row, pace: Pace, clock: Callable[[], float] = time.monotonic) -> None:
+class BackgroundWork:
+    def __init__(self, row: CatalogRow, delays: Delays, clock: Callable[[], float] = time.monotonic) -> None:
         self._clock = clock
         self._row = row
-        self._pace = pace
+        self._delays = delays
         self._jobs: dict[str, _Job] = {}
         self._unreported: list[str] = []
         """Titles of the jobs that have ended, and that the model has yet to hear of."""
@@ -68,7 +68,7 @@ class Background:
         starts = (job.awaited_since or now for job in self._jobs.values())
         return "process" if any(now < since + grace for since in starts) else None
 
-    def listed(self, owner: str, items: Iterable[Json], describe: Callable[[str], Call]) -> None:
+    def update_jobs(self, owner: str, items: Iterable[Json], describe: Callable[[str], ToolCall]) -> None:
         """Takes the whole list of the agent, or of one subagent."""
         kinds = {_name(item): item.get("type") for item in items}
         for name, job in list(self._jobs.items()):
@@ -79,12 +79,12 @@ class Background:
             is_process = kinds[name] != "subagent" and call.tool != _WORKFLOW
             self._jobs[name] = _Job(call.title, is_process, owner)
 
-    def subagent_is(self, name: str, *, idle: bool) -> None:
+    def set_subagent_state(self, name: str, *, idle: bool) -> None:
         """One that has stopped stays listed for as long as a process of its own runs."""
         if job := self._jobs.get(name):
             job.is_process = idle
 
-    def call_ended(self, call: Call) -> None:
+    def call_ended(self, call: ToolCall) -> None:
         """A call of the agent itself. Its result goes to the model, along with the news of ended jobs."""
         self._unreported.clear()
         if call.tool == _WAKE_UP and call.input.get("stop"):
@@ -103,9 +103,9 @@ class Background:
 
     def agent_stopped(self) -> None:
         # A job that ended during the model's last reply may have been in its request, or may start a cycle.
-        self._report_by = self._clock() + self._pace.possible_report
+        self._report_by = self._clock() + self._delays.possible_cycle_after_job
 
-    def check(self) -> None:
+    def expire(self) -> None:
         """Notes what only time can tell. For while the agent has stopped."""
         now = self._clock()
         for name, job in list(self._jobs.items()):
@@ -115,7 +115,7 @@ class Background:
                 self._end(name)
         if now >= self._report_by:
             self._unreported.clear()
-        if self._wakes_at and now >= self._wakes_at + self._pace.report:
+        if self._wakes_at and now >= self._wakes_at + self._delays.cycle_after_job:
             self._wakes_at = None
 
     def _end(self, name: str) -> None:
@@ -124,7 +124,9 @@ class Background:
         # The cycle that follows shows only once the model begins to answer. Until then, the agent looks idle.
         if self._row.wakes_for_jobs:
             self._unreported.append(job.title)
-            self._report_by = self._clock() + (self._pace.possible_report if job.owner else self._pace.report)
+            self._report_by = self._clock() + (
+                self._delays.possible_cycle_after_job if job.owner else self._delays.cycle_after_job
+            )
 
 
 def _name(item: Json) -> str:

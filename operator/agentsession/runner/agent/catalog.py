@@ -10,13 +10,13 @@ from dataclasses import dataclass, field
 
 from agentsession.domain.base import Json
 from agentsession.domain.resources.agent import Agent, AgentType
-from agentsession.runner.agent.listener import Output
+from agentsession.runner.agent.transcriber import OutputKind
 
 Environment = Mapping[str, str]
 
 
 @dataclass(frozen=True)
-class Row:
+class CatalogRow:
     command: tuple[str, ...] = ()
     """A program in the agent's `node_modules/.bin`, and its arguments."""
     env: Callable[[Agent, Environment], Environment] = lambda _, __: {}
@@ -35,7 +35,7 @@ class Row:
     """It reads nothing of the workspace until it is spoken to, so it may load during the clone."""
     meta: Json = field(default_factory=dict)
     """Settings that go with the opening of a conversation."""
-    signs_of_an_answer: frozenset[Output] = frozenset({"call", "thought"})
+    proof_of_answer: frozenset[OutputKind] = frozenset({"call", "thought"})
     """What only the model produces, and the conversation keeps. Some agents word their provider's errors."""
     keeps_failed_prompts: bool = False
     """Its conversation keeps a prompt that the provider refused, as version 2 of the protocol requires."""
@@ -76,7 +76,7 @@ _OPENCODE_NEEDS_NO_DOWNLOAD = {
 }
 
 
-_ALL_OUTPUT: frozenset[Output] = frozenset({"call", "thought", "words"})
+_ALL_OUTPUT: frozenset[OutputKind] = frozenset({"call", "thought", "text"})
 
 _CLAUDE_CODE_ENV = {
     "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
@@ -120,8 +120,8 @@ def _opencode(agent: Agent, env: Environment) -> Environment:
     }
 
 
-ROWS = {
-    AgentType.CLAUDE_CODE: Row(
+CATALOG = {
+    AgentType.CLAUDE_CODE: CatalogRow(
         command=("claude-agent-acp",),
         env=lambda _, __: _CLAUDE_CODE_ENV,
         model_variable="ANTHROPIC_MODEL",
@@ -129,9 +129,9 @@ ROWS = {
         crash_forgets_cost=True,
         loads_early=True,
         meta=_CLAUDE_CODE_META,
-        signs_of_an_answer=_ALL_OUTPUT,
+        proof_of_answer=_ALL_OUTPUT,
     ),
-    AgentType.CODEX: Row(
+    AgentType.CODEX: CatalogRow(
         command=("codex-acp",),
         env=_codex,
         files={".codex/config.toml": _CODEX_SETTINGS},
@@ -139,7 +139,7 @@ ROWS = {
         logins=dict.fromkeys(_CODEX_KEYS, "api-key"),
         wakes_for_jobs=False,
     ),
-    AgentType.GEMINI: Row(
+    AgentType.GEMINI: CatalogRow(
         command=("gemini", "--acp"),
         env=_gemini,
         files={".gemini/settings.json": json.dumps(_GEMINI_SETTINGS)},
@@ -150,18 +150,18 @@ ROWS = {
             "GOOGLE_API_KEY": "vertex-ai",
             "GOOGLE_CLOUD_PROJECT": "vertex-ai",
         },
-        signs_of_an_answer=frozenset({"call"}),
+        proof_of_answer=frozenset({"call"}),
         hides_errors=True,
         wakes_for_jobs=False,
         background_pid=r"(?:Background process started with PID|Command moved to background \(PID:) (\d+)",
     ),
-    AgentType.OPENCODE: Row(
+    AgentType.OPENCODE: CatalogRow(
         command=("opencode", "acp"),
         env=_opencode,
         files=_OPENCODE_NEEDS_NO_DOWNLOAD,
-        signs_of_an_answer=_ALL_OUTPUT,
+        proof_of_answer=_ALL_OUTPUT,
         keeps_failed_prompts=True,
         names_no_model=True,
     ),
-    AgentType.CUSTOM: Row(),
+    AgentType.CUSTOM: CatalogRow(),
 }

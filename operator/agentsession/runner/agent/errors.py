@@ -9,8 +9,8 @@ from agentsession.domain.states import Reason
 from agentsession.runner import volume
 from agentsession.runner.agent.acp import AUTH_REQUIRED
 from agentsession.runner.agent.rpc import RpcError
-from agentsession.runner.layout import Pace
-from agentsession.runner.state.journal import Block
+from agentsession.runner.delays import Delays
+from agentsession.runner.state.journal import DISK_FULL_BLOCK, Block
 
 
 def _any_of(*patterns: str) -> re.Pattern[str]:
@@ -59,7 +59,7 @@ _CAUSES: tuple[tuple[re.Pattern[str], Blocker], ...] = (
     (_any_of(_status("40[37]"), "forbidden|permission_(denied|error)"), Reason.ACCESS_DENIED),
     (_AUTH, Reason.AUTH_REJECTED),
 )
-_ADVICE: dict[Blocker, str] = {
+_NEXT_STEPS: dict[Blocker, str] = {
     Reason.CREDIT_EXHAUSTED: "The credit at the model's provider is used up. Add credit and send a message, "
     "or put another key in the Secret that the project names in spec.agent.secretName.",
     Reason.REQUEST_TOO_LARGE: "The request is too large for the model, or for a proxy in front of it. Send a "
@@ -75,46 +75,48 @@ _SECONDS_IN = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
 _LONGEST_WAIT = 8 * 86400
 
 
-def block_for(error: RpcError, said: str, earlier: Block | None, now: float, pace: Pace) -> Block:
+def block_for(error: RpcError, detail: str, earlier: Block | None, now: float, delays: Delays) -> Block:
     """`said` is the error's text, made safe to show. `earlier` is the block that this try was to lift."""
-    signs = f"{error.code} {error} {error.data.get('errorKind', '')}"
-    if volume.says_full(signs):
-        return Block(reason=Reason.DISK_FULL, message=volume.FULL)
-    reset = _reset(error, now)
-    reason = _cause(error, signs, has_reset=reset is not None)
-    if reason != Reason.PROVIDER_LIMIT and (reason or not _OUTAGE.search(signs)):
+    error_text = f"{error.code} {error} {error.data.get('errorKind', '')}"
+    if volume.mentions_full_disk(error_text):
+        return DISK_FULL_BLOCK
+    reset = _reset_time(error, now)
+    reason = _cause(error, error_text, has_reset=reset is not None)
+    if reason != Reason.PROVIDER_LIMIT and (reason or not _OUTAGE.search(error_text)):
         reason = reason or Reason.AGENT_ERROR
-        return Block(reason=reason, message=f"{_ADVICE[reason]} {said}")
+        return Block(reason=reason, message=f"{_NEXT_STEPS[reason]} {detail}")
     refusals = earlier.refusals + 1 if earlier else 1
-    retry_at = now + pace.provider.after(refusals)
+    retry_at = now + delays.provider.after(refusals)
     when = "The turn is tried again by itself."
     if reset and now < reset < now + _LONGEST_WAIT:
-        retry_at = max(reset, now + pace.provider.first)
+        retry_at = max(reset, now + delays.provider.first)
         when = f"The turn goes on when it resets, at {datetime.fromtimestamp(reset, UTC):%F %T} UTC."
     if reason:
-        message = f"A rate or usage limit of the model's provider was reached. {when} {said}"
+        message = f"A rate or usage limit of the model's provider was reached. {when} {detail}"
         return Block(reason=reason, message=message, retry_at=retry_at, refusals=refusals)
-    quiet_until = earlier.quiet_until if earlier else now + pace.outage
+    quiet_until = earlier.quiet_until if earlier else now + delays.silent_outage
     return Block(
         reason=Reason.PROVIDER_LIMIT,
-        message=f"The model's provider is unavailable. {when} {said}",
+        message=f"The model's provider is unavailable. {when} {detail}",
         retry_at=min(retry_at, quiet_until) if now < quiet_until else retry_at,
         refusals=refusals,
         quiet_until=quiet_until if now < quiet_until else 0,
     )
 
 
-def _cause(error: RpcError, signs: str, *, has_reset: bool) -> Blocker | None:
-    if _SEE_BILLING.search(signs) and not (has_reset or error.code == 429):
+def _cause(error: RpcError, error_text: str, *, has_reset: bool) -> Blocker | None:
+    if _SEE_BILLING.search(error_text) and not (has_reset or error.code == 429):
         return Reason.CREDIT_EXHAUSTED
     by_code: dict[object, Blocker] = {
         _QUOTA_EXCEEDED: Reason.PROVIDER_LIMIT,
         AUTH_REQUIRED: Reason.AUTH_REJECTED,
     }
-    return next((reason for pattern, reason in _CAUSES if pattern.search(signs)), by_code.get(error.code))
+    return next(
+        (reason for pattern, reason in _CAUSES if pattern.search(error_text)), by_code.get(error.code)
+    )
 
 
-def _reset(error: RpcError, now: float) -> float | None:
+def _reset_time(error: RpcError, now: float) -> float | None:
     with suppress(LookupError, TypeError, ValueError):
         return datetime.fromisoformat(error.data["resetsAt"]).timestamp()
     with suppress(LookupError, TypeError, ValueError):

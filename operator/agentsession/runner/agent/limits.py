@@ -10,10 +10,10 @@ from agentsession.domain.protocol.launch import RunnerConfig
 from agentsession.domain.states import Reason
 from agentsession.runner.state.journal import Block, Journal
 
-_MOST = 1e9
+_MAX_AMOUNT = 1e9
 
 
-class Meter:
+class UsageMeter:
     def __init__(self, config: RunnerConfig, journal: Journal, checkpoint_every: float) -> None:
         self._config = config
         self._journal = journal
@@ -28,13 +28,13 @@ class Meter:
         if since is None:
             return
         self._unsaved_seconds += now - since
-        seconds = min(round(state.totals.working_seconds + now - since, 4), _MOST)
-        self._journal.hold(state.replace(totals=state.totals.replace(working_seconds=seconds)))
+        seconds = min(round(state.totals.working_seconds + now - since, 4), _MAX_AMOUNT)
+        self._journal.set_in_memory(state.replace(totals=state.totals.replace(working_seconds=seconds)))
         if not working or self._unsaved_seconds >= self._checkpoint_every:
             self._unsaved_seconds = 0
-            self._journal.note(self._journal.state)
+            self._journal.try_save(self._journal.state)
 
-    def hear(self, update: Json) -> None:
+    def handle_update(self, update: Json) -> None:
         """Agents report a running total. One that has fallen was started again."""
         state, cost = self._journal.state, update.get("cost") or {}
         if update.get("sessionUpdate") != "usage_update" or cost.get("currency") != "USD" or not state.thread:
@@ -42,8 +42,10 @@ class Meter:
         reading, earlier = float(cost["amount"]), state.thread.cost_usd
         if math.isfinite(reading) and reading > 0 and reading != earlier:
             total = (state.totals.cost_usd or 0) + (reading - earlier if reading > earlier else reading)
-            totals = state.totals.replace(cost_usd=min(round(total, 8), _MOST))
-            self._journal.note(state.replace(totals=totals, thread=state.thread.replace(cost_usd=reading)))
+            totals = state.totals.replace(cost_usd=min(round(total, 8), _MAX_AMOUNT))
+            self._journal.try_save(
+                state.replace(totals=totals, thread=state.thread.replace(cost_usd=reading))
+            )
 
     def reached(self) -> Block | None:
         totals, armed, config = self._journal.state.totals, self._journal.state.armed, self._config

@@ -8,13 +8,13 @@ from agentsession.domain.protocol.conversation import MAX_NOTE, PermissionReques
 from agentsession.domain.text import digest
 from agentsession.runner.agent.rpc import WITHDRAWN
 from agentsession.runner.state.journal import Question
-from agentsession.runner.state.status import Status
+from agentsession.runner.state.status import RunnerStatus
 
 _KINDS = {"allow": ("allow_once", "allow_always"), "deny": ("reject_once", "reject_always")}
 
 
 class Permissions:
-    def __init__(self, status: Status, *, ask: bool) -> None:
+    def __init__(self, status: RunnerStatus, *, ask: bool) -> None:
         self._status = status
         self._ask = ask
         self._one_at_a_time = asyncio.Lock()
@@ -35,7 +35,7 @@ class Permissions:
             "outcome": {"outcome": "selected", "optionId": chosen[0]} if chosen else {"outcome": "cancelled"}
         }
 
-    async def settled(self) -> None:
+    async def wait_for_withdrawals(self) -> None:
         """Returns once the requests that were withdrawn have left the journal."""
         async with self._one_at_a_time:
             pass
@@ -49,22 +49,24 @@ class Permissions:
         earlier = status.state.open_turn.question
         is_new = not (earlier and earlier.answer and earlier.fingerprint == fingerprint)
         if is_new:
-            asked = PermissionRequest(id=secrets.token_hex(5), title=status.transcript.safe(title, MAX_NOTE))
-            status.transcript.aside(f"permission request {asked.id}", title)
+            asked = PermissionRequest(
+                id=secrets.token_hex(5), title=status.transcript.sanitize(title, MAX_NOTE)
+            )
+            status.transcript.interject(f"permission request {asked.id}", title)
             question = Question(request=asked, fingerprint=fingerprint)
-            journal.note(status.state.with_turn(question=question).replace(block=None))
+            journal.try_save(status.state.with_turn(question=question).replace(block=None))
             try:
                 await status.until(lambda: status.state.request != asked)
             except asyncio.CancelledError as cancellation:
                 # Only the end of the agent's process leaves a request pending.
                 if WITHDRAWN in cancellation.args and status.state.request == asked:
-                    journal.note(status.state.with_turn(question=None))
+                    journal.try_save(status.state.with_turn(question=None))
                 raise
         turn = status.state.turn
         if not turn or turn.number != number or not turn.question:
             return None
-        status.transcript.aside(f"answer to {turn.question.request.id}", turn.question.answer or "")
-        journal.note(status.state.with_turn(question=None))
+        status.transcript.interject(f"answer to {turn.question.request.id}", turn.question.answer or "")
+        journal.try_save(status.state.with_turn(question=None))
         self.denial = turn.question if is_new and turn.question.answer == "deny" else None
         return turn.question.answer
 

@@ -6,7 +6,7 @@ from agentsession.domain.protocol.conversation import LastDeath
 from agentsession.domain.states import RuntimeReason
 from agentsession.domain.text import paragraphs, quote
 from agentsession.runner.state.journal import State
-from agentsession.runner.state.owed import Prompt
+from agentsession.runner.state.pending import Prompt
 
 CONTINUE = "Your turn was cut off. Carry on where you stopped, and do not repeat what is already done."
 ALLOWED = "A person has allowed what you asked permission for. It has not been done yet, so do it now:"
@@ -68,18 +68,18 @@ def compose(state: State, news: str) -> tuple[State, Prompt]:
         message = paragraphs(CONTINUE, message and paragraphs(_UNANSWERED, message))
     notices = state.notices
     lost = _LOST[state.lost] if state.lost else ""
-    words = paragraphs(message or "Carry on with the task.", lost, *notices, news)
+    text = paragraphs(message or "Carry on with the task.", lost, *notices, news)
     # Agents take a leading slash for one of their own commands.
-    words = f"The message:\n{words}" if words.lstrip().startswith("/") else words
+    text = f"The message:\n{text}" if text.lstrip().startswith("/") else text
     sent = state.replace(turn=turn.replace(stage="prompted"), thread=thread.replace(prompted=True))
-    return sent, Prompt(words, turn.text, notices)
+    return sent, Prompt(text, turn.text, notices)
 
 
-def abridged(words: str, whole: Path) -> str:
+def abridged(text: str, whole: Path) -> str:
     """For a prompt that may itself be what the provider found too large."""
     half = LONGEST_SHORT_PROMPT // 2
     gap = f"[This message is too long to send. All of it is in {whole}: read that first, a part at a time.]"
-    return paragraphs(words[:half], gap, words[-half:])
+    return paragraphs(text[:half], gap, text[-half:])
 
 
 def _one_line(text: str) -> str:

@@ -29,15 +29,15 @@ class RpcError(FailureError):
         super().__init__(": ".join(str(part) for part in (error.get("message"), details) if part))
 
 
-class Peer:
+class RpcPeer:
     def __init__(
         self,
         writer: asyncio.StreamWriter,
-        notified: Callable[[str, Json], None],
+        on_notification: Callable[[str, Json], None],
         methods: dict[str, Callable[[Json], Coroutine[None, None, Json]]],
     ) -> None:
         self._writer = writer
-        self._notified = notified
+        self._on_notification = on_notification
         self._methods = methods
         self._ids = itertools.count(1)
         self._calls: dict[object, tuple[asyncio.Future[Json], Callable[[], None]]] = {}
@@ -89,7 +89,7 @@ class Peer:
         elif method == "$/cancel_request":
             self._answering[params["requestId"]].cancel(WITHDRAWN)
         elif "id" not in message:
-            self._notified(method, params)
+            self._on_notification(method, params)
         elif method in self._methods:
             self._answering[message["id"]] = asyncio.create_task(self._answer(message["id"], method, params))
         else:

@@ -9,7 +9,7 @@ from agentsession.runner.failure import FailureError
 from agentsession.runner.layout import Layout
 from agentsession.runner.volume import write_atomically
 
-_MOST_NOTICES = 10
+_MAX_NOTICES = 10
 
 
 class Move(Model):
@@ -22,7 +22,7 @@ class Move(Model):
     notice: str = ""
 
 
-class Record(Model):
+class BranchRecord(Model):
     version: Literal[1] = 1
     repository: str
     base: str
@@ -64,7 +64,7 @@ class Record(Model):
     """What the agent has yet to be told."""
 
     @property
-    def is_halfway(self) -> bool:
+    def has_unfinished_steps(self) -> bool:
         """Something that was seen or begun has yet to be dealt with."""
         pending = (self.merging, self.pushing, self.moving, self.just_removed, self.carried)
         return any(pending) or self.agreed != self.remote_tip
@@ -74,23 +74,28 @@ class Record(Model):
         """What a push must find on the remote: the branch's head, or None if there is no such branch."""
         return None if self.is_deleted else self.remote_tip
 
-    def pushed(self, head: str) -> "Record":
+    @property
+    def fallback_tip(self) -> str:
+        """The commit that stands in for the local branch if the agent has deleted or renamed it."""
+        return self.agreed or self.base_tip
+
+    def pushed(self, head: str) -> "BranchRecord":
         settled = self.replace(pushing=None, asked_on_branch=None, base_at_last_sight=None)
         return settled.replace(remote_tip=head, agreed=head, is_deleted=False)
 
-    def noting(self, notice: str) -> "Record":
-        return self.replace(notices=(*self.notices, notice)[-_MOST_NOTICES:]) if notice else self
+    def with_notice(self, notice: str) -> "BranchRecord":
+        return self.replace(notices=(*self.notices, notice)[-_MAX_NOTICES:]) if notice else self
 
 
 class RecordFile:
     def __init__(self, layout: Layout) -> None:
         self.path = layout.state / "branch.json"
-        self._record: Record | None = None
+        self._record: BranchRecord | None = None
 
     @property
-    def record(self) -> Record:
+    def record(self) -> BranchRecord:
         try:
-            self._record = self._record or Record.model_validate_json(self.path.read_bytes())
+            self._record = self._record or BranchRecord.model_validate_json(self.path.read_bytes())
         except ValidationError:
             raise FailureError(
                 f"{self.path} is damaged, or from a later version of the runner. Use that version, or delete "
@@ -98,13 +103,13 @@ class RecordFile:
             ) from None
         return self._record
 
-    def write(self, record: Record) -> None:
+    def write(self, record: BranchRecord) -> None:
         if record != self._record:
             write_atomically(self.path, record.model_dump_json().encode())
             self._record = record
 
     def update(self, notice: str = "", **changes: object) -> None:
-        self.write(self.record.replace(**changes).noting(notice))
+        self.write(self.record.replace(**changes).with_notice(notice))
 
     def delete(self) -> None:
         self.path.unlink(missing_ok=True)

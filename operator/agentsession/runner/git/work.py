@@ -5,13 +5,15 @@ from contextlib import suppress
 
 from agentsession.domain.protocol.conversation import MAX_NOTE, Work
 from agentsession.runner.failure import FailureError
-from agentsession.runner.git import history, other_clones, receipts, strays
 from agentsession.runner.git.branch import Branch
-from agentsession.runner.git.reconciler import NeedsAgentError
+from agentsession.runner.git.errors import NeedsAgentError
+from agentsession.runner.git.plumbing import history
+from agentsession.runner.git.remote import receipts
+from agentsession.runner.git.unsaved import off_branch, other_clones
 from agentsession.runner.layout import Layout
 
 
-async def settle(branch: Branch, layout: Layout, *, is_finished: bool) -> Work:
+async def push_and_measure(branch: Branch, layout: Layout, *, is_finished: bool) -> Work:
     """Reconciles, pushes and measures. The texts in the result are not yet cut or redacted."""
     try:
         await branch.reconcile(is_finished=is_finished)
@@ -26,18 +28,18 @@ async def measure(branch: Branch, layout: Layout, *, may_ask_remote: bool = Fals
     """Moves nothing. `push` is `rejected` only if the clone can't be read."""
     merged_head = branch.file.record.merged_head
     # In a large repository, looking at the files takes longer than all the rest.
-    files = asyncio.create_task(strays.files(branch.checkout, branch.leftovers))
+    files = asyncio.create_task(off_branch.files(branch.checkout, branch.setup_files))
     try:
         position = await branch.checkout.position()
-        tip = position.tip or await branch.tip()
+        tip = position.tip or branch.file.record.fallback_tip
         commits = await _commits(branch, tip)
         is_settled = await branch.is_settled(tip)
-        left = await _left_behind(branch, tip, is_head=position.is_head, is_online=may_ask_remote)
+        left = await _off_branch_commits(branch, tip, is_head=position.is_head, is_online=may_ask_remote)
         left += await other_clones.describe(layout)
         left += await files
     except (FailureError, OSError) as error:
-        words = f"The clone cannot be read, and must be repaired: {error}"
-        return Work(push="rejected", merged_head=merged_head).replace(uncommitted=words, push_error=words)
+        message = f"The clone cannot be read, and must be repaired: {error}"
+        return Work(push="rejected", merged_head=merged_head).replace(uncommitted=message, push_error=message)
     finally:
         files.cancel()
         await asyncio.gather(files, return_exceptions=True)
@@ -57,18 +59,18 @@ async def _commits(branch: Branch, tip: str) -> list[history.Commit]:
     return commits if commits and await branch.has_changes(tip) else []
 
 
-async def _left_behind(branch: Branch, tip: str, *, is_head: bool, is_online: bool) -> list[str]:
+async def _off_branch_commits(branch: Branch, tip: str, *, is_head: bool, is_online: bool) -> list[str]:
     """Describes the commits and stashes that a push of the tip does not save."""
     clone, git, record = branch.checkout.git, branch.origin.git, branch.file.record
-    found = await strays.tips(clone, tip, is_head=is_head)
-    if is_online and found.keys() - {strays.STASH}:  # They may be other people's branches.
+    found = await off_branch.tips(clone, tip, is_head=is_head)
+    if is_online and found.keys() - {off_branch.STASH}:  # They may be other people's branches.
         with suppress(FailureError):
-            await branch.survey()
-            found = await strays.tips(clone, tip, is_head=is_head)
-    left, store = [], clone.folder / ".git"
-    for name, stray in found.items():
-        if name == strays.STASH or not await strays.is_copied(git, stray, tip):
-            left.append(await strays.describe(git, name, stray, tip, record.base_tip))
-        elif tip in receipts.read(store, receipts.COMMITS):
-            receipts.add(store, receipts.COMMITS, [stray])
+            await branch.record_remote_heads()
+            found = await off_branch.tips(clone, tip, is_head=is_head)
+    left, common_dir = [], clone.folder / ".git"
+    for name, head in found.items():
+        if name == off_branch.STASH or not await off_branch.is_copied(git, head, tip):
+            left.append(await off_branch.describe(git, name, head, tip, record.base_tip))
+        elif tip in receipts.read(common_dir, receipts.COMMITS):
+            receipts.add(common_dir, receipts.COMMITS, [head])
     return left

@@ -2,15 +2,15 @@
 
 import asyncio
 
+from agentsession.runner.container_log import logged_size, show, show_cut_notice, show_tail, strip_controls
 from agentsession.runner.failure import FailureError
-from agentsession.runner.git import lfs
-from agentsession.runner.git.command import Git, terminated, under_way
-from agentsession.runner.git.leftovers import Leftovers
-from agentsession.runner.git.observer import LAST_BASE
-from agentsession.runner.git.origin import TRACKING
-from agentsession.runner.git.untrusted import open_repository, with_own_index
+from agentsession.runner.git.plumbing.command import Git, nul_terminated, operation_in_progress
+from agentsession.runner.git.plumbing.untrusted import open_repository, with_own_index
+from agentsession.runner.git.reconcile.remote_changes import LAST_BASE_REF
+from agentsession.runner.git.remote import lfs
+from agentsession.runner.git.remote.client import TRACKING_REFS
+from agentsession.runner.git.unsaved.setup_files import SetupFiles
 from agentsession.runner.layout import Layout
-from agentsession.runner.state.transcript import logged_size, plain, show, show_tail
 
 # Below the 10 MiB at which the kubelet rotates a container's log.
 MAX_BYTES = 9_500_000
@@ -30,63 +30,63 @@ async def diff(layout: Layout) -> int:
         return 0
     try:
         git = await open_repository(layout, layout.clone / ".git", layout.clone)
-        if tip := await _tip_left_behind(git):
+        if tip := await _tip_if_not_checked_out(git):
             show("[The session's branch is not checked out. This shows only what is committed on it.]\n")
-            await _show_diff(git, "diff-tree", "-r", await _start(git, tip), tip)
+            await _show_diff(git, "diff-tree", "-r", await _fork_point(git, tip), tip)
             return 0
-        leftovers = Leftovers(layout)
+        setup_files = SetupFiles(layout)
         async with with_own_index(git, layout) as git:
-            await _overlook_unchanged(git, leftovers)
-            await _add_untracked(git, leftovers)
-            await _show_diff(git, "diff-index", await _start(git, "HEAD"))
+            await _ignore_unchanged(git, setup_files)
+            await _add_untracked(git, setup_files)
+            await _show_diff(git, "diff-index", await _fork_point(git, "HEAD"))
     except (FailureError, OSError) as error:
-        show(f"The diff cannot be made: {plain(str(error))}\n")
+        show(f"The diff cannot be made: {strip_controls(str(error))}\n")
         return 1
     return 0
 
 
-async def _tip_left_behind(git: Git) -> str | None:
+async def _tip_if_not_checked_out(git: Git) -> str | None:
     """The head of the session's branch, if the agent has switched to something that lacks its commits."""
     ref = f"refs/heads/{await git('config', 'agentsession.branch')}"
     tip = await git.commit(ref)
-    if not tip or under_way(git.folder / ".git") or await git.is_ancestor(tip, "HEAD"):
+    if not tip or operation_in_progress(git.folder / ".git") or await git.is_ancestor(tip, "HEAD"):
         return None
-    return None if await _start(git, tip) == tip else tip
+    return None if await _fork_point(git, tip) == tip else tip
 
 
-async def _start(git: Git, tip: str) -> str:
+async def _fork_point(git: Git, tip: str) -> str:
     """The commit of the base that the work began on."""
-    base = await git.commit(TRACKING + await git("config", "agentsession.base"))
-    return await git("merge-base", tip, base or LAST_BASE)
+    base = await git.commit(TRACKING_REFS + await git("config", "agentsession.base"))
+    return await git("merge-base", tip, base or LAST_BASE_REF)
 
 
-async def _overlook_unchanged(git: Git, leftovers: Leftovers) -> None:
+async def _ignore_unchanged(git: Git, setup_files: SetupFiles) -> None:
     """Git takes these for modified, but the agent has not changed them: setup's files, and LFS files."""
-    has_lfs = lfs.stored(await git.store())
-    if has_lfs or leftovers.exist:
+    has_lfs = lfs.stored(await git.common_dir())
+    if has_lfs or setup_files.exist:
         options = ("--name-only", "--ignore-submodules", "-z")
-        same = set(leftovers.among(await git.lines("diff-files", *options)))
+        same = set(setup_files.unedited(await git.lines("diff-files", *options)))
         if has_lfs:
             same |= await lfs.unchanged(git, set(await git.lines("diff-files", "--diff-filter=M", *options)))
-        await git("update-index", "--assume-unchanged", "-z", "--stdin", stdin=terminated(same))
+        await git("update-index", "--assume-unchanged", "-z", "--stdin", stdin=nul_terminated(same))
 
 
-async def _add_untracked(git: Git, leftovers: Leftovers) -> None:
+async def _add_untracked(git: Git, setup_files: SetupFiles) -> None:
     """As empty files that have changed since. `git add` would store an object, and take quadratic time."""
     untracked = await git.lines("ls-files", "--others", "--exclude-standard", "-z")
-    left = set(leftovers.among(untracked))
+    left = set(setup_files.unedited(untracked))
     # A name that ends in a slash is a repository.
     if files := [path for path in untracked if not path.endswith("/") and path not in left]:
         empty = await git("hash-object", "--stdin")
         entries = (f"100644 {empty}\t{path}" for path in files)
-        await git("update-index", "-z", "--index-info", stdin=terminated(entries))
+        await git("update-index", "-z", "--index-info", stdin=nul_terminated(entries))
 
 
 async def _show_diff(git: Git, command: str, *arguments: str) -> None:
     options = ["--patch", "--find-renames", "--no-ext-diff", "--no-textconv", "--ignore-submodules=dirty"]
     async with git.started(command, *options, *arguments, "--") as child:
         assert child.stdout and child.stderr
-        complaint = asyncio.create_task(child.stderr.read())
+        stderr = asyncio.create_task(child.stderr.read())
         try:
             patch, is_cut = (await child.stdout.readexactly(MAX_BYTES + 1))[:MAX_BYTES], True
         except asyncio.IncompleteReadError as whole:
@@ -94,8 +94,9 @@ async def _show_diff(git: Git, command: str, *arguments: str) -> None:
         while logged_size(patch) > MAX_BYTES:
             patch, is_cut = patch[: len(patch) * 19 // 20], True
         # Without its CRs, the patch of a CRLF file could not be applied. containerd's log takes one away.
-        show("\r\r\n".join(map(plain, patch.decode(errors="replace").split("\r\n"))))
+        show("\r\r\n".join(map(strip_controls, patch.decode(errors="replace").split("\r\n"))))
         if is_cut:
-            show("\n[Cut: only the start of the diff is shown.]\n")
+            show("\n")
+            show_cut_notice("the start of the diff")
         elif await child.wait():
-            raise FailureError((await complaint).decode(errors="replace"))
+            raise FailureError((await stderr).decode(errors="replace"))

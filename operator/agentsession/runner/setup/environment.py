@@ -32,15 +32,15 @@ def workspace_environment(layout: Layout, agent: Agent) -> dict[str, str]:
     """For git, the setup scripts and the agent. It holds nothing from a Secret."""
     env = {name: value for name, value in layout.environment.items() if name != CONFIG_VARIABLE}
     if authorities := env.pop(CA_VARIABLE, "").strip():
-        env |= _trusting(authorities, layout)
+        env |= _ca_bundle_variables(authorities, layout)
     env |= {"HOME": str(layout.home), "GIT_TERMINAL_PROMPT": "0"}
     if os.getuid() not in (user.pw_uid for user in pwd.getpwall()):
         env |= {"USER": "agent", "LOGNAME": "agent"}
     if any(map(env.get, _PROXY_VARIABLES)):
         env["NODE_USE_ENV_PROXY"] = "1"
     env |= {variable.name: variable.value for variable in agent.env}
-    env["PATH"] = env[_PATH_VARIABLE] = _joined(":", env.get("PATH", os.defpath), f"{layout.tools}/bin")
-    direct = _joined(",", env.get("NO_PROXY", ""), env.get("no_proxy", ""), "localhost,127.0.0.1,::1")
+    env["PATH"] = env[_PATH_VARIABLE] = _join_unique(":", env.get("PATH", os.defpath), f"{layout.tools}/bin")
+    direct = _join_unique(",", env.get("NO_PROXY", ""), env.get("no_proxy", ""), "localhost,127.0.0.1,::1")
     return env | {"NO_PROXY": direct, "no_proxy": direct}
 
 
@@ -56,11 +56,11 @@ def proxy_passwords(env: Mapping[str, str]) -> set[str]:
     return written | set(map(unquote, written))
 
 
-def _joined(separator: str, *lists: str) -> str:
+def _join_unique(separator: str, *lists: str) -> str:
     return separator.join(dict.fromkeys(filter(None, separator.join(lists).split(separator))))
 
 
-def _trusting(authorities: str, layout: Layout) -> dict[str, str]:
+def _ca_bundle_variables(authorities: str, layout: Layout) -> dict[str, str]:
     bundle = layout.scratch / "agentsession-ca.pem"
     write_bundle(bundle, authorities, base=layout.environment.get("SSL_CERT_FILE"))
     return dict.fromkeys((*_BUNDLE_VARIABLES, "NODE_EXTRA_CA_CERTS"), str(bundle))

@@ -12,12 +12,12 @@ from agentsession.domain.backoff import Backoff
 from agentsession.domain.protocol.launch import RunnerConfig
 from agentsession.domain.protocol.link import StartStage
 from agentsession.domain.states import Reason
-from agentsession.runner import process, volume
+from agentsession.runner import child_process, volume
 from agentsession.runner.failure import FailureError
 from agentsession.runner.git.branch import Branch
-from agentsession.runner.git.clone import Clone
-from agentsession.runner.git.command import Git
-from agentsession.runner.git.relocation import RepositoryChangedError
+from agentsession.runner.git.clone.cloner import Cloner
+from agentsession.runner.git.clone.relocation import RepositoryChangedError
+from agentsession.runner.git.plumbing.command import Git
 from agentsession.runner.layout import Layout
 from agentsession.runner.setup.environment import (
     keep_path_in_login_shells,
@@ -25,16 +25,16 @@ from agentsession.runner.setup.environment import (
     read_secret,
     workspace_environment,
 )
-from agentsession.runner.state.status import Status
+from agentsession.runner.state.status import RunnerStatus
 
-_FAILED: dict[StartStage, StartStage] = {
+_FAILURE_OF_STAGE: dict[StartStage, StartStage] = {
     Reason.CLONING: Reason.CLONE_FAILED,
     Reason.SETUP: Reason.SETUP_FAILED,
 }
 
 
 class Startup:
-    def __init__(self, config: RunnerConfig, layout: Layout, status: Status) -> None:
+    def __init__(self, config: RunnerConfig, layout: Layout, status: RunnerStatus) -> None:
         self._config = config
         self._layout = layout
         self._status = status
@@ -43,14 +43,14 @@ class Startup:
         self._stage: StartStage = Reason.CLONING
         self._has_failed = False
         self._progress_counts_from = 0.0
-        self._listeners: list[asyncio.Task[None]] = []
+        self._output_readers: list[asyncio.Task[None]] = []
         self.environment = workspace_environment(layout, config.agent)
-        status.transcript.hide(proxy_passwords(self.environment))
+        status.transcript.add_secrets(proxy_passwords(self.environment))
         path = f"{layout.tools}/bin:{self.environment['PATH']}"
-        self.git = Git(layout.clone, self.environment | {"PATH": path}, on_progress=self._progressed)
+        self.git = Git(layout.clone, self.environment | {"PATH": path}, on_progress=self._note_progress)
         self.branch = Branch(config, layout, self.git, lambda: status.guidance)
 
-    async def claim(self, held: ExitStack) -> None:
+    async def lock_volume(self, held: ExitStack) -> None:
         """Locks the volume, until `held` ends, and reads the journal."""
 
         async def attempt() -> None:
@@ -62,29 +62,29 @@ class Startup:
                 keep_path_in_login_shells(self._layout)
                 held.push(lock.pop_all())
 
-        await self.stage(Reason.CLONING, attempt, self._layout.pace.clone, failed=Reason.START_FAILED)
+        await self.run_stage(Reason.CLONING, attempt, self._layout.delays.clone, failed=Reason.START_FAILED)
 
     async def clone(self, *, base_only: bool = False) -> None:
-        clone = Clone(self._config, self._layout, self.git, self.branch)
+        clone = Cloner(self._config, self._layout, self.git, self.branch)
         attempt = partial(clone.ensure, self._status.state, base_only=base_only)
-        await self.stage(Reason.CLONING, attempt, self._layout.pace.clone)
+        await self.run_stage(Reason.CLONING, attempt, self._layout.delays.clone)
         self._disk.reserve()
 
     async def set_up_once(self, *, with_secret: bool = False) -> None:
         async def attempt() -> None:
             secret = read_secret(self._layout.setup_secret) if with_secret else {}
-            await self._set_up("setup.once", self._config.setup_once, secret)
+            await self._run_setup("setup.once", self._config.setup_once, secret)
             self._once_done.touch()
 
         if self._config.setup_once.strip() and not self._once_done.exists():
-            await self.stage(Reason.SETUP, attempt, self._layout.pace.setup)
+            await self.run_stage(Reason.SETUP, attempt, self._layout.delays.setup)
 
     async def set_up_every_start(self) -> None:
         if self._config.setup_every_start.strip():
-            attempt = partial(self._set_up, "setup.everyStart", self._config.setup_every_start, {})
-            await self.stage(Reason.SETUP, attempt, self._layout.pace.setup)
+            attempt = partial(self._run_setup, "setup.everyStart", self._config.setup_every_start, {})
+            await self.run_stage(Reason.SETUP, attempt, self._layout.delays.setup)
 
-    async def stage(
+    async def run_stage(
         self,
         stage: StartStage,
         attempt: Callable[[], Awaitable[None]],
@@ -92,23 +92,23 @@ class Startup:
         failed: StartStage | None = None,
     ) -> None:
         status, self._stage = self._status, stage
-        status.enter(stage)
+        status.set_start_stage(stage)
         failures = 0
         while True:
             began = time.monotonic()
             try:
                 if self._disk.is_full():
-                    raise FailureError(volume.FULL)
+                    raise FailureError(volume.FULL_MESSAGE)
                 await attempt()
             except (FailureError, OSError) as error:
-                reason, words = failed or _FAILED.get(stage, Reason.START_FAILED), str(error)
-                if volume.says_full(words) or self._disk.is_full():
-                    reason, words = Reason.DISK_FULL, volume.FULL
+                reason, message = failed or _FAILURE_OF_STAGE.get(stage, Reason.START_FAILED), str(error)
+                if volume.mentions_full_disk(message) or self._disk.is_full():
+                    reason, message = Reason.DISK_FULL, volume.FULL_MESSAGE
                 elif isinstance(error, RepositoryChangedError):
                     reason = Reason.REPOSITORY_CHANGED
-                if words != status.start_failure:
-                    status.transcript.note(words)
-                status.enter(reason, words)
+                if message != status.start_failure:
+                    status.transcript.note(message)
+                status.set_start_stage(reason, message)
             else:
                 self._progress_counts_from = 0
                 return
@@ -117,70 +117,70 @@ class Startup:
             lasted = time.monotonic() - began
             await asyncio.sleep(backoff.after(failures))
             # Getting as far as the last time is no progress, or a stage that always fails would never stall.
-            self._progress_counts_from = time.monotonic() + 2 * lasted + self._layout.pace.progress
+            self._progress_counts_from = time.monotonic() + 2 * lasted + self._layout.delays.progress
 
-    def _progressed(self) -> None:
+    def _note_progress(self) -> None:
         if time.monotonic() < self._progress_counts_from:
             return
         if self._status.start_failure:  # This try has outlasted the last, whose failure is old news.
-            self._status.enter(self._stage)
-        self._status.progressed()
+            self._status.set_start_stage(self._stage)
+        self._status.note_progress()
 
-    async def _set_up(self, name: str, script: str, secret: Mapping[str, str]) -> None:
+    async def _run_setup(self, name: str, script: str, secret: Mapping[str, str]) -> None:
         """Runs a setup script, and notes the files that it leaves, which are not the agent's work."""
-        leftovers, git = self.branch.leftovers, self.branch.checkout.git
-        await leftovers.before_setup(git)
-        was_visited, failure = self._may_have_a_visitor, None
+        setup_files, git = self.branch.setup_files, self.branch.checkout.git
+        await setup_files.before_setup(git)
+        was_editing, failure = self._person_may_be_editing, None
         try:
-            await self._script(name, script, secret)
+            await self._run_script(name, script, secret)
         except FailureError as error:
             failure = error
-        if was_visited or self._may_have_a_visitor:  # A person's edits must not pass for the script's.
-            leftovers.note_nothing()
-        await leftovers.after_setup(git)
+        if was_editing or self._person_may_be_editing:  # A person's edits must not pass for the script's.
+            setup_files.discard_snapshot()
+        await setup_files.after_setup(git)
         if failure:
             raise failure
 
     @property
-    def _may_have_a_visitor(self) -> bool:
+    def _person_may_be_editing(self) -> bool:
         """`kubectl agent shell` lets a person in while a stage is failing."""
         return self._has_failed and self._status.guidance.rest
 
-    async def _script(self, name: str, script: str, secret: Mapping[str, str]) -> None:
+    async def _run_script(self, name: str, script: str, secret: Mapping[str, str]) -> None:
         transcript = self._status.transcript
-        transcript.hide(secret.values())
+        transcript.add_secrets(secret.values())
         transcript.note(f"Running {name}.")
-        last_words = ""
+        last_output = ""
 
-        async def listen() -> None:
-            nonlocal last_words
+        async def read_output() -> None:
+            nonlocal last_output
             decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
             while chunk := await output.reader.read(2**16):
                 # A server that the script left running may go on writing. That is nobody's progress.
                 if not is_over:
                     text = decoder.decode(chunk)
-                    last_words = (last_words + text)[-(2**16) :]
+                    last_output = (last_output + text)[-(2**16) :]
                     transcript.stream(name, text)
-                    self._progressed()
+                    self._note_progress()
 
         env = self.environment | dict(secret)
         command = [shutil.which("bash", path=env["PATH"]) or "sh", "-ec", script.replace("\r\n", "\n")]
-        output, is_over = await process.Output().open(), False
-        child = await process.spawn(
+        output, is_over = await child_process.Pipe().open(), False
+        child = await child_process.spawn(
             command, self._layout.clone, env, asyncio.subprocess.DEVNULL, output, output
         )
-        self._listeners.append(asyncio.create_task(listen()))
+        self._output_readers.append(asyncio.create_task(read_output()))
         try:
             code = await child.wait()
-            await process.drained(self._listeners[-1])
+            await child_process.drain(self._output_readers[-1])
         finally:
             is_over = True
             transcript.flush()
             if child.returncode != 0:
-                await process.stop(child)
-                self._listeners.pop().cancel()
+                await child_process.stop(child)
+                self._output_readers.pop().cancel()
                 output.close()
         if code:
-            tail = transcript.safe(last_words).strip()[-600:]
-            words = f"{name} {process.ending(code)}. Mend it in the project's spec.setup."
-            raise FailureError(f"{words} Its last output:\n{tail}" if tail else words)
+            tail = transcript.sanitize(last_output).strip()[-600:]
+            message = f"{name} {child_process.describe_exit(code)}. Mend it in the project's spec.setup."
+            raise FailureError(f"{message} Its last output:\n{tail}" if tail else message)

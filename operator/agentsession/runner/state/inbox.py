@@ -3,7 +3,7 @@
 from agentsession.domain.protocol.link import Delivery
 from agentsession.domain.states import Reason
 from agentsession.domain.text import paragraphs
-from agentsession.runner.state.journal import Assignment, State
+from agentsession.runner.state.journal import State, StoredTurn
 
 
 def take(state: State, delivery: Delivery) -> State | None:
@@ -14,12 +14,12 @@ def take(state: State, delivery: Delivery) -> State | None:
     armed = taken.replace(armed=state.totals) if delivery.ledger.by_person else taken
     if delivery.request is not None:
         is_pending = state.request is not None and state.request.id == delivery.request
-        return _answer(armed, delivery) if is_pending and delivery.answer else taken
+        return _answer_request(armed, delivery) if is_pending and delivery.answer else taken
     if (state.request or state.is_working) and not delivery.interrupt:
         return None
     if state.block and state.block.reason == Reason.REQUEST_TOO_LARGE:
         armed = without_conversation(armed).replace(renewed_at=state.ledger.count, keeps_prompt_short=True)
-    return _begin(armed, delivery)
+    return _begin_turn(armed, delivery)
 
 
 def without_conversation(state: State) -> State:
@@ -29,7 +29,7 @@ def without_conversation(state: State) -> State:
     return state.replace(thread=None, briefed=False, renewed_at=state.ledger.count, lost="conversation")
 
 
-def _answer(state: State, delivery: Delivery) -> State:
+def _answer_request(state: State, delivery: Delivery) -> State:
     assert state.turn and state.turn.question
     return state.with_turn(
         question=state.turn.question.replace(answer=delivery.answer),
@@ -37,11 +37,11 @@ def _answer(state: State, delivery: Delivery) -> State:
     )
 
 
-def _begin(state: State, delivery: Delivery) -> State:
+def _begin_turn(state: State, delivery: Delivery) -> State:
     """The new turn takes over all that the open one still owes the model."""
-    earlier = state.open_turn or Assignment(number=0)
+    earlier = state.open_turn or StoredTurn(number=0)
     turn = earlier.replace(number=delivery.ledger.count, question=None, summary="", own_cycles=0)
-    if state.open_turn and state.block and state.block.passes and not delivery.interrupt:
+    if state.open_turn and state.block and state.block.is_temporary and not delivery.interrupt:
         # That turn goes on as soon as the provider allows, so the message waits behind it.
         turn = turn.replace(postscript=paragraphs(earlier.postscript, delivery.text))
     else:

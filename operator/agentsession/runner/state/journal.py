@@ -12,7 +12,7 @@ from agentsession.domain.protocol.link import Blocker, Totals
 from agentsession.domain.states import Reason
 from agentsession.runner.failure import FailureError
 from agentsession.runner.layout import Layout
-from agentsession.runner.volume import Disk, write_atomically
+from agentsession.runner.volume import FULL_MESSAGE, Disk, write_atomically
 
 
 class Question(Model):
@@ -23,7 +23,7 @@ class Question(Model):
     """Kept until the agent has had it."""
 
 
-class Assignment(Model):
+class StoredTurn(Model):
     """The latest turn."""
 
     number: int
@@ -56,12 +56,15 @@ class Block(Model):
     """Set while an outage is too young to report."""
 
     @property
-    def passes(self) -> bool:
+    def is_temporary(self) -> bool:
         """It needs no person: the turn is tried again."""
         return self.reason == Reason.PROVIDER_LIMIT
 
 
-class Thread(Model):
+DISK_FULL_BLOCK = Block(reason=Reason.DISK_FULL, message=FULL_MESSAGE)
+
+
+class AgentConversation(Model):
     """The agent's own conversation. Only one that has had a prompt can be resumed."""
 
     id: str
@@ -78,8 +81,8 @@ class State(Model):
     ledger: Ledger = Ledger()
     brief: str = ""
     briefed: bool = False
-    thread: Thread | None = None
-    turn: Assignment | None = None
+    thread: AgentConversation | None = None
+    turn: StoredTurn | None = None
     block: Block | None = None
     totals: Totals = Totals()
     armed: Totals = Totals()
@@ -102,7 +105,7 @@ class State(Model):
     """The last conversation was given up as too large, and the new one has had no prompt yet."""
 
     @property
-    def open_turn(self) -> Assignment | None:
+    def open_turn(self) -> StoredTurn | None:
         return self.turn if self.turn and self.turn.stage != "finished" else None
 
     @property
@@ -118,6 +121,13 @@ class State(Model):
     def request(self) -> PermissionRequest | None:
         question = self.turn and self.turn.question
         return question.request if question and question.answer is None else None
+
+    def is_at(self, number: int, stage: str | None = None) -> bool:
+        """Tells whether the latest turn has this number, and this stage if one is given.
+
+        Callers check again after each `await`, since a delivery or the agent may have changed the turn.
+        """
+        return self.turn is not None and self.turn.number == number and stage in (None, self.turn.stage)
 
     def with_turn(self, **changes: object) -> "State":
         assert self.turn
@@ -137,15 +147,15 @@ def _without_answered_text(state: State) -> State:
 
 
 class Journal:
-    def __init__(self, layout: Layout, first: State, changed: Callable[[], None]) -> None:
+    def __init__(self, layout: Layout, initial: State, changed: Callable[[], None]) -> None:
         self.path = layout.state / "journal.json"
-        self.state = first
+        self.state = initial
         self._disk = Disk(layout)
         self._changed = changed
 
     def load(self) -> None:
         try:
-            self.hold(_without_answered_text(State.model_validate_json(self.path.read_bytes())))
+            self.set_in_memory(_without_answered_text(State.model_validate_json(self.path.read_bytes())))
         except FileNotFoundError:
             pass
         except ValidationError:
@@ -154,7 +164,7 @@ class Journal:
                 "delete the file to start a new conversation on the same files."
             ) from None
 
-    def commit(self, state: State) -> None:
+    def save(self, state: State) -> None:
         """The state changes only if it is on disk. Raises OSError."""
         content = state.model_dump_json().encode()
         try:
@@ -162,15 +172,15 @@ class Journal:
         except OSError:
             self._disk.release()
             write_atomically(self.path, content)
-        self.hold(state)
+        self.set_in_memory(state)
 
-    def note(self, state: State) -> None:
+    def try_save(self, state: State) -> None:
         """For what has happened, whether or not the disk takes it."""
-        self.hold(state)
+        self.set_in_memory(state)
         with suppress(OSError):
-            self.commit(state)
+            self.save(state)
 
-    def hold(self, state: State) -> None:
+    def set_in_memory(self, state: State) -> None:
         """In memory, until the next write."""
         self.state = state
         self._changed()

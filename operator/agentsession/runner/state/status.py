@@ -15,11 +15,11 @@ from agentsession.runner.state.journal import Journal, State
 from agentsession.runner.state.transcript import Transcript
 
 
-class Status:
+class RunnerStatus:
     def __init__(self, config: RunnerConfig, layout: Layout) -> None:
-        first = State(totals=config.earlier_totals, armed=config.earlier_totals, epoch=config.epoch)
-        first = first.replace(lost="workspace") if config.earlier_totals.turns else first
-        self.journal = Journal(layout, first, self.changed)
+        initial = State(totals=config.earlier_totals, armed=config.earlier_totals, epoch=config.epoch)
+        initial = initial.replace(lost="workspace") if config.earlier_totals.turns else initial
+        self.journal = Journal(layout, initial, self.changed)
         self.transcript = Transcript(layout.transcript)
         self.guidance = config.guidance
         self.resting = config.guidance.rest
@@ -32,8 +32,8 @@ class Status:
         """What a turn that is `waiting` waits for."""
         self.progress_at = time.monotonic()
         self._change = asyncio.Event()
-        self._occasion: object = None
-        self._totals = first.totals
+        self._totals_taken_at: object = None
+        self._totals = initial.totals
 
     @property
     def state(self) -> State:
@@ -43,7 +43,7 @@ class Status:
         self._change.set()
         self._change = asyncio.Event()
 
-    def progressed(self) -> None:
+    def note_progress(self) -> None:
         self.progress_at = time.monotonic()
 
     async def until(self, condition: Callable[[], object], within: float | None = None) -> None:
@@ -57,19 +57,19 @@ class Status:
         before = view()
         await self.until(lambda: view() != before, within)
 
-    def rest(self, resting: bool) -> None:
+    def set_resting(self, resting: bool) -> None:
         if resting != self.resting:
             self.resting = resting
-            self.progressed()
+            self.note_progress()
             self.changed()
 
-    def enter(self, stage: StartStage | None, failure: str = "") -> None:
+    def set_start_stage(self, stage: StartStage | None, failure: str = "") -> None:
         self.starting, self.start_failure = stage, failure
         if not failure:
-            self.progressed()
+            self.note_progress()
         self.changed()
 
-    def obey(self, command: Delivery | Guidance) -> None:
+    def handle_command(self, command: Delivery | Guidance) -> None:
         if isinstance(command, Guidance):
             self.guidance = command
             if self.starting:
@@ -83,12 +83,12 @@ class Status:
             return
         moves_the_turn = taken.turn != self.state.turn
         try:
-            self.journal.commit(taken)
+            self.journal.save(taken)
         except OSError as error:
             self.transcript.note(f"A message could not be stored, and waits: {error.strerror}.")
             return
         if moves_the_turn:
-            self.progressed()
+            self.note_progress()
 
     @property
     def activity(self) -> ActivityState:
@@ -102,7 +102,7 @@ class Status:
 
     def report(self) -> Report:
         """All but `quiet_seconds`, which changes by itself."""
-        state, activity, safe = self.state, self.activity, self.transcript.safe
+        state, activity, sanitize = self.state, self.activity, self.transcript.sanitize
         block = state.block if activity == ActivityState.BLOCKED else None
         finished = state.open_turn is None
         waiting = self.awaited if state.turn and state.turn.stage == "waiting" else None
@@ -113,13 +113,13 @@ class Status:
             own_cycles=state.turn.own_cycles,
             summary=state.turn.summary if finished or waiting else "",
         )
-        if (occasion := (activity, turn, self.starting)) != self._occasion:
-            self._occasion, self._totals = occasion, state.totals
+        if (moment := (activity, turn, self.starting)) != self._totals_taken_at:
+            self._totals_taken_at, self._totals = moment, state.totals
         return Report(
             starting=self.starting,
             activity=activity,
             blocker=block.reason if block else None,
-            message=safe(self.death or self.start_failure or (block.message if block else ""), MAX_NOTE),
+            message=sanitize(self.death or self.start_failure or (block.message if block else ""), MAX_NOTE),
             request=state.request if activity == ActivityState.WAITING_INPUT else None,
             briefed=state.briefed,
             renewed_at=state.renewed_at,

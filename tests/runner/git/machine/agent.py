@@ -7,7 +7,7 @@ from itertools import count
 from tests.gate.forge import BRANCH
 from tests.runner.git.machine.changes import CAREFUL_MERGE, listing
 
-ACTS = (
+ACTIONS = (
     *("commit", "commit_conflict", "amend", "reset", "revert", "squash", "rebase", "merge", "fix_in_merge"),
     *(
         "pull",
@@ -64,10 +64,10 @@ class Agent:
             await self._session.exec(_ABORT)
         after = await self.has(BRANCH)
         if re.search("rebase|--soft|--amend", script):  # A new commit may bring back what the agent knows of.
-            self._changes.either_way(self._revived)
-        self._changes.either_way((after - before) & self._changes.undone)
+            self._changes.stop_checking(self._revived)
+        self._changes.stop_checking((after - before) & self._changes.undone)
         # If these were merged meanwhile, undoing them rightly gives a pull request that reverts them.
-        self._changes.either_way((before - after) & self._people.on(self._people.base))
+        self._changes.stop_checking((before - after) & self._people.on(self._people.base))
         self._changes.undo(before - after)
         return before - after
 
@@ -79,7 +79,7 @@ class Agent:
         line, script = self._commit(**options)
         await self._on_branch(template.replace("COMMIT", script), if_ahead=if_ahead)
         if line not in await self.has(BRANCH):
-            self._changes.either_way({line})
+            self._changes.stop_checking({line})
 
     async def commit(self):
         await self._try_commit("COMMIT")
@@ -100,7 +100,7 @@ class Agent:
         before = await self.has(BRANCH)
         gone = await self._on_branch("git revert --no-edit HEAD", if_ahead=True)
         # A revert is how anyone's commit may be undone, or an undone one brought back.
-        self._changes.either_way((gone - self._changes.undone) | (await self.has(BRANCH) - before))
+        self._changes.stop_checking((gone - self._changes.undone) | (await self.has(BRANCH) - before))
 
     async def squash(self):
         fork = f"$(git merge-base {self._base} HEAD)"
@@ -124,7 +124,7 @@ class Agent:
         """Not after a reset. It would then undo known changes in a new commit, as an agent may."""
         has_kept_all = f"git merge-base --is-ancestor {self._head_at_start} HEAD"
         await self._on_branch(f"{has_kept_all}; git fetch -q; git merge -q -s ours --no-edit origin/{BRANCH}")
-        self._changes.either_way(self._people.on(self._people.base) - await self.has(BRANCH))
+        self._changes.stop_checking(self._people.on(self._people.base) - await self.has(BRANCH))
 
     async def prune(self):
         await self._session.exec("git gc -q --prune=now")
@@ -177,13 +177,13 @@ class Agent:
             f"git switch -q {BRANCH}; {_CAREFUL} {command} || for _ in $(seq 20); do "
             f'{deleted}; {_CAREFUL} {verb} --continue && exit; done; [ -z "$(git status -s)" ]'
         )
-        self._changes.either_way((await self.has(BRANCH) - before) & self._changes.undone)
+        self._changes.stop_checking((await self.has(BRANCH) - before) & self._changes.undone)
 
     async def _redo(self, reset, since, tip):
         """An agent knows its own changes from other people's, and is told which were removed."""
         changes = self._changes
         own = await self.has(tip) - await self.has(since) - changes.forbidden
         await self._session.exec(f"git switch -q {BRANCH}; git {reset}")
-        changes.either_way(changes.undone)
+        changes.stop_checking(changes.undone)
         for line in sorted(own - await self.has("HEAD")):
             await self._session.exec(f"echo {line} >{line}; git add .; git commit -qm {line}")

@@ -28,13 +28,13 @@ class Changes:
         file = "shared" if in_shared_file else line
         return line, f"echo {line} >>{file}; git add {file}"
 
-    def either_way(self, lines):
+    def stop_checking(self, lines):
         """Two people want opposite things for these, or nobody can know who removed them."""
         for group in (self.wanted, self.forbidden, self.undone):
             group -= lines
 
     def forbid(self, lines):
-        self.either_way(lines)
+        self.stop_checking(lines)
         self.forbidden |= lines
 
     def undo(self, lines):

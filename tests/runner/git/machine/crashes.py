@@ -3,26 +3,26 @@
 from contextlib import asynccontextmanager, contextmanager
 from unittest.mock import patch
 
-from agentsession.runner.git.command import Git
+from agentsession.runner.git.plumbing.command import Git
 
 
 class KilledError(Exception):
     """Nothing in the runner catches this."""
 
 
-class Fuse:
+class CrashTimer:
     def __init__(self):
         self.left = None
-        self.is_blown = False
+        self.has_crashed = False
 
     def reset(self, left=None):
-        self.left, self.is_blown = left, False
+        self.left, self.has_crashed = left, False
 
     def tick(self):
         if self.left is not None:
             self.left -= 1
-            self.is_blown = self.left < 0
-        if self.is_blown:  # A dead runner starts no further command, not even to clean up.
+            self.has_crashed = self.left < 0
+        if self.has_crashed:  # A dead runner starts no further command, not even to clean up.
             raise KilledError
 
     @contextmanager

@@ -6,7 +6,7 @@ from tests.gate.forge import BRANCH, REVIEWER, sh
 from tests.runner.git.machine.changes import listing
 
 BASES = ("main", "release")
-ACTS = (
+ACTIONS = (
     *("push", "push_conflict", "drop_last", "drop_first", "squash", "amend"),
     *("update_by_merge", "update_by_rebase", "push_base", "push_base_conflict", "drop_from_base"),
     *("merge_commit", "merge_squash", "merge_rebase", "delete", "retarget"),
@@ -59,8 +59,8 @@ class People:
             after, on_bases = self.on(BRANCH), self.on(*BASES)
             self.changes.forbid(before - after - on_bases)
             if not self.is_merge_told:  # The runner may take this for a wish to undo the merge.
-                self.changes.either_way((before - after) & on_bases)
-            self.changes.either_way(after - before - on_bases)
+                self.changes.stop_checking((before - after) & on_bases)
+            self.changes.stop_checking(after - before - on_bases)
             if self._last_on_base in after - before:  # On the branch, it now looks like this person's change.
                 self._last_on_base = None
 
@@ -110,9 +110,9 @@ class People:
         if is_open and self._work(self.base, script):
             self.merged_head, self.is_merge_told, self._last_on_base = head, False, None
             after = self.on(self.base)
-            self.changes.either_way((after - self.changes.wanted) | (before - after))
+            self.changes.stop_checking((after - self.changes.wanted) | (before - after))
             # A forge's rebase skips what a merge commit changed.
-            self.changes.either_way(self.on(BRANCH) - after)
+            self.changes.stop_checking(self.on(BRANCH) - after)
 
     def merge_commit(self):
         self._merge(f"git merge -q --no-ff --no-edit origin/{BRANCH}")
@@ -127,11 +127,11 @@ class People:
         if self.forge.tip():
             # Only a merge shows the runner what was removed just before.
             unseen = set() if is_merge_told_next else self.changes.forbidden
-            self.changes.either_way((self.on(BRANCH) | unseen) - self.on(*BASES))
+            self.changes.stop_checking((self.on(BRANCH) | unseen) - self.on(*BASES))
             sh(f"git branch -qD {BRANCH}", self.forge.bare())
 
     def retarget(self):
         if self.ahead() and self.is_merge_told and self.forge.tip() != self.merged_head:
             # What the old base has lost is now a change of the branch's, unless the runner saw it go.
-            self.changes.either_way(self.changes.forbidden & self.changes.theirs)
+            self.changes.stop_checking(self.changes.forbidden & self.changes.theirs)
             self.base, self._last_on_base = BASES[self.base == "main"], None

@@ -18,21 +18,25 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_sta
 from tests.gate.forge import BRANCH, TOKEN, Forge, serve, sh
 from tests.runner.git.machine import agent, people
 from tests.runner.git.machine.changes import Changes
-from tests.runner.git.machine.crashes import Fuse, KilledError
+from tests.runner.git.machine.crashes import CrashTimer, KilledError
 from tests.runner.pods import eventually, session_on
 
-AGENTS_ACTS = st.sampled_from(agent.ACTS).map("agent.{}".format)
-PEOPLES_ACTS = st.sampled_from([*(f"people.{name}" for name in people.ACTS), "people_and_operator.finish"])
-ACTS = st.one_of(st.just("agent.commit"), AGENTS_ACTS, AGENTS_ACTS, PEOPLES_ACTS, st.just("operator.tell"))
+AGENT_ACTIONS = st.sampled_from(agent.ACTIONS).map("agent.{}".format)
+PEOPLE_ACTIONS = st.sampled_from(
+    [*(f"people.{name}" for name in people.ACTIONS), "people_and_operator.finish"]
+)
+ACTIONS = st.one_of(
+    st.just("agent.commit"), AGENT_ACTIONS, AGENT_ACTIONS, PEOPLE_ACTIONS, st.just("operator.send_guidance")
+)
 # Each git command ticks the fuse twice.
-FUSES = st.none() | st.integers(0, 120)
-MOST_TURNS_TO_SETTLE = 6
+CRASH_POINTS = st.none() | st.integers(0, 120)
+MAX_TURNS_TO_SETTLE = 6
 
 
 class World:
     async def start(self, stack):
         root = Path(stack.enter_context(TemporaryDirectory()))
-        self.fuse = stack.enter_context(Fuse().installed())
+        self.crash_timer = stack.enter_context(CrashTimer().installed())
         self.forge = forge = Forge(root / "forge")
         forge.create()
         forge.origin = f"http://127.0.0.1:{await stack.enter_async_context(serve(forge.app))}"
@@ -59,14 +63,14 @@ class World:
         if not who.startswith("people"):
             self.check_push(before)
 
-    async def tell(self):
+    async def send_guidance(self):
         """As the operator does, some time after a merge or a change of the base."""
         told = {"merged_head": self.people.merged_head, "base_branch": self.people.base}
         self.session.configure(guidance=self.session.config.guidance.model_validate(told))
         await self.session.guide(**told)
         self.people.is_merge_told = True
         if self.session.report.activity == "ready":
-            await self.at_rest()
+            await self.wait_until_idle()
 
     async def finish(self):
         """The usual end of a pull request: merged, its branch deleted, and the operator sees it at once."""
@@ -74,9 +78,9 @@ class World:
         self.people.merge_squash()
         if self.people.merged_head != earlier:
             self.people.delete(is_merge_told_next=True)
-            await self.tell()
+            await self.send_guidance()
 
-    async def at_rest(self):
+    async def wait_until_idle(self):
         """Waits until the runner has dealt with all that it was told."""
         session, merged = self.session, self.session.config.guidance.merged_head
         await session.until(
@@ -86,13 +90,13 @@ class World:
         await session.guide(**session.config.guidance.model_dump(by_alias=False))
         await session.until(lambda report: report.work.push != "retrying")
 
-    async def despite(self, fuse, work):
+    async def run_with_crash(self, crash_at, work):
         """Runs the work. Returns False if the runner was killed meanwhile, and has been started again."""
-        self.fuse.reset(fuse)
+        self.crash_timer.reset(crash_at)
         task = asyncio.create_task(work)
-        await eventually(lambda: task.done() or self.fuse.is_blown)
-        if not self.fuse.is_blown:
-            self.fuse.reset()
+        await eventually(lambda: task.done() or self.crash_timer.has_crashed)
+        if not self.crash_timer.has_crashed:
+            self.crash_timer.reset()
             await task
             return True
         task.cancel()
@@ -100,11 +104,11 @@ class World:
             await task
         await asyncio.wait([self.session.task])
         await self.stop()
-        self.fuse.reset()
+        self.crash_timer.reset()
         await self.session.start()
         return False
 
-    async def begin_turn(self, fuse):
+    async def begin_turn(self, crash_at):
         session, home = self.session, self.session.layout.home
         for name in ("go", "waiting"):
             (home / name).unlink(missing_ok=True)
@@ -113,33 +117,33 @@ class World:
             await session.send("until: go")
             await session.agent_waits()
 
-        if not await self.despite(fuse, begin()):
+        if not await self.run_with_crash(crash_at, begin()):
             await self.end_turn(None)
             await self.begin_turn(None)
 
-    async def end_turn(self, fuse):
+    async def end_turn(self, crash_at):
         async def end():
             self.session.release()
             await self.session.finishes()
             await self.session.until(lambda report: report.work.push != "retrying")
 
-        if not await self.despite(fuse, end()):
+        if not await self.run_with_crash(crash_at, end()):
             await end()
 
-    async def turn(self, acts, first_fuse=None, last_fuse=None, *, follows_advice=False):
+    async def turn(self, actions, crash_at_start=None, crash_at_end=None, *, follows_advice=False):
         before, work = self.people.on(BRANCH), self.session.report.work
-        await self.begin_turn(first_fuse)
+        await self.begin_turn(crash_at_start)
         self.check_push(before)
         await self.agent.begin_turn()
         if follows_advice and (work.push == "rejected" or work.uncommitted):
             await self.agent.follow(self.session.report.work)
-        for name in acts:
+        for name in actions:
             await self.act(name)
         before = self.people.on(BRANCH)
-        await self.end_turn(last_fuse)
+        await self.end_turn(crash_at_end)
         note(f"    {self.session.report.work!r}")
         self.check_push(before)
-        is_quiet = not any(name.startswith("people") for name in acts)
+        is_quiet = not any(name.startswith("people") for name in actions)
         await self.check_report(knows_all=is_quiet and self.people.is_merge_told and self.knows_base)
 
     @property
@@ -182,12 +186,12 @@ class World:
         if work.push == "ok" and not work.uncommitted:
             assert not unsaved, "reported as pushed, but the inspection disagrees"
         await self.session.start()
-        await self.at_rest()
+        await self.wait_until_idle()
 
     async def settle(self):
         """An agent that does as it is told gets all of its work pushed."""
-        await self.act("operator.tell")
-        for _ in range(MOST_TURNS_TO_SETTLE):
+        await self.act("operator.send_guidance")
+        for _ in range(MAX_TURNS_TO_SETTLE):
             await self.turn([], follows_advice=True)
             if self.session.report.work.push == "ok" and not self.session.report.work.uncommitted:
                 return await self.inspect()
@@ -198,25 +202,30 @@ class BranchMachine(RuleBasedStateMachine):
     def __init__(self):
         super().__init__()
         self.loop, self.stack, self.world = asyncio.Runner(), AsyncExitStack(), World()
-        self.is_sound = False
+        self.last_step_passed = False
 
     def run(self, work):
-        self.is_sound = False
+        self.last_step_passed = False
         self.loop.run(work)
-        self.is_sound = True
+        self.last_step_passed = True
 
     @initialize(commits=st.integers(0, 2))
     def start(self, commits):
         self.run(self.world.start(self.stack))
         self.run(self.world.turn(["agent.commit"] * commits))
 
-    @rule(acts=st.lists(ACTS, min_size=1, max_size=5), first_fuse=FUSES, last_fuse=FUSES, obeys=st.booleans())
-    def turn(self, acts, first_fuse, last_fuse, obeys):
-        self.run(self.world.turn(acts, first_fuse, last_fuse, follows_advice=obeys))
+    @rule(
+        actions=st.lists(ACTIONS, min_size=1, max_size=5),
+        crash_at_start=CRASH_POINTS,
+        crash_at_end=CRASH_POINTS,
+        obeys=st.booleans(),
+    )
+    def turn(self, actions, crash_at_start, crash_at_end, obeys):
+        self.run(self.world.turn(actions, crash_at_start, crash_at_end, follows_advice=obeys))
 
-    @rule(acts=st.lists(PEOPLES_ACTS | st.just("operator.tell"), min_size=1, max_size=3))
-    def between_turns(self, acts):
-        for name in acts:
+    @rule(actions=st.lists(PEOPLE_ACTIONS | st.just("operator.send_guidance"), min_size=1, max_size=3))
+    def between_turns(self, actions):
+        for name in actions:
             self.run(self.world.act(name))
 
     @rule()
@@ -225,7 +234,7 @@ class BranchMachine(RuleBasedStateMachine):
 
     def teardown(self):
         try:
-            if self.is_sound:
+            if self.last_step_passed:
                 self.run(self.world.settle())
         finally:
             self.loop.run(self.stack.aclose())

@@ -1,0 +1,1 @@
+"""Creates the clone, or makes an existing one ready when a pod starts."""

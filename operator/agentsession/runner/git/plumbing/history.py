@@ -1,0 +1,81 @@
+"""Reads commits and how they descend from each other."""
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from agentsession.runner.git.plumbing.command import Git
+
+# How the reflog describes the creation of a commit, as opposed to a checkout, a fetch or a fast-forward.
+_CREATED = re.compile(
+    r"commit|revert|cherry-pick|am\b|[^:]*\((pick|reword|edit|squash|fixup|continue|merge)\)|.*Merge made by"
+)
+
+
+class Commit(NamedTuple):
+    id: str
+    parents: tuple[str, ...]
+    author: str
+    author_email: str
+    author_date: str
+    committer_email: str
+    subject: str
+
+    def __str__(self) -> str:
+        text = f"{self.id[:10]} {self.subject[:100]} ({self.author[:50]})"
+        return text.encode(errors="replace").decode()  # Git allows bytes that are not UTF-8.
+
+    @property
+    def authorship(self) -> tuple[str, str, str]:
+        """What stays the same when a commit is rebased."""
+        return self.author_email, self.author_date, self.subject
+
+
+async def between(git: Git, tips: Iterable[str], *known: str | None) -> list[Commit]:
+    """The commits that the tips have and the known ones lack, oldest first."""
+    return await _read(git, [*tips, *(f"^{each}" for each in known if each)], "--topo-order", "--reverse")
+
+
+async def look_up(git: Git, ids: Iterable[str]) -> list[Commit]:
+    """Leaves out those that git has pruned."""
+    return await _read(git, await present(git, ids), "--no-walk=unsorted")
+
+
+async def present(git: Git, ids: Iterable[str]) -> list[str]:
+    """The objects that are in the repository. A partial clone is kept from fetching the others."""
+    if not (wanted := "".join(f"{each}\n" for each in ids)):
+        return []
+    found = await git.using(GIT_NO_LAZY_FETCH="1").lines(
+        "cat-file", "--batch-check=%(objectname)", stdin=wanted
+    )
+    return [line for line in found if " " not in line]
+
+
+async def fork_point(git: Git, base: str, *tips: str) -> str | None:
+    """The newest commit of the base that any of the tips has. None if their histories are unrelated."""
+    return await git.or_none("merge-base", base, *tips)
+
+
+async def created_here(git: Git) -> set[str]:
+    """The commits that the reflog shows were made in this repository, not fetched into it."""
+    entries = await git.lines(
+        "log", "--walk-reflogs", "--all", "--no-show-signature", "--format=%H %gs", "--"
+    )
+    return {
+        commit for commit, _, action in (line.partition(" ") for line in entries) if _CREATED.match(action)
+    }
+
+
+def newest(commits: Sequence[Commit]) -> list[str]:
+    """Those that are no other's parent."""
+    parents = {parent for commit in commits for parent in commit.parents}
+    return [commit.id for commit in commits if commit.id not in parents]
+
+
+async def _read(git: Git, revisions: list[str], *options: str) -> list[Commit]:
+    if not revisions:
+        return []
+    fields = "--format=%H%x00%P%x00%an%x00%ae%x00%ad%x00%ce%x00%s"
+    arguments = ("rev-list", *options, "--no-commit-header", "--date=raw", fields, "--stdin", "--")
+    rows = (line.split("\0", 6) for line in await git.lines(*arguments, stdin="\n".join(revisions) + "\n"))
+    return [Commit(row[0], tuple(row[1].split()), *row[2:]) for row in rows]

@@ -1,0 +1,1 @@
+"""Talks to the project's repository through the gate, and remembers what that repository has."""
