@@ -16,6 +16,11 @@ from agentsession.runner.main_loop import MainLoop
 from agentsession.runner.setup.startup import Startup
 from agentsession.runner.state.status import RunnerStatus
 
+_SECRET_WITHHELD = (
+    "setup.once does not get its Secret, because this workspace may hold files that an agent wrote. "
+    "Start a new session to run it with the Secret."
+)
+
 
 async def run(layout: Layout) -> int:
     async with _link_and_volume(layout) as (config, status, startup):
@@ -24,7 +29,9 @@ async def run(layout: Layout) -> int:
             await main_loop.agent.load_early()
             status.transcript.replay()
             await startup.clone()
-            status.journal.try_save(status.state)  # From now on, `prepare` keeps away.
+            if startup.branch.file.record.remote_tip:
+                # The setup scripts will run on code that an agent may have pushed. See `prepare`.
+                status.journal.try_save(status.state)
             async with guard.serving(startup.branch, layout.guard_port):
                 await startup.set_up_once()
                 await startup.set_up_every_start()
@@ -41,11 +48,18 @@ async def run(layout: Layout) -> int:
 
 
 async def prepare(layout: Layout) -> int:
+    """Runs `setup.once` with the setup Secret, on the base branch, in an init container.
+
+    The Secret must not be exposed to anything that an agent wrote, and this may run on a volume that earlier
+    pods have used. `run` creates the journal before it starts an agent or runs a script on pushed work. So
+    the Secret is used only while there is no journal.
+    """
     async with _link_and_volume(layout) as (_, status, startup):
-        # An init container can run again, and the Secret must meet nothing that an agent wrote.
         if not status.journal.path.exists():
             await startup.clone(base_only=True)
             await startup.set_up_once(with_secret=True)
+        elif startup.is_once_pending:
+            status.transcript.note(_SECRET_WITHHELD)
     return 0
 
 

@@ -170,6 +170,49 @@ async def test_prepare_gives_its_secret_only_to_the_base_branch_and_only_before_
     assert "the-setup-secret" not in session.transcript
 
 
+NEEDS_TOKEN = 'test -n "$NPM_TOKEN"; echo "$NPM_TOKEN" >>../runs'
+
+
+async def prepare_with_a_secret(session):
+    """Replaces the pod, as the operator does when the project gains `setup.secretName`."""
+    await session.stop()
+    (session.layout.setup_secret / "NPM_TOKEN").write_text("the-setup-secret")
+    assert await commands.prepare(session.pod_layout()) == 0
+
+
+async def test_once_that_failed_without_a_secret_runs_once_when_the_project_adds_one(session):
+    await fails(session, "setup_failed", setup_once=NEEDS_TOKEN)
+    await prepare_with_a_secret(session)
+    assert await session.exec("cat ../runs") == "the-setup-secret"
+    await prepare_with_a_secret(session)
+    await session.start()
+    assert await session.exec("cat ../runs") == "the-setup-secret"
+
+
+async def test_once_that_has_succeeded_does_not_run_again_when_the_project_adds_a_secret(session):
+    await fails(
+        session, "setup_failed", setup_once='echo "ran$NPM_TOKEN" >>../runs', setup_every_start="false"
+    )
+    await prepare_with_a_secret(session)
+    await session.start(setup_every_start="")
+    assert await session.exec("cat ../runs") == "ran"
+
+
+async def test_a_secret_that_is_added_later_is_withheld_if_once_has_run_on_pushed_work(session, forge):
+    forge.push_file(BRANCH, "by-an-agent")
+    await fails(session, "setup_failed", setup_once=NEEDS_TOKEN)
+    await prepare_with_a_secret(session)
+    assert not (session.layout.volume / "runs").exists()
+    assert "setup.once does not get its Secret" in session.transcript
+
+
+async def test_a_secret_that_is_added_later_is_withheld_if_an_agent_has_started(session):
+    await session.start()
+    session.configure(setup_once=NEEDS_TOKEN)
+    await prepare_with_a_secret(session)
+    assert not (session.layout.volume / "runs").exists()
+
+
 @pytest.mark.parametrize(
     ("command", "expected"),
     [(["no-such-agent"], "no-such-agent"), (["sh", "-c", "echo Oh >&2; exit 3"], "Oh")],

@@ -70,13 +70,18 @@ class Startup:
         await self.run_stage(Reason.CLONING, attempt, self._layout.delays.clone)
         self._disk.reserve()
 
+    @property
+    def is_once_pending(self) -> bool:
+        """The project has a `setup.once` script, and it has not succeeded on this volume yet."""
+        return bool(self._config.setup_once.strip()) and not self._once_done.exists()
+
     async def set_up_once(self, *, with_secret: bool = False) -> None:
         async def attempt() -> None:
             secret = read_secret(self._layout.setup_secret) if with_secret else {}
             await self._run_setup("setup.once", self._config.setup_once, secret)
             self._once_done.touch()
 
-        if self._config.setup_once.strip() and not self._once_done.exists():
+        if self.is_once_pending:
             await self.run_stage(Reason.SETUP, attempt, self._layout.delays.setup)
 
     async def set_up_every_start(self) -> None:
