@@ -39,7 +39,7 @@ END
 
 
 def sh(script, cwd, env=REVIEWER):
-    """Only for what needs none of the test's own servers: it blocks them."""
+    """Runs a script synchronously. It blocks the test's own servers, so the script must not need them."""
     done = subprocess.run(["sh", "-ec", script], cwd=cwd, env=env, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout.strip()
@@ -55,7 +55,7 @@ async def attempt(script, cwd, env=REVIEWER):
 
 @asynccontextmanager
 async def serve(app, ssl_context=None, **options):
-    """Yields the port."""
+    """Serves the application on loopback, and yields its port."""
     runner = web.AppRunner(app, **{"shutdown_timeout": 0.05} | options)
     await runner.setup()
     await web.TCPSite(runner, "127.0.0.1", 0, ssl_context=ssl_context).start()
@@ -95,7 +95,7 @@ class Forge:
         self.origin = ""
         self.token = TOKEN
         self.outage = None
-        """A status with which to answer everything."""
+        """If set, every request is answered with this HTTP status."""
         self.lfs = {}
         self.lfs_origin = None
         self.requests = []
@@ -113,7 +113,7 @@ class Forge:
         sh(_EMPTY if empty else _EMPTY + _FIRST_COMMIT, self.bare(name))
 
     def work(self, script, name="app"):
-        """As another person, in a fresh clone."""
+        """Runs the script as another person, in a fresh clone."""
         return sh(
             f"rm -rf other; git clone -q --template= {self.bare(name)} other; cd other; {script}", self.root
         )

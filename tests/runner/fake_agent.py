@@ -2,8 +2,8 @@
 
     $ COMMAND      run it, once in the conversation
     ask: COMMAND   the same, after asking for permission
-    beg: COMMAND   the same, but a denial ends the turn, and it is asked for only once
-    nag: COMMAND   the same, but it is asked for in every prompt
+    beg: COMMAND   like `ask:`, but it asks only once, and a denial ends the turn
+    nag: COMMAND   like `beg:`, but it asks again in every prompt
     say: A|B       say these chunks
     recite: FILE N say the file in HOME, in chunks of N characters
     cost: 1.5      add to the conversation's cost
@@ -12,9 +12,9 @@
     short: N       end with max_tokens, the first N times
     dangle         leave a tool call open, once
     fail: JSON     fail with this error until HOME/fixed exists
-    refuse: JSON   fail with this error, once in HOME
+    refuse: JSON   fail with this error, once for each HOME
     die: CODE      exit
-    orphan         lose the process behind the adapter, once in HOME. The adapter lives on
+    orphan         act as an adapter whose agent has died, once for each HOME
     model: NAME    answer as this model
 
 As Claude Code does in version 2, it also starts background work, whose LINES are joined by ` ;; `:
@@ -24,7 +24,7 @@ As Claude Code does in version 2, it also starts background work, whose LINES ar
     wake: SECONDS       schedules a wake-up
     then: LINES         follows them in a cycle of its own, a moment after such work has ended
 
-It goes on with a message that it is asked to continue. In version 1 it forgets one that failed at once,
+Asked to continue, it resumes the previous message. In version 1 it forgets a message that failed at once,
 as Gemini CLI does. It records each request, with its environment, in HOME/requests.
 """
 
@@ -158,7 +158,7 @@ def permitted(command):
 
 
 def follow(line):
-    """The turn's ending, if this line ends it."""
+    """Carries out one line. Returns the turn's ending, if this line ends it."""
     word, _, rest = line.partition(" ")
     ending = act(line, word, rest) or tell(line, word, rest) or go_wrong(line, word, rest)
     return ending or ({"stopReason": "cancelled"} if is_cancelled() else None)
@@ -212,13 +212,13 @@ def go_wrong(line, word, rest):
             update("tool_call_update", toolCallId="fatal", title="kill -9 $PPID", status=status)
         return {"stopReason": "error", "error": STOPPED}
     elif word == "die:":
-        print("the last straw", file=sys.stderr, flush=True)
+        print("a fatal error", file=sys.stderr, flush=True)
         os._exit(int(rest))
     return None
 
 
 def is_cancelled():
-    """A cancellation spares background work."""
+    """A cancellation does not affect background work."""
     return cancelled.is_set() and not hasattr(speaker, "name")
 
 

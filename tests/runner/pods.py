@@ -1,4 +1,4 @@
-"""Runs the real runner behind the real gate, and speaks to it as the operator does."""
+"""Runs the real runner behind the real gate, and talks to it as the operator does."""
 
 import asyncio
 import json
@@ -48,7 +48,7 @@ sys.exit(main(sys.argv[1:], pickle.load(sys.stdin.buffer)))
 
 
 async def as_process(subcommand, layout, **options):
-    """The runner's real program, on that layout."""
+    """Starts the runner as a real process, with that layout."""
     process = await asyncio.create_subprocess_exec(
         sys.executable, "-c", _RUN, subcommand, stdin=asyncio.subprocess.PIPE, **options
     )
@@ -73,7 +73,7 @@ async def eventually(condition):
 
 @asynccontextmanager
 async def session_on(forge, root, git_secret, repository="app", branch=BRANCH):
-    """Behind a gate that also lets it read the repository `lib`."""
+    """Yields a session behind a gate that also lets it read the repository `lib`."""
     remote = Remote(url=forge.url(repository), branch=branch, also_reads=(forge.url("lib"),))
     with held_port() as link_port, held_port() as guard_port:
         options = {"branch": branch, "also_reads": remote.also_reads, "guard_port": guard_port}
@@ -90,7 +90,7 @@ async def session_on(forge, root, git_secret, repository="app", branch=BRANCH):
 
 @contextmanager
 def held_port():
-    """Bound and not listening, so the port stays ours between pods."""
+    """Yields a port that is bound but not listening, so that it stays reserved between pods."""
     with socket.socket() as holder:
         holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         holder.bind(("127.0.0.1", 0))
@@ -183,6 +183,7 @@ class Session:
         return await self.until(lambda report: report.turn and report.turn.finished)
 
     async def offer(self, text="", *, by_person=True, **fields):
+        """Sends a delivery without waiting for its acknowledgement."""
         ledger = Ledger(count=self.report.ledger.count + 1, by_person=by_person)
         await self.link.send_str(Delivery(ledger=ledger, text=text, **fields).model_dump_json())
         return ledger
@@ -200,7 +201,7 @@ class Session:
         return await self.until(lambda report: report.guidance == Guidance(**fields))
 
     async def try_exec(self, script):
-        """As `kubectl exec` would."""
+        """Runs the script in the clone, as `kubectl exec` would. Returns its exit code and output."""
         return await attempt(script, self.layout.clone, self.layout.environment)
 
     async def exec(self, script):
@@ -209,9 +210,11 @@ class Session:
         return output.strip()
 
     async def agent_waits(self):
+        """Waits until the fake agent has reached an `until:` or `deaf` line."""
         await eventually((self.layout.home / "waiting").exists)
 
     def release(self, name="go"):
+        """Creates the file in HOME that an `until:` or `fail:` line waits for."""
         (self.layout.home / name).touch()
 
     def agent_requests(self, method):

@@ -22,7 +22,7 @@ async def test_only_the_right_token_opens_the_link(session, token):
     await session.guide(rest=True)
 
 
-async def test_a_new_connection_replaces_the_old_and_hears_the_whole_state(session):
+async def test_a_new_connection_replaces_the_old_and_gets_the_whole_state(session):
     await session.start()
     before, old = await session.turn("say: Hello."), session.link
     await session.connect()
@@ -40,7 +40,7 @@ async def test_a_bad_frame_closes_only_its_connection(session):
     await session.turn("Still there?")
 
 
-async def test_the_runner_works_on_while_nobody_listens(session, forge):
+async def test_the_runner_keeps_working_while_the_operator_is_disconnected(session, forge):
     await session.start()
     await session.send(f"until: go\n$ {commit('a')}")
     await session.link.close()

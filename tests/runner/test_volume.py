@@ -35,7 +35,7 @@ async def test_a_full_volume_blocks_the_turn_and_the_next_start_until_there_is_r
     await session.finishes()
 
 
-async def test_a_delivery_is_acknowledged_only_once_stored_if_need_be_in_the_reserve(session, monkeypatch):
+async def test_a_delivery_is_acknowledged_only_once_stored_and_may_use_the_reserve(session, monkeypatch):
     await session.start()
     write, reserve, is_hopeless = journal.write_atomically, session.layout.state / "reserve", True
 
@@ -54,7 +54,7 @@ async def test_a_delivery_is_acknowledged_only_once_stored_if_need_be_in_the_res
     assert session.prompts == ["Hello."]
 
 
-def test_a_small_volume_is_still_full_when_its_reserve_is_given_up(tmp_path, monkeypatch):
+def test_a_small_volume_is_still_full_when_its_reserve_is_released(tmp_path, monkeypatch):
     layout = Layout(volume=tmp_path)
     layout.state.mkdir()
     blocks, free = 32 * 256, 0

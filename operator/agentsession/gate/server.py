@@ -1,4 +1,4 @@
-"""The gate's routes. A request only chooses among them: no part of its URL is passed to the remote."""
+"""Assembles the gate's HTTP server, and turns refusals into responses."""
 
 from collections.abc import AsyncIterator, Iterable
 from pathlib import Path
@@ -39,6 +39,7 @@ def application(
 
 @web.middleware
 async def _explain_refusals(request: web.Request, handler: Handler) -> web.StreamResponse:
+    """Sends a refusal's message in the format that the client shows: JSON for LFS, plain text for git."""
     try:
         return await handler(request)
     except GateRefusalError as refusal:

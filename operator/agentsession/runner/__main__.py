@@ -1,4 +1,4 @@
-"""`python -m agentsession.runner SUBCOMMAND`. Each subcommand imports only what it needs."""
+"""The entry point: `python -m agentsession.runner SUBCOMMAND`. Each subcommand imports only what it needs."""
 
 import asyncio
 import signal
@@ -23,7 +23,7 @@ async def _until_terminated(subcommand: str, work: Coroutine[None, None, int]) -
     try:
         return await task
     except asyncio.CancelledError:
-        # For the others, 0 would claim a result that they have not reached.
+        # SIGTERM is the normal end of `run`. For the others, 0 would wrongly report success.
         return 0 if subcommand == "run" else 128 + signal.SIGTERM
 
 

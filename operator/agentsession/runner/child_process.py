@@ -1,7 +1,7 @@
-"""A long-lived child, in a process group of its own.
+"""Starts and stops long-lived child processes, each in a process group of its own.
 
-Its output comes through pipes made here. With asyncio's own, `wait` would also wait for every
-background process that the child left behind.
+A child's output goes through pipes that are created here. With asyncio's own pipes, `wait` would also wait
+for every background process that the child left running.
 """
 
 import asyncio
@@ -18,7 +18,7 @@ _DRAIN_SECONDS = 0.1
 
 
 class Pipe:
-    """A pipe from a child."""
+    """Carries a child's output to `reader`."""
 
     def __init__(self, limit: int = 2**16) -> None:
         self.reader = asyncio.StreamReader(limit)
@@ -53,12 +53,12 @@ async def spawn(
 
 
 async def drain(*readers: asyncio.Task[None]) -> None:
-    """Lets the readers take what an ended child wrote last."""
+    """Gives the reading tasks a moment to read the last output of a child that has exited."""
     await asyncio.wait(readers, timeout=_DRAIN_SECONDS)
 
 
 async def stop(process: asyncio.subprocess.Process) -> None:
-    """Ends the child, its group, and the commands that it runs in groups of their own."""
+    """Kills the child, its process group, and any descendants that run in other groups."""
     descendants = _descendants(process.pid) if process.returncode is None else []
     try:
         with suppress(ProcessLookupError, TimeoutError):
@@ -75,7 +75,7 @@ async def stop(process: asyncio.subprocess.Process) -> None:
 def _descendants(root: int) -> list[int]:
     children = defaultdict(list)
     for path in Path("/proc").glob("[0-9]*"):
-        with suppress(OSError, IndexError):  # It has just ended.
+        with suppress(OSError, IndexError):  # The process has just exited.
             parent = (path / "stat").read_bytes().rpartition(b")")[2].split()[1]
             children[int(parent)].append(int(path.name))
     found = children.pop(root, [])
@@ -85,6 +85,7 @@ def _descendants(root: int) -> list[int]:
 
 
 def describe_exit(code: int) -> str:
+    """Turns a return code into the end of a sentence, such as "exited with code 3"."""
     if code >= 0:
         return f"exited with code {code}"
     hint = ", perhaps for lack of memory" if -code == signal.SIGKILL else ""

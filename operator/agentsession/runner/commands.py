@@ -1,4 +1,4 @@
-"""The two subcommands that serve the link: `run` in the agent's container, and `prepare` before it."""
+"""The two subcommands that serve the link: `run` in the agent's container, `prepare` in an init container."""
 
 from collections.abc import AsyncIterator
 from contextlib import ExitStack, asynccontextmanager, suppress
@@ -23,6 +23,7 @@ _SECRET_WITHHELD = (
 
 
 async def run(layout: Layout) -> int:
+    """Runs the startup stages and then the main loop. Returns only if the agent dies."""
     async with _link_and_volume(layout) as (config, status, startup):
         main_loop = MainLoop(config, layout, status, startup)
         try:
@@ -65,10 +66,12 @@ async def prepare(layout: Layout) -> int:
 
 @asynccontextmanager
 async def _link_and_volume(layout: Layout) -> AsyncIterator[tuple[RunnerConfig, RunnerStatus, Startup]]:
+    """Serves the link and holds the volume's lock for the duration of the block."""
     config = RunnerConfig.model_validate_json(layout.environment[CONFIG_VARIABLE])
     status = RunnerStatus(config, layout)
     startup = Startup(config, layout, status)
-    with suppress(FailureError, OSError):  # So that the first report has the ledger. `claim` reads it again.
+    # Loaded early, so that the first report has the ledger. `lock_volume` loads it again and reports errors.
+    with suppress(FailureError, OSError):
         status.journal.load()
     with ExitStack() as held:
         async with link.serving(status, config.token_hash, layout):

@@ -1,5 +1,5 @@
-"""What goes wrong in the pod and is shown to a person."""
+"""The base class of the runner's expected errors."""
 
 
 class FailureError(Exception):
-    """Its text names the cause and the next step."""
+    """An error that is shown to a person. Its message names the cause and the next step."""

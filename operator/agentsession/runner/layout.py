@@ -1,4 +1,4 @@
-"""Where things are in the pod, and how long the runner waits. Tests give other values."""
+"""The paths, ports and delays that the runner uses. The defaults are the pod's, and tests pass their own."""
 
 import os
 from collections.abc import Mapping
@@ -18,7 +18,7 @@ class Layout:
     scratch: Path = Path("/tmp")
     termination_log: Path = Path("/dev/termination-log")
     link_host: str | None = None
-    """By default, every address of the pod."""
+    """The address that the link listens on. None means every address of the pod."""
     link_port: int = names.LINK_PORT
     gate_port: int = names.GATE_PORT
     guard_port: int = names.GUARD_PORT
@@ -35,7 +35,7 @@ class Layout:
 
     @property
     def state(self) -> Path:
-        """The runner's own files."""
+        """The folder for the runner's own files."""
         return self.volume / ".agentsession"
 
     @property

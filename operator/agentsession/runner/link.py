@@ -1,6 +1,7 @@
-"""The runner's end of the link. The runner works the same whether or not anybody listens.
+"""The runner's end of the link: a WebSocket server that sends reports and receives commands.
 
-It does without aiohttp, whose import would cost each start a tenth of a second and each pod 14 MiB.
+The runner works the same whether or not the operator is connected. This module avoids aiohttp, whose import
+would add a tenth of a second to each start and 14 MiB to each pod.
 """
 
 import asyncio
@@ -32,6 +33,7 @@ class _LinkServer:
         self._socket: ServerConnection | None = None
 
     def authenticate(self, socket: ServerConnection, request: Request) -> Response | None:
+        """Returns an error response for a wrong path or token, and None to accept the connection."""
         if request.path != PATH:
             return socket.respond(HTTPStatus.NOT_FOUND, "")
         token = "".join(request.headers.get_all("Authorization")).removeprefix("Bearer ")
@@ -40,6 +42,7 @@ class _LinkServer:
         return None
 
     async def handle_connection(self, socket: ServerConnection) -> None:
+        """Serves one connection. A new connection replaces the previous one."""
         earlier, self._socket = self._socket, socket
         if earlier is not None:
             earlier.transport.abort()
@@ -51,7 +54,7 @@ class _LinkServer:
             reporting.cancel()
 
     async def send_last_report(self) -> None:
-        """The last report says why the runner ends."""
+        """Sends a final report, which tells the operator why the runner is exiting."""
         if self._socket is not None:
             with suppress(ConnectionClosed, TimeoutError):
                 async with asyncio.timeout(_CLOSE_SECONDS):

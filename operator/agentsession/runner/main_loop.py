@@ -1,4 +1,4 @@
-"""The runner's main loop: from the journal and the guidance, it works out what to do next."""
+"""The runner's main loop. It picks the next step from the journal and the operator's guidance."""
 
 import asyncio
 import time
@@ -17,7 +17,7 @@ from agentsession.runner.setup.startup import Startup
 from agentsession.runner.state.journal import DISK_FULL_BLOCK, Block, StoredTurn
 from agentsession.runner.state.status import RunnerStatus
 
-# A new pod may have a new key, another proxy or model, more room or a mended agent.
+# A new pod retries these, since it may have a new key, proxy or model, more disk space or a fixed agent.
 _RETRIED_BY_A_NEW_POD = (
     Reason.AUTH_REJECTED,
     Reason.ACCESS_DENIED,
@@ -46,7 +46,10 @@ class MainLoop:
         self._turns = TurnDriver(config, layout, status, self.agent, self._sync, permissions)
 
     async def start(self) -> None:
-        """Starts the agent, and meanwhile looks at the work: in a large repository, that takes as long."""
+        """Starts the agent and measures the work in parallel.
+
+        In a large repository both take about as long.
+        """
         self._journal.try_save(prompts.after_restart(self._status.state, self._config.last_death))
         measuring = asyncio.create_task(self._sync.measure())
         try:
@@ -56,7 +59,7 @@ class MainLoop:
             measuring.cancel()
 
     async def run(self) -> None:
-        """Ends only by raising AgentDiedError."""
+        """Runs until the agent dies, and then raises AgentDiedError."""
         self._apply_new_config()
         self._status.set_start_stage(None)
         while True:
@@ -64,13 +67,13 @@ class MainLoop:
                 await self._step()
             except AgentDiedError as death:
                 if not (self._disk.is_full() or volume.mentions_full_disk(str(death))):
-                    self._journal.try_save(self._status.state)  # With the call that was under way.
+                    self._journal.try_save(self._status.state)  # Stores `last_call` for the next pod.
                     raise
                 await self._turns.stop_agent()
                 self._set_block(DISK_FULL_BLOCK)
 
     def _apply_new_config(self) -> None:
-        """What an earlier pod left in the journal, in the light of this pod's config."""
+        """Updates the limits, block and pending request that an earlier pod stored, for this pod's config."""
         state = self._status.state
         if state.epoch != self._config.epoch:
             self._journal.set_in_memory(state := state.replace(epoch=self._config.epoch, armed=state.totals))
@@ -84,15 +87,16 @@ class MainLoop:
         self._journal.try_save(state)
 
     async def _step(self) -> None:
+        """Does the most urgent thing that is due, or waits for a change."""
         status, state = self._status, self._status.state
         turn, block = state.open_turn, state.block
         if status.guidance.rest:
             if not state.request:
                 await self._turns.stop_background_work()
-            if status.guidance.rest:  # Still.
+            if status.guidance.rest:  # The guidance may have changed during the await.
                 status.set_resting(True)
                 await self._wait(None)
-        elif status.resting:  # A person may have worked in the clone.
+        elif status.resting:  # The rest is over, and a person may have worked in the clone.
             await self._sync.measure()
             status.set_resting(False)
         elif block and self._has_room_again(block):
@@ -113,6 +117,7 @@ class MainLoop:
             )
 
     async def _wait(self, within: float | None) -> None:
+        """Waits until the state or the guidance changes, the agent starts a cycle, or the time is up."""
         status = self._status
 
         def situation() -> object:
@@ -130,12 +135,13 @@ class MainLoop:
             return True
         if turn.stage == "waiting":
             return bool(turn.postscript) and not state.request
-        # With a request pending, only a subagent's can leave the agent itself free to go on.
+        # A pending request stops the agent, unless it has already answered: then a subagent is the one
+        # asking.
         is_free = not state.request or turn.stage == "answered"
         return is_free and (not state.block or _is_retry_due(state.block))
 
     def _push_is_due(self) -> bool:
-        # An agent that waits for permission is in the middle of its work.
+        # An agent that waits for permission is in the middle of its work, so nothing is pushed.
         if self._status.state.request:
             return False
         cycles = self._turns.cycles
@@ -148,6 +154,7 @@ class MainLoop:
         self._status.changed()
 
     async def _work_on(self, turn: StoredTurn) -> None:
+        """Runs the agent until it answers or is blocked, and then pushes."""
         status, block = self._status, None
         if turn.stage != "answered" or (turn.postscript and not status.state.request):
             block = await self._turns.attempt(turn.number)
@@ -162,6 +169,7 @@ class MainLoop:
             self._wait_or_finish()
 
     async def _await_background(self, turn: StoredTurn) -> None:
+        """Takes one step for a turn whose agent has stopped while background work is still running."""
         status, awaited = self._status, self._turns.awaited()
         if awaited and (block := self._turns.resource_block()):
             await self._block_turn(turn.number, block)
@@ -176,7 +184,7 @@ class MainLoop:
             await self._wait(self._delays.poll)
 
     def _wait_or_finish(self) -> None:
-        """The agent has stopped, and the push was tried."""
+        """Finishes the turn, or marks it `waiting` if work remains. Runs after the push was tried."""
         status, awaited = self._status, self._turns.awaited()
         assert status.state.turn
         ended_meanwhile = self._turns.cycles.background.needs_push
@@ -185,13 +193,15 @@ class MainLoop:
             self._journal.try_save(status.state.with_turn(stage="waiting"))
         else:
             self._journal.set_in_memory(status.state.with_turn(stage="finished", given="", question=None))
-            # Some agents tell what a turn cost only as it ends.
+            # Some agents report a turn's cost only at its end, so check the limits again.
             self._set_block(self._turns.meter.reached())
 
     async def _block_turn(self, number: int, block: Block) -> None:
+        """Pushes what the agent has committed so far, and then records the block."""
         if not block.is_temporary:
             await self._turns.stop_background_work()
-        if block.reason == Reason.AGENT_ERROR:  # It may fail every prompt from now on. A new process may not.
+        # This process may fail every further prompt, so the retry gets a new one.
+        if block.reason == Reason.AGENT_ERROR:
             await self._turns.stop_agent()
         await self._push()
         if self._status.state.is_at(number):
@@ -200,7 +210,8 @@ class MainLoop:
     def _set_block(self, block: Block | None) -> None:
         earlier = self._status.state.block
         if block and block.reason == Reason.DISK_FULL:
-            # The disk that filled may be another, such as /tmp. Then the volume's room proves nothing.
+            # Another disk, such as /tmp, may be the full one. Then room on the volume proves nothing, so wait
+            # before the retry.
             wait = 0 if self._disk.is_full() else self._delays.disk_retry
             block = block.replace(retry_at=time.time() + wait)
         if block and (not earlier or earlier.message != block.message):
@@ -209,5 +220,5 @@ class MainLoop:
 
 
 def _is_retry_due(block: Block) -> bool:
-    """The blocker stays while the turn is tried again, so a long outage is one episode and not many."""
+    """Tells whether to retry the turn. The block stays during the retry, so an outage is reported once."""
     return block.is_temporary and time.time() >= block.retry_at

@@ -1,4 +1,4 @@
-"""The volume as a whole: who holds it, and whether it has room."""
+"""Locks the workspace's volume, writes files to it safely, and watches its free space."""
 
 import fcntl
 import os
@@ -20,7 +20,7 @@ _MIN_FREE_INODES = 64
 
 @contextmanager
 def locked(layout: Layout) -> Iterator[None]:
-    """Locks the volume's root, which needs neither room nor the right to write."""
+    """Locks the volume's root folder. That works on a full volume and on a read-only one."""
     root = os.open(layout.volume, os.O_RDONLY)
     try:
         try:
@@ -33,7 +33,7 @@ def locked(layout: Layout) -> Iterator[None]:
 
 
 def write_atomically(path: Path, content: bytes) -> None:
-    """After a crash at any point, the file holds all of the old content or all of the new."""
+    """Replaces the file so that, after a crash at any point, it has all of the old or the new content."""
     draft = path.with_name(f"{path.name}.new")
     with draft.open("wb") as file:
         file.write(content)
@@ -60,7 +60,7 @@ def _min_free_bytes(usage: os.statvfs_result) -> int:
 
 
 class Disk:
-    """Keeps a little room in reserve, so that the journal can still record that there is no more."""
+    """Checks free space, and keeps a reserve file to delete when the journal no longer fits."""
 
     def __init__(self, layout: Layout) -> None:
         self._volume = layout.volume
@@ -72,12 +72,12 @@ class Disk:
         return usage.f_bavail * usage.f_frsize < margin * _min_free_bytes(usage) or out_of_inodes
 
     def has_room(self) -> bool:
-        """Clearly more than `is_full` allows, so that the two don't alternate."""
+        """Tells whether twice the minimum is free. The margin keeps a turn from flapping at the threshold."""
         return not self.is_full(margin=2)
 
     def reserve(self) -> None:
         with suppress(OSError), self._reserve.open("ab") as file:
-            # Giving it up must not make a small volume look as if it had room.
+            # The reserve is small enough that a full volume still counts as full once it is released.
             os.posix_fallocate(
                 file.fileno(), 0, min(_RESERVE_BYTES, _min_free_bytes(os.statvfs(self._volume)) // 2)
             )

@@ -9,7 +9,7 @@ async def lfs_batch(url, operation):
         return await response.json()
 
 
-async def test_lfs_objects_pass_and_the_token_that_the_server_echoes_does_not(gate):
+async def test_lfs_objects_are_forwarded_without_the_token_that_the_server_echoes(gate):
     answer = await lfs_batch(gate(), "upload")
     upload = answer["objects"][0]["actions"]["upload"]
     assert list(upload) == ["href"]

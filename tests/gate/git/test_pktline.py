@@ -44,7 +44,7 @@ def test_every_command_is_found_and_the_pack_is_left_unread(commands, pack):
 
 
 @given(commands, st.integers(0, 300), st.integers(0, 5), st.binary(max_size=5))
-def test_damaged_input_is_refused_or_passed_on_exactly_as_it_was_judged(commands, at, dropped, added):
+def test_damaged_input_is_refused_or_forwarded_exactly_as_it_was_parsed(commands, at, dropped, added):
     whole = encode(commands)
     stream = BytesIO(damaged := whole[:at] + added + whole[at + dropped :])
     try:

@@ -30,7 +30,7 @@ async def test_the_sessions_branch_is_pushed_also_when_the_pack_is_large(clone, 
         (f"-o merge +HEAD:{BRANCH}", "push options"),
     ],
 )
-async def test_any_other_push_is_refused_in_words_that_git_shows(clone, forge, push, expected):
+async def test_any_other_push_is_refused_with_a_message_that_git_shows(clone, forge, push, expected):
     forge.push_file(BRANCH, "theirs")
     before = sh("git config receive.advertisePushOptions true; git show-ref", forge.bare())
     code, output = await attempt(f"git push origin {push}", clone)
@@ -55,7 +55,7 @@ async def test_other_repositories_are_read_only_if_listed_and_never_written(clon
     ("method", "path"),
     [("GET", "/HEAD"), ("GET", "/info/refs"), ("POST", "/pulls/1/merge"), ("PUT", "/git-receive-pack")],
 )
-async def test_nothing_but_git_passes(gate, forge, method, path):
+async def test_requests_that_are_not_git_are_refused(gate, forge, method, path):
     async with aiohttp.request(method, gate() + path) as response:
         assert response.status == 403
     assert forge.requests == []

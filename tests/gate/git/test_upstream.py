@@ -18,7 +18,7 @@ def list_refs(git_secret, tmp_path):
     return list_refs
 
 
-async def test_a_wrong_token_is_named_but_not_shown_and_a_rotated_one_works(
+async def test_a_wrong_token_is_reported_but_not_shown_and_a_rotated_one_works(
     gate, forge, git_secret, tmp_path
 ):
     forge.token = "the-next-token"
@@ -43,7 +43,7 @@ async def test_a_closed_port_is_explained(list_refs):
         assert "refused" in await list_refs(f"http://127.0.0.1:{closed.getsockname()[1]}/a/b")
 
 
-async def test_an_unknown_name_is_explained(list_refs, monkeypatch):
+async def test_an_unknown_host_name_is_explained(list_refs, monkeypatch):
     def unknown(*_, **__):
         raise socket.gaierror(socket.EAI_NONAME, "unknown")
 

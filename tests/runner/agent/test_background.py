@@ -63,7 +63,7 @@ async def test_a_message_is_taken_while_background_work_goes_on(session, forge):
     assert forge.subjects() == ["Write a", "Write b"]
 
 
-async def test_a_dev_server_delays_one_turn_and_its_output_is_no_progress(session):
+async def test_a_dev_server_delays_one_turn_and_its_output_is_not_progress(session):
     await waits(session, SERVER)
     await session.guide(background_grace=1)
     await session.finishes()
@@ -123,7 +123,7 @@ async def test_a_subagent_can_ask_for_permission_after_the_agent_has_stopped(ses
     assert (await session.turn(request=request.id, answer="allow")).work.uncommitted == "?? done"
 
 
-async def test_a_cycle_of_the_agents_own_that_the_provider_refuses_is_tried_again(session):
+async def test_an_unprompted_cycle_that_the_provider_refuses_is_retried(session):
     await waits(session, f"job: {UNTIL_GO}\nthen: refuse: {json.dumps({'message': '529 Overloaded'})}")
     session.release()
     await session.finishes()

@@ -16,7 +16,7 @@ PROCESS = {"type": "terminal", "terminalId": "a"}
 SUBAGENT = {"type": "subagent", "sessionId": "b"}
 
 
-class Stopped:
+class StoppedAgent:
     """An agent that has stopped, on a virtual clock."""
 
     def __init__(self, *jobs, agent="claude-code", tool="Bash"):
@@ -43,11 +43,11 @@ class Stopped:
     ("job", "tool"), [(SUBAGENT, "Agent"), ({"type": "tool_call", "toolCallId": "c"}, "Workflow")]
 )
 def test_a_subagent_or_a_workflow_has_no_deadline(job, tool):
-    assert Stopped(job, tool=tool).awaits(after=100 * GRACE) == "subagent"
+    assert StoppedAgent(job, tool=tool).awaits(after=100 * GRACE) == "subagent"
 
 
 def test_each_process_is_waited_for_once():
-    agent = Stopped(PROCESS)
+    agent = StoppedAgent(PROCESS)
     assert [agent.awaits(after=GRACE - 1), agent.awaits(after=1)] == ["process", None]
     agent.background.agent_stopped()
     assert agent.lists(PROCESS).awaits() is None
@@ -56,7 +56,7 @@ def test_each_process_is_waited_for_once():
 
 
 def test_a_subagent_that_only_waits_for_its_dev_server_has_the_deadline_of_a_process():
-    agent = Stopped(SUBAGENT)
+    agent = StoppedAgent(SUBAGENT)
     agent.awaits(after=GRACE)
     agent.background.set_subagent_state("b", idle=True)
     assert [agent.awaits(), agent.awaits(after=GRACE)] == ["process", None]
@@ -65,24 +65,24 @@ def test_a_subagent_that_only_waits_for_its_dev_server_has_the_deadline_of_a_pro
 
 
 def test_a_job_that_ended_is_waited_for_until_the_agent_wakes_for_it():
-    agent = Stopped(SUBAGENT).lists()
+    agent = StoppedAgent(SUBAGENT).lists()
     assert (agent.awaits(after=Delays.cycle_after_job - 1), agent.background.needs_push) == ("process", True)
     agent.background.agent_woke()
     assert agent.awaits() is None
 
 
 def test_an_agent_that_fails_to_wake_does_not_keep_its_turn_open():
-    assert Stopped(SUBAGENT).lists().awaits(after=Delays.cycle_after_job) is None
+    assert StoppedAgent(SUBAGENT).lists().awaits(after=Delays.cycle_after_job) is None
 
 
 def test_an_agent_that_never_wakes_is_not_waited_for_but_its_jobs_commits_are_pushed():
-    agent = Stopped(PROCESS, agent="codex").lists()
+    agent = StoppedAgent(PROCESS, agent="codex").lists()
     assert (agent.awaits(), agent.background.needs_push) == (None, True)
 
 
-def test_a_wake_up_is_waited_for_unless_it_is_called_off():
+def test_a_wake_up_is_waited_for_unless_it_is_cancelled():
     scheduled = {"tool": "ScheduleWakeup", "output": "Next wakeup scheduled for 12:00:00 (in 1200s)."}
-    agent = Stopped().called(**scheduled)
+    agent = StoppedAgent().called(**scheduled)
     assert agent.awaits(after=1200) == "process"
     agent.background.agent_woke()
     assert agent.awaits() is None
@@ -96,12 +96,14 @@ def test_a_wake_up_is_waited_for_unless_it_is_called_off():
         "Command moved to background (PID: {}). Output hidden. Press Ctrl+B to view.",
     ],
 )
-def test_a_process_that_gemini_only_names_is_waited_for_while_it_runs(message):
+def test_a_process_whose_pid_gemini_prints_is_waited_for_while_it_runs(message):
     with subprocess.Popen("cat", stdin=subprocess.PIPE) as child:
-        agent = Stopped(agent="gemini").called(output=message.format(child.pid))
+        agent = StoppedAgent(agent="gemini").called(output=message.format(child.pid))
         assert agent.awaits() == "process"
     assert (agent.awaits(), agent.background.needs_push) == (None, True)
 
 
-def test_the_same_words_from_another_agents_command_mean_nothing():
-    assert Stopped().called(output=f"Background process started with PID {os.getpid()}.").awaits() is None
+def test_a_pid_in_another_agents_output_is_ignored():
+    assert (
+        StoppedAgent().called(output=f"Background process started with PID {os.getpid()}.").awaits() is None
+    )

@@ -1,4 +1,4 @@
-"""What a row does to an agent's start. tests/cluster/test_agents.py tries the rows on the real programs."""
+"""How a catalog row affects an agent's start. tests/cluster/test_agents.py runs the real programs."""
 
 import json
 import shutil
@@ -13,7 +13,7 @@ from tests.runner.pods import fake_agent
 
 @pytest.fixture
 def row(monkeypatch):
-    """Gives the fake agent a row."""
+    """Returns a function that sets the fake agent's catalog row."""
     return lambda **fields: monkeypatch.setitem(CATALOG, AgentType.CUSTOM, CatalogRow(**fields))
 
 
@@ -21,7 +21,7 @@ def config(agent_type, variable, env, model=None):
     return json.loads(CATALOG[agent_type].env(Agent(type=agent_type, model=model), env)[variable])
 
 
-def test_every_type_has_a_row_whose_files_can_be_read():
+def test_every_agent_type_has_a_row_whose_settings_files_parse():
     assert set(CATALOG) == set(AgentType)
     parsers = {"json": json.loads, "toml": tomllib.loads}
     files = {name: text for row in CATALOG.values() for name, text in row.files.items() if text}
@@ -40,7 +40,7 @@ def test_opencode_uses_its_makers_service_only_when_that_is_chosen(env, model, d
     assert config("opencode", "OPENCODE_CONFIG_CONTENT", env, model)["disabled_providers"] == disabled
 
 
-def test_codex_needs_only_a_key_and_takes_another_address():
+def test_codex_needs_only_a_key_and_accepts_another_base_url():
     def provider(**env):
         found = config("codex", "CODEX_CONFIG", env)
         return found["model_providers"][found["model_provider"]]
@@ -76,7 +76,7 @@ async def test_a_rows_settings_are_written_unless_setup_has_written_its_own(sess
 
 
 @pytest.mark.parametrize(("version", "method"), [(1, "authenticate"), (2, "auth/login")])
-async def test_each_new_key_is_logged_in_with_by_the_method_that_fits(session, row, version, method):
+async def test_each_start_logs_in_with_the_current_key_and_its_method(session, row, version, method):
     row(logins={"ABSENT": "other", "KEY": "by-key"})
     (session.layout.agent_secret / "KEY").write_text("the-first-key")
     await session.start(agent=fake_agent(version))
@@ -86,7 +86,7 @@ async def test_each_new_key_is_logged_in_with_by_the_method_that_fits(session, r
     assert logins == [("by-key", "the-first-key"), ("by-key", "the-second-key")]
 
 
-async def test_an_agent_loads_during_the_setup_and_is_spoken_to_only_after_it(session, row):
+async def test_an_agent_loads_during_setup_and_gets_its_first_request_after_it(session, row):
     row(loads_early=True)
     agent = fake_agent()
     command = ("sh", "-c", 'echo $$ >>~/pids; exec "$@"', "sh", *agent.command)

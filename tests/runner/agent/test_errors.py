@@ -41,7 +41,7 @@ def block(message="", code=-32603, refusals=0, **data):
         ({"message": "No such file: report-403.txt, at 10.0.0.1:429"}, "agent_error"),
     ],
 )
-def test_an_error_is_known_by_its_cause(error, reason):
+def test_an_error_is_classified_by_its_cause(error, reason):
     assert block(**error).reason == reason
 
 
@@ -53,7 +53,7 @@ def test_an_error_is_known_by_its_cause(error, reason):
         {"message": "Usage limit reached. Try again in 30 minutes."},
     ],
 )
-def test_a_limit_with_a_reset_is_named_and_waited_out(error):
+def test_a_limit_with_a_reset_time_is_retried_at_that_time(error):
     found = block(**error)
     assert found.retry_at == NOW + 1800
     assert "usage limit" in found.message
@@ -64,7 +64,7 @@ def test_without_a_reset_the_waits_grow_to_a_ceiling():
     assert [block("429", refusals=count).retry_at - NOW for count in (0, 1, 2, 5000)] == [10, 20, 40, 600]
 
 
-def test_an_outage_is_quiet_for_exactly_five_minutes():
+def test_an_outage_is_reported_after_exactly_five_minutes():
     error, found, now, quiet = RpcError({"message": "529 Overloaded"}), None, NOW, []
     while (found := block_for(error, "", found, now, Delays())).quiet_until:
         quiet.append(now - NOW)

@@ -22,7 +22,7 @@ async def test_working_time_cancels_the_turn_until_a_new_pod_allows_more(session
     await session.finishes()
 
 
-async def test_cost_adds_up_across_pods_and_only_a_person_arms_the_limit_again(session, forge):
+async def test_cost_adds_up_across_pods_and_only_a_persons_message_resets_the_limit(session, forge):
     await session.start(cost_usd_limit=1, earlier_totals=Totals(turns=5, cost_usd=10))
     assert (await session.turn("cost: 0.5")).activity == "ready"
     await session.start()
@@ -35,7 +35,7 @@ async def test_cost_adds_up_across_pods_and_only_a_person_arms_the_limit_again(s
     assert session.prompts[2:] == ["A check failed.\n\nGo on."]
 
 
-async def test_a_restore_arms_the_limits_again(session):
+async def test_a_restore_resets_the_limits(session):
     await session.start(cost_usd_limit=1)
     await session.send("cost: 2\nuntil: go")
     await is_limited(session)

@@ -19,6 +19,6 @@ def test_a_command_is_found_in_the_path_or_the_clone(tmp_path, command):
         ({"url": "https://docs.example", "headers": [{"name": "A", "value": "${KEY}"}]}, "docs needs KEY"),
     ],
 )
-def test_what_a_server_lacks_is_named(tmp_path, fields, expected):
+def test_a_missing_command_or_secret_key_is_named(tmp_path, fields, expected):
     with pytest.raises(FailureError, match=expected):
         describe(McpServer(name="docs", **fields), {}, tmp_path, str(tmp_path))

@@ -17,7 +17,7 @@ async def test_requests_are_approved_unless_the_project_asks(session):
 
 
 @pytest.mark.parametrize(("version", "answer", "left"), [(1, "allow", "?? done"), (2, "deny", "")])
-async def test_an_answer_decides_the_request_and_its_words_follow_in_the_same_turn(
+async def test_an_answer_decides_the_request_and_its_text_follows_in_the_same_turn(
     session, version, answer, left
 ):
     request = await asks(session, version=version)
@@ -31,7 +31,7 @@ async def test_an_answer_decides_the_request_and_its_words_follow_in_the_same_tu
 
 async def test_an_answer_to_another_request_is_acknowledged_and_does_nothing(session):
     request = await asks(session)
-    await session.offer("Neither is a plain message an answer.")
+    await session.offer("A plain message is not an answer either.")
     report = await session.send(request="another", answer="allow")
     assert (report.activity, report.request, report.ledger.count) == ("waiting_input", request, 2)
 
@@ -54,7 +54,7 @@ async def test_an_interrupt_withdraws_the_request(session):
     assert (report.request, report.work.uncommitted) == (None, "")
 
 
-async def test_a_request_stays_pending_through_a_rest(session):
+async def test_a_request_stays_pending_while_the_agent_is_paused(session):
     request = await asks(session)
     assert (await session.guide(rest=True)).request == request
     assert (await session.guide(rest=False)).request == request
@@ -73,7 +73,7 @@ async def test_an_agent_that_stops_at_each_denial_is_told_to_go_on_however_many_
     assert "Go on without it: touch d" in session.prompts[-1]
 
 
-async def test_what_was_just_denied_is_denied_once_more_and_then_put_to_a_person_again(session):
+async def test_a_repeated_request_is_denied_once_automatically_and_then_asked_again(session):
     first = await asks(session, "nag: touch done")
     await session.send(request=first.id, answer="deny")
     second = (await session.reaches("waiting_input")).request

@@ -1,4 +1,4 @@
-"""The runner's continuations and the scripted model must agree, or cluster tests lose or repeat commands."""
+"""The scripted model must understand the runner's prompts, or cluster tests lose or repeat commands."""
 
 import pytest
 
@@ -36,7 +36,7 @@ def test_the_scripted_model_goes_on_where_a_turn_was_cut_off(stored, begun, answ
     assert reply(conversation.with_message(continuation())) == Run(expected)
 
 
-def test_a_message_that_starts_with_a_path_is_no_slash_command():
+def test_a_message_that_starts_with_a_path_is_not_sent_as_a_slash_command():
     state = State(
         turn=StoredTurn(number=1, text="/clear is a 404."), thread=AgentConversation(id="t", agent="custom")
     )

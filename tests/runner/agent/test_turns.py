@@ -50,7 +50,7 @@ async def test_a_later_pod_resumes_the_conversation_and_does_not_brief_it_again(
     assert "replayed history" not in session.transcript
 
 
-async def test_a_turn_cut_off_by_the_pods_end_is_continued_by_the_next(session, forge):
+async def test_a_turn_that_its_pod_did_not_finish_is_continued_by_the_next_pod(session, forge):
     await session.start()
     await session.send(f"$ {commit('a')}\nuntil: go\n$ {commit('b')}")
     await session.agent_waits()
@@ -104,7 +104,7 @@ async def test_an_agent_that_ignores_a_cancellation_is_restarted_into_its_conver
     assert len(session.agent_requests("session/resume")) == 1
 
 
-async def test_rest_pauses_the_turn_and_lifting_it_continues_with_what_a_person_did(session, forge):
+async def test_a_paused_turn_continues_with_what_a_person_did_meanwhile(session, forge):
     await session.start()
     await session.send(f"until: go\n$ {commit('a')}")
     await session.agent_waits()
@@ -120,13 +120,13 @@ async def test_rest_pauses_the_turn_and_lifting_it_continues_with_what_a_person_
 
 
 @pytest.mark.parametrize(("script", "prompts"), [("short: 2", 3), ("dangle", 2)])
-async def test_a_turn_that_stops_short_is_continued(session, script, prompts):
+async def test_a_turn_that_stops_early_is_continued(session, script, prompts):
     await session.start()
     await session.turn(script)
     assert len(session.prompts) == prompts
 
 
-async def test_a_turn_that_keeps_stopping_short_is_blocked_in_later_pods_too(session):
+async def test_a_turn_that_keeps_stopping_early_is_blocked_in_later_pods_too(session):
     await session.start()
     await session.send("$ true\nshort: 99")
     report = await session.reaches("blocked")
@@ -179,7 +179,7 @@ async def test_the_agents_death_is_reported_and_ends_the_runner(session):
     await session.send("$ sleep 600 >/dev/null 2>&1 &\ndie: 7")
     report = await session.reaches("exited")
     assert "code 7" in report.message
-    assert "the last straw" in report.message
+    assert "a fatal error" in report.message
     assert not report.turn.finished
     assert await session.task == 1
     assert session.layout.termination_log.read_text() == report.message

@@ -12,11 +12,13 @@ def squash_merge(forge, *, delete=True):
 
 
 async def announce_merge(session, head):
+    """Reports a merge as the operator does, and returns the work once the runner has handled it."""
     await session.guide(merged_head=head)
     return (await session.until(lambda report: report.work.merged_head == head)).work
 
 
 async def during_a_turn(session, script, meanwhile):
+    """Calls `meanwhile` after the turn has begun and before the agent runs the script. Returns the work."""
     await session.send(f"until: go\n$ {script}")
     await session.agent_waits()
     meanwhile()
@@ -34,5 +36,5 @@ def files(forge, branch=BRANCH):
 
 
 def advised_command(work):
-    """The first command in the runner's advice."""
+    """Returns the first command in the runner's message to the agent."""
     return work.push_error.split("`")[1]

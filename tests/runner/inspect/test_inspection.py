@@ -92,7 +92,7 @@ async def test_a_workspace_without_unsaved_work_is_clean(workspace, script):
     assert await unsaved(workspace(script)) == ()
 
 
-async def test_a_volume_in_use_is_no_proof(workspace):
+async def test_a_volume_in_use_counts_as_unsaved(workspace):
     layout = workspace("true")
     with volume.locked(layout):
         assert "Another pod" in (await unsaved(layout))[0]
@@ -104,7 +104,7 @@ async def test_no_program_of_the_repository_runs(workspace):
     assert not (layout.volume / "ran").exists()
 
 
-async def test_more_changed_files_take_no_more_programs(workspace, monkeypatch):
+async def test_the_number_of_git_commands_does_not_grow_with_the_changed_files(workspace, monkeypatch):
     layout = workspace(f"touch $(seq 30); git add .; {COMMIT}; {EDIT}")
     started = create_autospec(Git.started, side_effect=Git.started)
     monkeypatch.setattr(Git, "started", started)
@@ -115,7 +115,7 @@ async def test_more_changed_files_take_no_more_programs(workspace, monkeypatch):
     assert started.call_count - for_one == for_one
 
 
-async def test_the_proof_fits_a_termination_message(workspace):
+async def test_the_result_fits_in_a_termination_message(workspace):
     layout = workspace(f"for n in $(seq 16); do git worktree add -qd ../$n; touch ../$n/{'語' * 80}; done")
     assert await unsaved(layout)
     assert layout.termination_log.stat().st_size <= 4096

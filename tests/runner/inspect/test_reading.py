@@ -24,7 +24,7 @@ async def test_the_diff_has_all_work_since_the_base_and_writes_nothing(workspace
     assert sh(EVERY_FILE, layout.volume) == before
 
 
-async def test_an_untracked_file_keeps_its_kind_in_the_diff(workspace, capfd):
+async def test_an_untracked_file_keeps_its_mode_in_the_diff(workspace, capfd):
     layout = workspace(
         "touch empty; ln -s file link; echo run >run; chmod +x run; rm file; mkdir file; echo in >file/a"
     )
@@ -81,7 +81,7 @@ async def test_the_diff_of_a_partial_clone_needs_no_network(session, forge, capf
     assert capfd.readouterr().out.endswith("-one\n+two\n")
 
 
-async def test_the_diff_is_the_branchs_when_the_agent_has_left_it(workspace, capfd):
+async def test_the_diff_shows_the_sessions_branch_when_another_is_checked_out(workspace, capfd):
     assert await reading.diff(workspace(f"{commit('committed')}; git checkout -q main")) == 0
     lines = capfd.readouterr().out.splitlines()
     assert ("not checked out" in lines[0], lines[-1]) == (True, "+ours")

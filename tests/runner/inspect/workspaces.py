@@ -1,4 +1,4 @@
-"""Real clones with a submodule, made without a runner, for the subcommands that only look."""
+"""Real clones with a submodule, made without a runner, for the subcommands that only read."""
 
 import shutil
 
@@ -20,7 +20,7 @@ git config agentsession.base main
 git config agentsession.branch agent/work
 """
 _ENV = REVIEWER | {"GIT_ALLOW_PROTOCOL": "file"}
-# Any program that the repository names leaves this mark.
+# Sets every config key that names a program. If one of them runs, it creates the file `ran`.
 TRAPS = """
 mkdir -p .git/hooks
 printf '#!/bin/sh\\ntouch %s\\ncat\\n' "$PWD/../ran" >.git/trap; chmod +x .git/trap
@@ -48,7 +48,7 @@ def original(tmp_path_factory):
 
 @pytest.fixture
 def workspace(original, tmp_path):
-    """Gives the layout of a volume in whose clone the script has run."""
+    """Returns a function that runs a script in a fresh clone, and returns that volume's layout."""
 
     def after(script):
         shutil.copytree(original, tmp_path / "volume", symlinks=True)

@@ -12,7 +12,7 @@ from tests.gate.forge import BRANCH, sh
 from tests.runner.pods import SHORT_DELAYS, commit, eventually, fake_agent
 
 
-async def fails(session, stage, **config):
+async def launch_until_failure(session, stage, **config):
     await session.launch(**config)
     return (await session.until(lambda report: report.starting == stage)).message
 
@@ -27,9 +27,11 @@ async def test_a_branch_that_is_already_pushed_is_checked_out(session, forge):
     assert (work.head, work.commits, work.push) == (tip, 1, "ok")
 
 
-async def test_a_missing_base_branch_is_named_until_it_exists(session, forge):
+async def test_a_missing_base_branch_is_reported_until_it_exists(session, forge):
     session.layout = replace(session.layout, delays=replace(SHORT_DELAYS, progress=3600))
-    assert "has no branch release" in await fails(session, "clone_failed", base_branch="release")
+    assert "has no branch release" in await launch_until_failure(
+        session, "clone_failed", base_branch="release"
+    )
     since, asked = len(session.reports), len(forge.requests)
     await eventually(lambda: len(forge.requests) > asked + 4)
     tip = forge.push_file("release", "fix")
@@ -39,13 +41,17 @@ async def test_a_missing_base_branch_is_named_until_it_exists(session, forge):
 
 
 @pytest.mark.parametrize("base", [None, "main"])
-async def test_an_empty_repository_is_named(session, forge, base):
+async def test_an_empty_repository_is_reported(session, forge, base):
     sh("git update-ref -d refs/heads/main", forge.bare())
-    assert "is empty. Push a first commit" in await fails(session, "clone_failed", base_branch=base)
+    assert "is empty. Push a first commit" in await launch_until_failure(
+        session, "clone_failed", base_branch=base
+    )
 
 
 async def test_a_persons_edits_during_a_failing_setup_are_not_taken_for_the_scripts(session):
-    await fails(session, "setup_failed", setup_once="touch ~/waiting; sleep 0.1; test -e fixed")
+    await launch_until_failure(
+        session, "setup_failed", setup_once="touch ~/waiting; sleep 0.1; test -e fixed"
+    )
     await session.guide(rest=True)
     (session.layout.home / "waiting").unlink()
     await session.agent_waits()
@@ -56,12 +62,14 @@ async def test_a_persons_edits_during_a_failing_setup_are_not_taken_for_the_scri
 async def test_the_default_branch_is_refused(session, forge):
     forge.push_file("release", "fix")
     remote = session.config.remote.replace(branch="main")
-    assert "default or base" in await fails(session, "clone_failed", remote=remote, base_branch="release")
+    assert "default or base" in await launch_until_failure(
+        session, "clone_failed", remote=remote, base_branch="release"
+    )
 
 
-async def test_a_wrong_token_is_named_until_it_is_fixed(session, forge, git_secret):
+async def test_a_wrong_token_is_reported_until_it_is_fixed(session, forge, git_secret):
     forge.token = "the-right-token"
-    message = await fails(session, "clone_failed")
+    message = await launch_until_failure(session, "clone_failed")
     assert "the token was rejected" in message
     assert f":{session.layout.gate_port}" not in message
     (git_secret / "token").write_text(forge.token)
@@ -79,12 +87,12 @@ async def test_a_half_finished_clone_is_redone_and_a_finished_one_kept(session, 
 
 async def test_files_without_a_repository_are_left_alone(session):
     (session.layout.clone / "notes").touch()
-    assert "files but no repository" in await fails(session, "clone_failed")
+    assert "files but no repository" in await launch_until_failure(session, "clone_failed")
 
 
 async def test_a_second_runner_waits_for_the_volume(session):
     with volume.locked(session.layout):
-        assert "Another pod" in await fails(session, "start_failed")
+        assert "Another pod" in await launch_until_failure(session, "start_failed")
     await comes_up(session)
 
 
@@ -131,21 +139,23 @@ async def test_once_runs_once_and_every_start_may_leave_a_server_running(session
 
 async def test_a_failing_setup_shows_its_output_until_it_is_fixed(session):
     script = "echo No such package; test -e ../fixed; echo Installed"
-    assert "No such package" in await fails(session, "setup_failed", setup_once=script)
+    assert "No such package" in await launch_until_failure(session, "setup_failed", setup_once=script)
     (session.layout.volume / "fixed").touch()
     await comes_up(session)
     assert "Installed" in session.transcript
 
 
-async def test_a_try_that_outlasts_the_failed_one_is_no_longer_shown_as_failed(session):
-    await fails(session, "setup_failed", setup_once="test -e ../fixed; while echo Busy; do sleep 0.05; done")
+async def test_a_retry_that_outlasts_the_failed_attempt_is_no_longer_shown_as_failed(session):
+    await launch_until_failure(
+        session, "setup_failed", setup_once="test -e ../fixed; while echo Busy; do sleep 0.05; done"
+    )
     (session.layout.volume / "fixed").touch()
     assert (await session.until(lambda report: report.starting == "setup")).message == ""
 
 
-async def test_the_output_of_a_setup_that_fails_again_is_no_progress(session):
+async def test_the_output_of_a_setup_that_fails_again_is_not_progress(session):
     session.layout = replace(session.layout, delays=replace(SHORT_DELAYS, progress=3600))
-    await fails(session, "setup_failed", setup_once="echo Trying; echo >>../tries; false")
+    await launch_until_failure(session, "setup_failed", setup_once="echo Trying; echo >>../tries; false")
     await session.connect()
     first, since = await session.until(bool), time.monotonic()
     tries = session.layout.volume / "tries"
@@ -181,7 +191,7 @@ async def prepare_with_a_secret(session):
 
 
 async def test_once_that_failed_without_a_secret_runs_once_when_the_project_adds_one(session):
-    await fails(session, "setup_failed", setup_once=NEEDS_TOKEN)
+    await launch_until_failure(session, "setup_failed", setup_once=NEEDS_TOKEN)
     await prepare_with_a_secret(session)
     assert await session.exec("cat ../runs") == "the-setup-secret"
     await prepare_with_a_secret(session)
@@ -190,7 +200,7 @@ async def test_once_that_failed_without_a_secret_runs_once_when_the_project_adds
 
 
 async def test_once_that_has_succeeded_does_not_run_again_when_the_project_adds_a_secret(session):
-    await fails(
+    await launch_until_failure(
         session, "setup_failed", setup_once='echo "ran$NPM_TOKEN" >>../runs', setup_every_start="false"
     )
     await prepare_with_a_secret(session)
@@ -200,7 +210,7 @@ async def test_once_that_has_succeeded_does_not_run_again_when_the_project_adds_
 
 async def test_a_secret_that_is_added_later_is_withheld_if_once_has_run_on_pushed_work(session, forge):
     forge.push_file(BRANCH, "by-an-agent")
-    await fails(session, "setup_failed", setup_once=NEEDS_TOKEN)
+    await launch_until_failure(session, "setup_failed", setup_once=NEEDS_TOKEN)
     await prepare_with_a_secret(session)
     assert not (session.layout.volume / "runs").exists()
     assert "setup.once does not get its Secret" in session.transcript
@@ -218,10 +228,12 @@ async def test_a_secret_that_is_added_later_is_withheld_if_an_agent_has_started(
     [(["no-such-agent"], "no-such-agent"), (["sh", "-c", "echo Oh >&2; exit 3"], "Oh")],
 )
 async def test_an_agent_that_cannot_start_is_explained(session, command, expected):
-    assert expected in await fails(session, "start_failed", agent=Agent(type="custom", command=command))
+    assert expected in await launch_until_failure(
+        session, "start_failed", agent=Agent(type="custom", command=command)
+    )
 
 
-async def test_a_proxy_reaches_node_and_its_password_no_transcript(session):
+async def test_node_uses_the_proxy_and_its_password_is_redacted(session):
     session.layout.environment["HTTPS_PROXY"] = "http://robot:pass%40word@proxy.invalid:3128"
     await session.start(setup_every_start="echo $HTTPS_PROXY pass@word $NODE_USE_ENV_PROXY")
     assert "http://robot:[redacted]@proxy.invalid:3128 [redacted] 1" in session.transcript

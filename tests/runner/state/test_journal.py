@@ -36,7 +36,7 @@ def opened(layout):
 
 @settings(deadline=None, max_examples=50)
 @given(states, states, st.integers(0, 300))
-def test_a_torn_write_leaves_the_last_state_and_hinders_no_later_one(stored, later, written):
+def test_an_interrupted_write_keeps_the_last_state_and_later_writes_work(stored, later, written):
     with volume() as layout:
         opened(layout).save(stored)
         (layout.state / "journal.json.new").write_bytes(later.model_dump_json().encode()[:written])
@@ -50,7 +50,7 @@ def test_a_torn_write_leaves_the_last_state_and_hinders_no_later_one(stored, lat
 @given(
     st.integers(0, VERSION_1.stat().st_size - 3), st.binary(max_size=3).filter(lambda end: b"}" not in end)
 )
-def test_a_damaged_journal_is_refused_in_words_and_left_as_it_is(length, end):
+def test_a_damaged_journal_is_refused_with_advice_and_left_unchanged(length, end):
     with volume() as layout:
         (path := layout.state / "journal.json").write_bytes(damaged := VERSION_1.read_bytes()[:length] + end)
         with pytest.raises(FailureError, match="delete the file"):
@@ -71,7 +71,7 @@ def test_a_journal_of_version_1_opens():
     assert (state.request.id, state.totals.cost_usd, state.armed.turns) == ("5f3a9c01de", 0.84, 1)
 
 
-def test_a_text_that_release_0_2_0_kept_after_its_answer_is_not_owed_again():
+def test_answered_text_that_release_0_2_0_kept_is_not_sent_again():
     with volume() as layout:
         opened(layout).save(State(turn=StoredTurn(number=1, text="Fix it.", briefs=True, stage="answered")))
         assert not has_pending_text(opened(layout).state)

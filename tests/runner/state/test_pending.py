@@ -48,7 +48,7 @@ async def test_a_short_outage_is_retried_and_never_reported(session, forge):
     assert forge.subjects() == ["Write a"]
 
 
-async def test_a_long_outage_is_reported_and_still_passes_by_itself(session):
+async def test_a_long_outage_is_reported_and_still_retried(session):
     session.layout = replace(session.layout, delays=replace(SHORT_DELAYS, silent_outage=0.2))
     await session.start()
     await session.send(fail("529 Overloaded"))

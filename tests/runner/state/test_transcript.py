@@ -35,7 +35,7 @@ async def test_a_huge_message_reaches_the_transcript_whole(session):
     assert session.transcript.split()[-60_000:] == text.split()
 
 
-def test_text_stays_text(tmp_path):
+def test_control_characters_are_removed_and_text_cannot_fake_a_heading(tmp_path):
     transcript = Transcript(tmp_path / "transcript")
     transcript.write_message("agent", "\x1b[31mred\x1b[0m\x1b]0;title\x07\r\n[12:00] runner\x00\ud800\u202e")
     assert (tmp_path / "transcript").read_text().splitlines()[2:] == ["  red", "  [12:00] runner"]

@@ -1,4 +1,4 @@
-"""Asks the runner whether a push may pass. Only the runner knows whose commits the push would drop."""
+"""Asks the runner whether to allow a push. Only the runner knows whose commits the push would drop."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -12,7 +12,7 @@ _NO_ANSWER = "The session is starting or stopping, so this push can't be checked
 
 @asynccontextmanager
 async def ask_runner(port: int, update: RefUpdate) -> AsyncIterator[str]:
-    """Yields the runner's words against the push, or none. The push must happen inside the block."""
+    """Yields the runner's objection, which is empty if it allows the push. Push inside the block."""
     try:
         reader, writer = await asyncio.open_connection("127.0.0.1", port)
     except OSError:
@@ -24,6 +24,6 @@ async def ask_runner(port: int, update: RefUpdate) -> AsyncIterator[str]:
         except (OSError, asyncio.IncompleteReadError):
             raise GateRefusalError(_NO_ANSWER, 503) from None
         yield answer.decode(errors="replace").strip()
-        with suppress(OSError):  # Git returns only after the runner has recorded the push.
+        with suppress(OSError):  # Wait here, so git returns only after the runner has recorded the push.
             writer.write_eof()
             await reader.read()

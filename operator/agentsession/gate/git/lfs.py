@@ -1,7 +1,7 @@
-"""Git LFS through the gate.
+"""Proxies Git LFS.
 
-A batch answer says where each object is and with which headers to get it, and some servers put the
-caller's own token there. So the gate keeps those answers, and hands out tickets in their place.
+A batch response gives a URL and headers for each object, and some servers put the caller's token in them. So
+the gate keeps those to itself, and gives the client a random ticket for each transfer instead.
 """
 
 import json
@@ -44,6 +44,7 @@ class LfsProxy:
         self._tickets: OrderedDict[str, _Transfer] = OrderedDict()
 
     async def batch(self, repository: Repository, request: web.Request) -> web.Response:
+        """Forwards a batch request, and replaces each transfer in the response with a ticket."""
         try:
             asked = await request.json()
             operation, objects = asked["operation"], asked["objects"]
@@ -69,6 +70,7 @@ class LfsProxy:
         return web.json_response({"transfer": "basic", "objects": found}, content_type=MEDIA_TYPE)
 
     async def transfer(self, request: web.Request) -> web.StreamResponse:
+        """Carries out the upload, download or verification that a ticket stands for."""
         transfer = self._tickets.get(request.match_info["ticket"])
         if transfer is None or transfer.method != request.method:
             raise GateRefusalError("This LFS transfer is unknown or has expired. Try again.", 404)

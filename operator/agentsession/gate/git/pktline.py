@@ -1,6 +1,6 @@
-"""Git's packet lines, as far as the gate needs them: the commands that open a push, and its answer.
+"""Git's pkt-line format, as far as the gate needs it: the commands that open a push, and the response.
 
-The parser is strict. What the remote might read differently is refused, never passed on.
+The parser is strict. It refuses anything that the remote might read differently.
 """
 
 import re
@@ -38,10 +38,10 @@ class PushRequest:
     updates: tuple[RefUpdate, ...]
     capabilities: frozenset[bytes]
     raw: bytes
-    """Every byte that was read. The pack follows."""
+    """Every byte that was read. The pack follows in the stream."""
 
     def refusal(self, message: str) -> bytes:
-        """An answer that git shows as `[remote rejected]`, with the words."""
+        """Returns a response that git shows as `[remote rejected]`, with the message."""
         lines = [b"unpack ok\n", *(b"ng %b %b\n" % (update.ref, message.encode()) for update in self.updates)]
         packets = [*map(packet, lines), FLUSH]
         if b"side-band-64k" in self.capabilities:
@@ -54,12 +54,12 @@ def packet(payload: bytes) -> bytes:
 
 
 def fatal(message: str) -> bytes:
-    """An answer to a push that git shows as an error of the connection, not of the commits."""
+    """Returns a response to a push that git shows as a connection error, not as a rejection."""
     return packet(b"\3%b\n" % message.encode())
 
 
 async def read_packet(read: ReadExactly) -> bytes | None:
-    """The next packet's payload, or None for a flush."""
+    """Returns the next packet's payload, or None for a flush packet."""
     try:
         length = await read(4)
         if length == FLUSH:

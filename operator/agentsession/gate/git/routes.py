@@ -1,4 +1,7 @@
-"""x"""
+"""The gate's routes for git and LFS.
+
+A request's URL only selects a route, and is never passed to the remote.
+"""
 
 from collections.abc import Iterable
 
@@ -55,6 +58,6 @@ class GitRoutes:
 
 
 async def refuse_unknown(request: web.Request) -> web.StreamResponse:
-    # To git-lfs, 404 means that the server has no locks, and it goes on.
+    # git-lfs takes 404 to mean that the server doesn't support locks, and continues.
     status = 404 if "/info/lfs/locks" in request.path else 403
     raise GateRefusalError("The gate passes only git's fetches and pushes, and LFS transfers.", status)

@@ -1,4 +1,4 @@
-"""Git's smart HTTP protocol through the gate: any fetch, and a push of the session's branch alone."""
+"""Proxies git's smart HTTP protocol. It allows any fetch, and pushes of the session's branch only."""
 
 import re
 import shlex
@@ -24,7 +24,7 @@ class SmartHttpProxy:
         self._upstream = upstream
         self._branch = branch
         self._ref = f"refs/heads/{branch}".encode()
-        # As git does, go on where the first request was redirected to.
+        # Like git, send later requests to wherever the first one was redirected.
         self._moved: dict[Repository, str] = {}
 
     async def advertise(
@@ -73,11 +73,12 @@ class SmartHttpProxy:
             return f"this session may push only its own branch: git push origin {refspec}"
         if push.updates[0].deletes:
             return "this session may not delete its branch"
-        if b"push-options" in push.capabilities:  # With them, some forges merge or change settings.
+        if b"push-options" in push.capabilities:  # Push options make some forges merge or change settings.
             return "this session may not send push options"
         return None
 
     async def _default_branch_objection(self, repository: Repository) -> str | None:
+        """Returns an objection if the push would create or change the repository's default branch."""
         url = f"{repository.url}/info/refs?service={FETCH}"
         async with self._upstream.request(
             repository, "GET", url, {"User-Agent": "git/agentsession"}
@@ -103,6 +104,9 @@ class SmartHttpProxy:
 
 
 async def _answer(request: web.Request, service: str, body: bytes) -> web.Response:
-    """Git shows the words of a refused POST only if they come in its own protocol, after its last byte."""
+    """Responds in git's own protocol after reading the whole request.
+
+    Otherwise git doesn't show the message.
+    """
     await request.release()
     return web.Response(body=body, content_type=f"application/x-{service}-result")

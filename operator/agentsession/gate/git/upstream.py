@@ -1,4 +1,4 @@
-"""The gate's side of the real remote: where the token may go, and what a failure means to a person."""
+"""Sends the gate's requests to the remote. It decides which of them get the token, and explains failures."""
 
 import base64
 import ssl
@@ -15,7 +15,7 @@ from agentsession.domain.repository import Repository
 from agentsession.domain.text import Redactor, clip
 from agentsession.gate.refusal import GateRefusalError
 
-# A server may think for minutes before it sends the first byte of a large pack.
+# A server may take minutes before it sends the first byte of a large pack.
 _TIMEOUT = aiohttp.ClientTimeout(connect=20, sock_read=600)
 _SECRET = "the Secret that the project names in spec.repository.secretName"
 # No other header crosses the gate, in either direction.
@@ -34,7 +34,10 @@ def forwarded_headers(request: web.Request) -> dict[str, str]:
 async def relay(
     response: aiohttp.ClientResponse, request: web.Request, *, open_ended: bool = False
 ) -> web.StreamResponse:
-    """Streams the remote's answer to the client. An open-ended one lasts until the handler returns."""
+    """Streams the remote's response to the client.
+
+    With `open_ended`, it ends only when the handler returns.
+    """
     headers = {name: response.headers[name] for name in _BODY_HEADERS if name in response.headers}
     if open_ended:
         headers.pop("Content-Length", None)
@@ -44,7 +47,7 @@ async def relay(
         async for chunk in response.content.iter_any():
             await answer.write(chunk)
     except (aiohttp.ClientError, OSError):
-        # It is too late for words. A broken connection tells git that the answer is incomplete.
+        # It is too late for an error message. A broken connection tells git that the response is incomplete.
         if request.transport:
             request.transport.abort()
     return answer
@@ -73,7 +76,10 @@ class Upstream:
     async def request(
         self, repository: Repository, method: str, url: str, headers: Mapping[str, str], body: object = None
     ) -> AsyncIterator[aiohttp.ClientResponse]:
-        """A successful answer, or a refusal. On a redirect to another origin, aiohttp drops the token."""
+        """Yields a successful response, or raises GateRefusalError.
+
+        Only the project's own origin gets the token. aiohttp drops it on a redirect to another origin.
+        """
         token = self._read("token") if Repository.parse(url).origin == self._origin else ""
         login = base64.b64encode(f"{self._read('username') or 'x-access-token'}:{token}".encode()).decode()
         if token and "authorization" not in map(str.lower, headers):
@@ -96,7 +102,7 @@ class Upstream:
             raise GateRefusalError(f"Cannot reach {repository.url}: {_explain_error(error)}", 502) from None
 
     def _read(self, key: str) -> str:
-        """Read for each request, because Secrets are rotated."""
+        """Reads a key of the Secret. This is done for each request, because Secrets are rotated."""
         try:
             return (self._secret / key).read_text().strip()
         except FileNotFoundError:
@@ -127,7 +133,7 @@ def _explain_status(repository: Repository, response: aiohttp.ClientResponse, *,
         case status if status < HTTPStatus.BAD_REQUEST:
             return f"{answered}: the repository has moved. Give the project its new address."
         case _:
-            return f"{answered}. If that lasts, check the server."
+            return f"{answered}. If this continues, check the server."
 
 
 def _explain_error(error: Exception) -> str:
@@ -150,4 +156,4 @@ def _explain_error(error: Exception) -> str:
         case TimeoutError():
             return "it did not answer in time. Check the server, the proxy and network policies."
         case _:
-            return f"the connection broke ({type(error).__name__}). If that lasts, check the server."
+            return f"the connection broke ({type(error).__name__}). If this continues, check the server."

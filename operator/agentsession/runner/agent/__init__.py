@@ -1,1 +1,1 @@
-"""The coding agent: its process, its protocol, and the turns that it is given."""
+"""Runs the coding agent: its process, its protocol and its turns."""

@@ -1,4 +1,4 @@
-"""The Agent Client Protocol, versions 2 and 1, as one conversation."""
+"""A client for one conversation in the Agent Client Protocol. It hides how versions 1 and 2 differ."""
 
 import asyncio
 from collections.abc import Callable, Coroutine
@@ -24,7 +24,7 @@ class AcpClient:
         self.version = 1
         self.session = ""
         self.model: str | None = None
-        """The one that the conversation is set to, if the agent tells."""
+        """The model that the conversation is set to, if the agent reports it."""
         self._on_update = on_update
         self._capabilities: Json = {}
         self._session_info: Json = {}
@@ -42,8 +42,8 @@ class AcpClient:
         await self.peer.call("auth/login" if self.version == 2 else "authenticate", methodId=method)
 
     async def open(self, cwd: Path, servers: list[Json], meta: Json, earlier: str | None) -> None:
-        """Resumes the earlier conversation if one is given, or raises."""
-        if self.version == 2:  # Version 1 gives a program no type.
+        """Opens a new conversation, or resumes the one with the id `earlier`. Raises if the agent refuses."""
+        if self.version == 2:  # Only version 2 wants a type on a stdio server.
             servers = [{"type": "stdio", **server} for server in servers]
         setup = {"cwd": str(cwd), "mcpServers": servers, **({"_meta": meta} if meta else {})}
         if earlier is None:
@@ -58,7 +58,7 @@ class AcpClient:
         self.model = next((each.get("currentValue") for each in self._options("model")), None)
 
     async def choose(self, category: str, value: str) -> None:
-        """Sets the `mode` or the `model`."""
+        """Sets the conversation's `mode` or `model`."""
         if category == "model":
             self.model = value
         options = self._options(category)
@@ -74,7 +74,10 @@ class AcpClient:
         )
 
     async def prompt(self, text: str, on_accepted: Callable[[], None]) -> Json:
-        """Version 1 responds when the agent stops, and version 2 once the conversation has the prompt."""
+        """Sends a prompt.
+
+        Version 1 responds when the agent stops, and version 2 once it has accepted the prompt.
+        """
         content = [{"type": "text", "text": text}]
         return await self.peer.call("session/prompt", on_accepted, sessionId=self.session, prompt=content)
 
@@ -83,7 +86,7 @@ class AcpClient:
         self.peer.withdraw_requests()
 
     async def has_closed(self) -> bool:
-        """Whether the conversation can take no more prompts. False if the agent can't be asked."""
+        """Tells whether the conversation can take no more prompts. False if the agent can't be asked."""
         if "status" not in (self._capabilities.get("session") or {}):
             return False
         try:
@@ -99,7 +102,7 @@ class AcpClient:
 
     def _handle_notification(self, method: str, params: Json) -> None:
         if method == "session/update":
-            # A subagent has a conversation of its own.
+            # An update for another conversation comes from a subagent.
             self._on_update(
                 params["update"], "" if params["sessionId"] == self.session else params["sessionId"]
             )

@@ -1,7 +1,8 @@
-"""Tracks the work that an agent has left running, and says whether its turn must still wait for that.
+"""Tracks the agent's background jobs, and says whether its turn must still wait for them.
 
-Subagents, workflows and scheduled wake-ups are waited for until they report back. A process may never
-end, so it is waited for once, for the grace period. So is a subagent that only waits for a process.
+The turn waits for subagents, workflows and scheduled wake-ups until they report back. A process may never
+exit, so the turn waits for it only once, for the grace period. A subagent that is only waiting for a process
+is treated like that process.
 """
 
 import os
@@ -16,7 +17,8 @@ from agentsession.runner.agent.catalog import CatalogRow
 from agentsession.runner.agent.transcriber import ToolCall
 from agentsession.runner.delays import Delays
 
-# Claude Code's tools. The protocol tells neither a workflow from a watcher, nor anything of a wake-up.
+# Claude Code's tools, recognised by name. The protocol doesn't distinguish a workflow from a watcher, and
+# doesn't report wake-ups.
 _WORKFLOW = "Workflow"
 _WAKE_UP = "ScheduleWakeup"
 _WAKES_IN = re.compile(r"\(in (\d+)s\)")
@@ -28,9 +30,9 @@ class _Job:
     title: str
     is_process: bool
     owner: str = ""
-    """The subagent that started it, if one did."""
+    """The subagent that started the job. Empty if the agent itself did."""
     pid: int | None = None
-    """For a process that the agent does not track."""
+    """Set only for a process that the agent does not list, and that the runner must poll."""
     awaited_since: float | None = None
 
 
@@ -41,7 +43,7 @@ class BackgroundWork:
         self._delays = delays
         self._jobs: dict[str, _Job] = {}
         self._unreported: list[str] = []
-        """Titles of the jobs that have ended, and that the model has yet to hear of."""
+        """The titles of the jobs that have ended without the model having been told yet."""
         self._report_by = 0.0
         self._wakes_at: float | None = None
         self.needs_push = False
@@ -49,7 +51,7 @@ class BackgroundWork:
 
     @property
     def titles(self) -> tuple[str, ...]:
-        """All that would be lost with the agent's process."""
+        """The titles of everything that would be lost if the agent's process ended."""
         wake_up = ["the wake-up that you scheduled"] if self._wakes_at else []
         return (*(job.title for job in self._jobs.values()), *self._unreported, *wake_up)
 
@@ -60,6 +62,7 @@ class BackgroundWork:
         return isinstance(name, str) and name in self._jobs and self._jobs[name].is_process
 
     def awaited(self, grace: float) -> Awaited | None:
+        """Returns the kind of work that the turn must still wait for, if any."""
         now = self._clock()
         if not all(job.is_process for job in self._jobs.values()):
             return "subagent"
@@ -69,7 +72,7 @@ class BackgroundWork:
         return "process" if any(now < since + grace for since in starts) else None
 
     def update_jobs(self, owner: str, items: Iterable[Json], describe: Callable[[str], ToolCall]) -> None:
-        """Takes the whole list of the agent, or of one subagent."""
+        """Replaces the jobs of the agent, or of the subagent `owner`, with the complete list that it sent."""
         kinds = {_name(item): item.get("type") for item in items}
         for name, job in list(self._jobs.items()):
             if job.owner == owner and job.pid is None and name not in kinds:
@@ -80,12 +83,15 @@ class BackgroundWork:
             self._jobs[name] = _Job(call.title, is_process, owner)
 
     def set_subagent_state(self, name: str, *, idle: bool) -> None:
-        """One that has stopped stays listed for as long as a process of its own runs."""
+        """Treats an idle subagent as a process: it stays listed only while a process of its own runs."""
         if job := self._jobs.get(name):
             job.is_process = idle
 
     def call_ended(self, call: ToolCall) -> None:
-        """A call of the agent itself. Its result goes to the model, along with the news of ended jobs."""
+        """Handles the end of a tool call of the main agent, which may have started a job or a wake-up.
+
+        The model learns of all ended jobs together with the call's result.
+        """
         self._unreported.clear()
         if call.tool == _WAKE_UP and call.input.get("stop"):
             self._wakes_at = None
@@ -95,18 +101,21 @@ class BackgroundWork:
             self._jobs[pid[1]] = _Job(call.title, is_process=True, pid=int(pid[1]))
 
     def agent_woke(self) -> None:
-        """It began a cycle by itself. That accounts for one ended job, or for the wake-up."""
+        """Handles a cycle that the agent started by itself. One ended job, or the wake-up, caused it."""
         if self._unreported:
             del self._unreported[0]
         elif self._wakes_at and self._clock() > self._wakes_at - _WAKES_EARLY_BY:
             self._wakes_at = None
 
     def agent_stopped(self) -> None:
-        # A job that ended during the model's last reply may have been in its request, or may start a cycle.
+        # If a job ended during the model's last reply, the model may know already, or a new cycle may follow.
         self._report_by = self._clock() + self._delays.possible_cycle_after_job
 
     def expire(self) -> None:
-        """Notes what only time can tell. For while the agent has stopped."""
+        """Starts grace periods, and drops exited processes and overdue waits.
+
+        Call it while the agent is idle.
+        """
         now = self._clock()
         for name, job in list(self._jobs.items()):
             if job.is_process:
@@ -121,7 +130,7 @@ class BackgroundWork:
     def _end(self, name: str) -> None:
         job = self._jobs.pop(name)
         self.needs_push = True
-        # The cycle that follows shows only once the model begins to answer. Until then, the agent looks idle.
+        # The agent will start a cycle for this job, but looks idle until the model begins to answer.
         if self._row.wakes_for_jobs:
             self._unreported.append(job.title)
             self._report_by = self._clock() + (

@@ -1,7 +1,7 @@
-"""How each agent is started and told its model and permission mode. A new agent is one row.
+"""The catalog of agents: how each is started, and how its model and permission mode are set.
 
-Each row makes its agent speak to the model's provider and to nobody else, and give up on a refused
-request soon: an agent's own retries are invisible, and the runner's show in the status.
+A new agent is one row. Each row lets its agent contact only the model's provider. It also limits the agent's
+own retries, because those are invisible, while the runner's retries show in the status.
 """
 
 import json
@@ -20,33 +20,36 @@ class CatalogRow:
     command: tuple[str, ...] = ()
     """A program in the agent's `node_modules/.bin`, and its arguments."""
     env: Callable[[Agent, Environment], Environment] = lambda _, __: {}
-    """Defaults for the project's own environment, which is given and overrides them."""
+    """Returns default variables. It is passed the project's environment, which overrides the defaults."""
     files: Mapping[str, str] = field(default_factory=dict)
-    """Settings that no variable can carry, by their path in HOME. A file that exists is left alone."""
+    """Settings files by their path in HOME, for what no variable can set. An existing file is left alone."""
     model_variable: str | None = None
-    """Without one, the model is set as a config option of the conversation."""
+    """The variable that sets the model. If None, the model is set as an option of the conversation."""
     modes: Mapping[str, str] = field(default_factory=dict)
     """The agent's mode for each value of `permissions`."""
     logins: Mapping[str, str] = field(default_factory=dict)
-    """The method to log in with, by the first of these variables that is set."""
+    """Maps variables to login methods. The first variable that is set selects the method."""
     crash_forgets_cost: bool = False
-    """It stores the conversation's running total only when it ends in good order."""
+    """The agent saves the conversation's running cost only when it exits cleanly."""
     loads_early: bool = False
-    """It reads nothing of the workspace until it is spoken to, so it may load during the clone."""
+    """The agent doesn't read the workspace before the first request, so it can load during the clone."""
     meta: Json = field(default_factory=dict)
-    """Settings that go with the opening of a conversation."""
+    """Settings that are sent when a conversation is opened."""
     proof_of_answer: frozenset[OutputKind] = frozenset({"call", "thought"})
-    """What only the model produces, and the conversation keeps. Some agents word their provider's errors."""
+    """The kinds of output which prove that the model answered, and that the conversation kept the prompt.
+
+    Text is no proof by default, because some agents print their provider's errors as text.
+    """
     keeps_failed_prompts: bool = False
-    """Its conversation keeps a prompt that the provider refused, as version 2 of the protocol requires."""
+    """The conversation keeps a prompt that the provider refused, as version 2 of the protocol requires."""
     hides_errors: bool = False
-    """It ends a turn normally after an invalid reply, and with `max_tokens` when the context is full."""
+    """The agent reports an invalid reply as a normal end, and a full context as `max_tokens`."""
     wakes_for_jobs: bool = True
-    """It starts a cycle by itself when background work ends."""
+    """The agent starts a cycle by itself when background work ends."""
     background_pid: str | None = None
-    """Finds the process in the output of a command that went to the background, if it lists none."""
+    """A pattern that finds the PID in a background command's output, for an agent that lists no jobs."""
     names_no_model: bool = False
-    """It doesn't say which model answered, and uses the one that the conversation is set to."""
+    """The agent doesn't report which model answered. It uses the one that the conversation is set to."""
 
 
 _CODEX_KEYS = ("CODEX_API_KEY", "OPENAI_API_KEY")
@@ -69,7 +72,7 @@ _GEMINI_SETTINGS = {
     "privacy": {"usageStatisticsEnabled": False},
 }
 
-# It has no switch for installing its library for plugins, but skips that when it seems done.
+# opencode has no switch to stop it from downloading its plugin library. These files make that look done.
 _OPENCODE_NEEDS_NO_DOWNLOAD = {
     ".config/opencode/node_modules/.keep": "",
     ".config/opencode/package-lock.json": '{"packages":{"":{"dependencies":{"@opencode-ai/plugin":"*"}}}}',
@@ -91,7 +94,7 @@ _CLAUDE_CODE_META = {"claudeCode": {"options": {"disallowedTools": ["EnterWorktr
 def _codex(agent: Agent, env: Environment) -> Environment:
     config: Json = {"model": agent.model} if agent.model else {}
     if key := next(filter(env.get, _CODEX_KEYS), None):
-        # With its built-in provider, side requests would go to OpenAI whatever the address.
+        # With Codex's built-in provider, auxiliary requests would go to OpenAI even if another URL is set.
         provider = {"name": "OpenAI", "env_key": key, "request_max_retries": 2, "stream_max_retries": 2}
         provider |= {"base_url": url} if (url := env.get("OPENAI_BASE_URL")) else {}
         config |= {"model_provider": "agentsession", "model_providers": {"agentsession": provider}}
@@ -99,13 +102,14 @@ def _codex(agent: Agent, env: Environment) -> Environment:
 
 
 def _gemini(_: Agent, env: Environment) -> Environment:
-    # Without a key it would ask the cloud's metadata server for credentials, which only Vertex AI needs.
+    # Without a key, Gemini CLI asks the cloud's metadata server for credentials. Only Vertex AI needs that.
     keyless = {} if env.get("GOOGLE_CLOUD_PROJECT") else {"METADATA_SERVER_DETECTION": "none"}
     return {"GEMINI_CLI_TRUST_WORKSPACE": "true", "GEMINI_CLI_NO_RELAUNCH": "true", **keyless}
 
 
 def _opencode(agent: Agent, env: Environment) -> Environment:
-    # Whatever key it is given, it would otherwise send the code to a free model of its makers.
+    # Unless its own provider is disabled, opencode sends the code to its makers' free model, whatever key it
+    # has.
     is_chosen = "OPENCODE_API_KEY" in env or (agent.model or "").startswith("opencode/")
     config = {
         "disabled_providers": [] if is_chosen else ["opencode"],

@@ -1,4 +1,4 @@
-"""Hears all that one process of the agent says, whether it was prompted or not.
+"""Handles every update from one process of the agent, prompted or not, and tracks its cycles.
 
 A cycle is one stretch of the agent's work, from a prompt or a wake-up until it stops. A turn has one or more.
 """
@@ -24,9 +24,9 @@ _MAX_TITLES = 20
 @dataclass
 class Cycle:
     prompt: Prompt | None = None
-    """None if the agent began it by itself."""
+    """The prompt that started the cycle. None if the agent started it by itself."""
     has_begun: bool = True
-    """Until the agent has taken the prompt, what it says may belong to an earlier cycle."""
+    """The agent has accepted the prompt. Until then, its updates may belong to an earlier cycle."""
     is_answered: bool = False
     """The model has produced something."""
     ending: Json | None = None
@@ -50,10 +50,10 @@ class CycleTracker:
         self._names_model = False
         self.background = BackgroundWork(row, delays)
         self.own_cycle: Cycle | None = None
-        """The latest that the agent began by itself, until someone takes it over."""
+        """The latest cycle that the agent started by itself, until `TurnDriver` starts to follow it."""
 
     def awaited(self) -> Awaited | None:
-        """What the turn must still wait for, now that the agent has stopped."""
+        """Returns what the turn must still wait for after the agent has stopped, and expires old jobs."""
         if not self._is_busy:
             self.background.expire()
             self._store_titles()
@@ -80,7 +80,8 @@ class CycleTracker:
         )
         cycle.left_a_call_open = any(not self.background.has(name) for name in transcriber.open_calls)
         self.background.agent_stopped()
-        if not ending.get("error"):  # The error may be the agent's death.
+        # After an error the agent may be dead, and its successor is told `last_call`.
+        if not ending.get("error"):
             self._status.journal.set_in_memory(self._status.state.replace(last_call=""))
         self._status.transcript.flush()
         if not self._names_model and (
@@ -89,7 +90,7 @@ class CycleTracker:
             self.note_model(used[-1]["model"])
 
     def handle_update(self, update: Json, subagent: str) -> None:
-        """`subagent` is empty for an update of the agent itself."""
+        """Processes one update. `subagent` is the sender's id, and is empty for the main agent."""
         kind = update.get("sessionUpdate")
         name = update.get("terminalId") or update.get("toolCallId")
         is_at_work = subagent or self._cycle or self.background.has(name)
@@ -106,7 +107,7 @@ class CycleTracker:
             self._handle_agent_update(update)
 
     def handle_permission_request(self) -> None:
-        """The model has called a tool. Gemini CLI shows the call only once it is permitted."""
+        """Counts a request as an answer of the model. Gemini CLI shows a call only once it is permitted."""
         if self._cycle and self._cycle.has_begun:
             self.model_answered(self._cycle)
 
@@ -143,7 +144,7 @@ class CycleTracker:
             self.prompt_accepted()
         self._meter.handle_update(update)
         if model := (update.get("_meta") or {}).get("_claude/model"):
-            self._names_model = True  # Its list of the models used has those of subagents too.
+            self._names_model = True  # Its final usage list also has the subagents' models, so ignore that.
             self.note_model(model)
         was_a_job = self.background.has(update.get("toolCallId"))
         if (ended := transcriber.handle_update(update)) and not was_a_job:
@@ -151,20 +152,22 @@ class CycleTracker:
             self._store_titles()
         if self._cycle and self._cycle.has_begun and transcriber.produced & self._row.proof_of_answer:
             self.model_answered(self._cycle)
-        # An adapter that loses its agent reports the calls under way as failed.
+        # A failed call stays in `last_call`, because an adapter whose agent dies reports running calls as
+        # failed.
         if update.get("toolCallId") and self._cycle and update.get("status") not in ("failed", "cancelled"):
             calls = [call for name, call in transcriber.open_calls.items() if not self.background.has(name)]
             title = status.transcript.sanitize(calls[-1].title, _LONGEST_TITLE) if calls else ""
             status.journal.set_in_memory(status.state.replace(last_call=title))
 
     def model_answered(self, cycle: Cycle) -> None:
+        """Records that the model has answered in this cycle, so its prompt is not sent again."""
         if not cycle.is_answered:
             cycle.is_answered = True
             if cycle.prompt:
                 cycle.prompt.on_receipt()
             state = self._status.state
             state = mark_received(state, cycle.prompt, answered=True) if cycle.prompt else state
-            # The provider serves again.
+            # An answer shows that the provider works again, which ends a temporary block.
             self._status.journal.try_save(
                 state.replace(block=None) if state.block and state.block.is_temporary else state
             )

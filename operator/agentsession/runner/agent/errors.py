@@ -1,4 +1,4 @@
-"""What an agent's error means for the session. Agents word the same few causes in many ways."""
+"""Classifies an agent's error as a block. Agents describe the same few causes in many different ways."""
 
 import re
 from contextlib import suppress
@@ -18,7 +18,7 @@ def _any_of(*patterns: str) -> re.Pattern[str]:
 
 
 def _status(codes: str) -> str:
-    """A number by itself: not a part of a larger one, of an address or of an id."""
+    """Returns a pattern for an HTTP status that is not part of a larger number, an address or an id."""
     return rf"(?<![\w.,-])(?<!\w:)(?:{codes})(?![\w-]|[.,]\d)"
 
 
@@ -27,7 +27,8 @@ _NO_CREDIT = _any_of(
     r"billing_error|credit balance|insufficient.(quota|credit|funds|balance)|payment required",
     r"out of credits|credits are depleted|specified api usage limits|budget has been exceeded",
 )
-# OpenAI's words for used-up credit. Google has the same for a rate limit, with a status or a time to retry.
+# From OpenAI this means that credit is used up. Google uses the same text for a rate limit, but adds a status
+# or a retry time.
 _SEE_BILLING = _any_of("check your plan and billing")
 _TOO_LARGE = _any_of(
     r"(prompt|input) is too long|(request|payload|entity).too.large|too large to compact",
@@ -76,7 +77,10 @@ _LONGEST_WAIT = 8 * 86400
 
 
 def block_for(error: RpcError, detail: str, earlier: Block | None, now: float, delays: Delays) -> Block:
-    """`said` is the error's text, made safe to show. `earlier` is the block that this try was to lift."""
+    """Returns the block for an error, with the time of the next retry if there will be one.
+
+    `detail` is the error's sanitized text. `earlier` is the block that this attempt was a retry of.
+    """
     error_text = f"{error.code} {error} {error.data.get('errorKind', '')}"
     if volume.mentions_full_disk(error_text):
         return DISK_FULL_BLOCK
@@ -117,6 +121,7 @@ def _cause(error: RpcError, error_text: str, *, has_reset: bool) -> Blocker | No
 
 
 def _reset_time(error: RpcError, now: float) -> float | None:
+    """Returns the Unix time at which the provider's limit resets, if the error gives one."""
     with suppress(LookupError, TypeError, ValueError):
         return datetime.fromisoformat(error.data["resetsAt"]).timestamp()
     with suppress(LookupError, TypeError, ValueError):

@@ -1,4 +1,7 @@
-"""Working time and cost, counted since a person last spoke."""
+"""Measures working time and cost, and checks them against the limits.
+
+A person's message resets the limits.
+"""
 
 import math
 import time
@@ -22,7 +25,7 @@ class UsageMeter:
         self._unsaved_seconds = 0.0
 
     def tick(self, *, working: bool) -> None:
-        """Counts the time since the last tick, if that one said that the agent was working."""
+        """Adds the time since the last tick to the working time, if the agent was working at that tick."""
         now, since, state = time.monotonic(), self._working_since, self._journal.state
         self._working_since = now if working else None
         if since is None:
@@ -35,7 +38,10 @@ class UsageMeter:
             self._journal.try_save(self._journal.state)
 
     def handle_update(self, update: Json) -> None:
-        """Agents report a running total. One that has fallen was started again."""
+        """Adds the cost in a usage update.
+
+        Agents report a running total, so a lower one means that it restarted.
+        """
         state, cost = self._journal.state, update.get("cost") or {}
         if update.get("sessionUpdate") != "usage_update" or cost.get("currency") != "USD" or not state.thread:
             return
@@ -48,6 +54,7 @@ class UsageMeter:
             )
 
     def reached(self) -> Block | None:
+        """Returns a block if a limit has been reached."""
         totals, armed, config = self._journal.state.totals, self._journal.state.armed, self._config
         if totals.working_seconds - armed.working_seconds >= config.working_seconds_limit:
             limit = f"limits.workingTime ({format_duration(timedelta(seconds=config.working_seconds_limit))})"

@@ -1,4 +1,4 @@
-"""A project's MCP servers, as the agent is told of them."""
+"""Converts a project's MCP servers to the form that the Agent Client Protocol expects."""
 
 import re
 import shutil
@@ -13,6 +13,8 @@ _REFERENCE = re.compile(r"\$\{([-.\w]+)\}")
 
 
 def describe(server: McpServer, secret: Mapping[str, str], clone: Path, path: str) -> Json:
+    """Returns the server's description, with each `${KEY}` replaced by its value in the agent's Secret."""
+
     def value(reference: re.Match[str]) -> str:
         if (key := reference[1]) not in secret:
             raise FailureError(f"The MCP server {server.name} needs {key}. Add it to the agent's Secret.")

@@ -1,4 +1,4 @@
-"""The agent's permission requests. A pending one is in the journal, so it outlives the pod."""
+"""Answers the agent's permission requests. A pending one is kept in the journal, so it outlives the pod."""
 
 import asyncio
 import secrets
@@ -19,15 +19,16 @@ class Permissions:
         self._ask = ask
         self._one_at_a_time = asyncio.Lock()
         self.denial: Question | None = None
-        """This cycle's latest request, if a person has just denied it."""
+        """The latest request of this cycle, if a person has just denied it."""
 
     async def decide(self, request: Json) -> Json:
+        """Returns the protocol's response to a request. In `ask` mode, this waits for a person."""
         answer: str | None = "allow"
         if self._ask:
             try:
                 async with self._one_at_a_time:
                     answer = await self._ask_a_person(request)
-            except asyncio.CancelledError:  # The protocol wants an answer even then.
+            except asyncio.CancelledError:  # The protocol requires a response to a cancelled request too.
                 answer = None
         options = {option["kind"]: option["optionId"] for option in reversed(request["options"])}
         chosen = [options[kind] for kind in _KINDS.get(answer or "", ()) if kind in options]
@@ -36,11 +37,15 @@ class Permissions:
         }
 
     async def wait_for_withdrawals(self) -> None:
-        """Returns once the requests that were withdrawn have left the journal."""
+        """Waits until withdrawn requests have been removed from the journal."""
         async with self._one_at_a_time:
             pass
 
     async def _ask_a_person(self, request: Json) -> str | None:
+        """Returns "allow" or "deny", or None if the turn is over.
+
+        A stored answer to the same request is used once.
+        """
         status, journal = self._status, self._status.journal
         if not status.state.open_turn:
             return None
@@ -58,7 +63,7 @@ class Permissions:
             try:
                 await status.until(lambda: status.state.request != asked)
             except asyncio.CancelledError as cancellation:
-                # Only the end of the agent's process leaves a request pending.
+                # A withdrawn request is removed. It stays pending only if the agent's process has ended.
                 if WITHDRAWN in cancellation.args and status.state.request == asked:
                     journal.try_save(status.state.with_turn(question=None))
                 raise
@@ -72,11 +77,11 @@ class Permissions:
 
 
 def _describe(request: Json) -> tuple[str, str]:
-    """A title for people, and a fingerprint of what would be done."""
+    """Returns a title for people, and a fingerprint of the requested action."""
     subject = request.get("subject") or {}
     call = request.get("toolCall") or subject.get("toolCall") or {}
     given = call.get("rawInput") or {"command": subject.get("command")}
-    # The model words its description anew each time.
+    # The description is left out, because the model phrases it differently each time.
     inputs = (
         sorted((k, v) for k, v in given.items() if k != "description") if isinstance(given, dict) else given
     )

@@ -1,4 +1,4 @@
-"""The agent's process: starting it into its conversation, and noticing that it can no longer work."""
+"""Starts the agent's process, opens its conversation, and detects its death."""
 
 import asyncio
 import signal
@@ -28,7 +28,7 @@ _ONLY_ADAPTER_LEFT = "The agent's own process ended, and left only its adapter r
 
 
 class AgentDiedError(FailureError):
-    pass
+    """The agent's process has exited, or only its protocol adapter is still running."""
 
 
 class AgentProcess:
@@ -45,7 +45,7 @@ class AgentProcess:
     ) -> None:
         self.on_update: Callable[[Json, str], None] = lambda _, __: None
         self.on_request: Callable[[], None] = lambda: None
-        """The agent itself, and no subagent, asks for permission."""
+        """Is called when the main agent, not a subagent, asks for permission."""
         self._row = CATALOG[spec.type]
         self._spec = spec
         self._layout = layout
@@ -59,18 +59,18 @@ class AgentProcess:
         self._death: asyncio.Future[str] | None = None
 
     async def load_early(self) -> None:
-        """Starts the process ahead of `start`, which explains any failure."""
+        """Starts the process ahead of `start`. A failure is ignored here, since `start` tries again."""
         if self._row.loads_early:
             with suppress(OSError):
                 await self._spawn(self._layout.home)
 
     @property
     def is_running(self) -> bool:
-        """It was brought into its conversation, and has not been stopped. It may have died."""
+        """The agent's conversation is open and `stop` has not been called. The process may have died."""
         return bool(self._death and self.acp.session)
 
     async def start(self) -> None:
-        """Brings the agent into its conversation."""
+        """Starts the process if necessary, and opens or resumes the conversation."""
         try:
             self._write_settings()
             if not self._death or self._death.done():
@@ -86,11 +86,12 @@ class AgentProcess:
 
     async def stop(self) -> None:
         self._death = None
-        self.on_update = lambda _, __: None  # Nor is the history that the next process replays activity.
+        # Also ignores the history that the next process replays while it starts.
+        self.on_update = lambda _, __: None
         await self._running.aclose()
 
     async def while_alive(self, work: Awaitable[T]) -> T:
-        """Raises AgentDiedError if the process dies first."""
+        """Awaits the work. Raises AgentDiedError if the process dies first."""
         task, death = asyncio.ensure_future(work), self._death
         if death is None:
             return await task
@@ -114,7 +115,7 @@ class AgentProcess:
         self._note_only_adapter_left()
 
     def _handle_update(self, update: Json, subagent: str) -> None:
-        # So Codex's adapter says that it has lost Codex, and all that ran in it.
+        # This is how Codex's adapter reports that Codex, and all that ran in it, has died.
         if not subagent and (update.get("sessionUpdate"), update.get("state")) == ("state_update", "unknown"):
             self._note_only_adapter_left()
         self.on_update(update, subagent)
@@ -156,7 +157,7 @@ class AgentProcess:
 
         async def read_stderr() -> None:
             while not stderr.reader.at_eof():
-                with suppress(ValueError):  # A line past the limit.
+                with suppress(ValueError):  # The line exceeds the reader's limit.
                     last_lines.append(await stderr.reader.readline())
 
         async def await_exit() -> None:
@@ -177,6 +178,7 @@ class AgentProcess:
             running.callback(task.cancel)
 
     async def _stop_child(self, child: asyncio.subprocess.Process) -> None:
+        """Stops the process. After a clean exit, records that the agent has saved its running cost."""
         await child_process.stop(child)
         state = self._status.state
         exited_cleanly = child.returncode not in (None, -signal.SIGKILL) and not self._is_only_adapter_left
@@ -196,8 +198,11 @@ class AgentProcess:
         return [*(self._node(folder / "compiled") if is_script else []), str(program), *arguments]
 
     def _node(self, cache: Path) -> list[str]:
-        """Ours: the image's own Node comes first in PATH, and may be too old."""
-        # NODE_COMPILE_CACHE would do the same, but also to every program that the agent runs.
+        """Returns the command for the runner's own Node.
+
+        The image's Node comes first in PATH, and may be too old.
+        """
+        # NODE_COMPILE_CACHE would do the same, but every program that the agent runs would inherit it.
         use_cache = (
             f"--import=data:text/javascript,(await import('node:module')).enableCompileCache('{cache}')"
         )
@@ -205,7 +210,7 @@ class AgentProcess:
 
     async def _open_conversation(self) -> None:
         await self.acp.initialize()
-        # At every start: an agent that remembers a login would not notice a new key.
+        # Log in at every start, because an agent that remembers a login would not notice a new key.
         if methods := [
             method for variable, method in self._row.logins.items() if self._environment.get(variable)
         ]:
@@ -229,10 +234,11 @@ class AgentProcess:
             await self.acp.choose("model", spec.model)
 
     async def _resume(self, thread: AgentConversation) -> bool:
+        """Resumes the conversation. Returns False if the agent refuses."""
         try:
             await self._open(thread.id)
         except RpcError as error:
-            if error.code == AUTH_REQUIRED:  # The conversation is still there.
+            if error.code == AUTH_REQUIRED:  # The key is at fault, so don't drop the conversation.
                 raise
             self._status.transcript.note(f"The agent refused to resume: {error}")
             return False

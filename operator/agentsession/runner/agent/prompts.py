@@ -1,4 +1,4 @@
-"""The runner's own words to the agent, and the next prompt of a turn."""
+"""Composes the next prompt of a turn, including the runner's own notices to the agent."""
 
 from pathlib import Path
 
@@ -13,7 +13,7 @@ ALLOWED = "A person has allowed what you asked permission for. It has not been d
 DENIED = "A person has denied what you asked permission for. Go on without it:"
 LONGEST_SHORT_PROMPT = 12_000
 _REMINDER = "In case it did not reach you, this is the message that you were working on:"
-_UNANSWERED = "You have not answered what you were last told, and that still stands. Then there is this:"
+_UNANSWERED = "You have not answered the previous message, which still applies. Here is a further one:"
 _WAS_RUNNING = "This tool call may not have finished when you were stopped:"
 _JOBS_GONE = "This background work was stopped, and will not report back. Start again what you still need:"
 _LOST = {
@@ -32,10 +32,13 @@ _DEATHS = {
 
 
 def after_restart(state: State, death: LastDeath | None = None) -> State:
-    """The agent's process has ended. Notes what the next one must be told, and reopens a turn that waited."""
+    """Returns the state after the agent's process has ended.
+
+    It queues notices for the next process, and reopens a turn that was waiting.
+    """
     notices = []
     if death and death.reason in _DEATHS and (state.open_turn or state.background):
-        # The other messages only give the reason again, with advice for people.
+        # For other reasons, the message only repeats the reason and adds advice for people.
         has_detail = death.reason in (RuntimeReason.CRASHED, RuntimeReason.DISRUPTED)
         notices.append(paragraphs(_DEATHS[death.reason], _one_line(death.message) if has_detail else ""))
     if state.last_call and state.open_turn and not state.open_turn.question:
@@ -52,7 +55,7 @@ def after_restart(state: State, death: LastDeath | None = None) -> State:
 
 
 def compose(state: State, news: str) -> tuple[State, Prompt]:
-    """The next prompt of the open turn, and the journal once that is sent."""
+    """Returns the state as it will be once the open turn's next prompt is sent, and that prompt."""
     turn, thread = state.turn, state.thread
     assert turn and thread
     if turn.stage in ("answered", "waiting"):
@@ -69,14 +72,14 @@ def compose(state: State, news: str) -> tuple[State, Prompt]:
     notices = state.notices
     lost = _LOST[state.lost] if state.lost else ""
     text = paragraphs(message or "Carry on with the task.", lost, *notices, news)
-    # Agents take a leading slash for one of their own commands.
+    # Agents would read a leading slash as one of their own commands.
     text = f"The message:\n{text}" if text.lstrip().startswith("/") else text
     sent = state.replace(turn=turn.replace(stage="prompted"), thread=thread.replace(prompted=True))
     return sent, Prompt(text, turn.text, notices)
 
 
 def abridged(text: str, whole: Path) -> str:
-    """For a prompt that may itself be what the provider found too large."""
+    """Shortens a prompt that may be too large for the provider. `whole` is the file with the full text."""
     half = LONGEST_SHORT_PROMPT // 2
     gap = f"[This message is too long to send. All of it is in {whole}: read that first, a part at a time.]"
     return paragraphs(text[:half], gap, text[-half:])

@@ -1,7 +1,7 @@
-"""JSON-RPC over a child's standard streams, a message to a line.
+"""JSON-RPC over a child's standard streams, with one message per line.
 
-The protocol's own library would do this too, but importing its schema costs each pod 24 MiB and half a
-second, and it handles notifications out of order with responses.
+The protocol's own library is not used. Importing its schema costs each pod 24 MiB and half a second, and it
+doesn't keep notifications and responses in order.
 """
 
 import asyncio
@@ -17,7 +17,10 @@ from agentsession.runner.failure import FailureError
 METHOD_NOT_FOUND = -32601
 MAX_LINE = 64 * 2**20
 WITHDRAWN = "withdrawn"
-"""Why the answering of a request is cancelled, unless the child has ended."""
+"""The message with which a request's handler is cancelled when the request is withdrawn.
+
+A cancellation without it means that the child has exited.
+"""
 
 
 class RpcError(FailureError):
@@ -46,9 +49,11 @@ class RpcPeer:
     async def call(
         self, method: str, on_result: Callable[[], None] = lambda: None, /, **params: object
     ) -> Json:
-        """Waits for ever if the child dies: its owner watches for that.
+        """Sends a request and returns its result.
 
-        `on_result` runs before any later message is handled, which the caller itself may not.
+        If the child dies this never returns, so the caller must watch for that.
+
+        `on_result` runs before the next message is handled, whereas the caller may resume only later.
         """
         number = next(self._ids)
         result: asyncio.Future[Json] = asyncio.get_running_loop().create_future()
@@ -65,7 +70,7 @@ class RpcPeer:
     async def listen(self, reader: asyncio.StreamReader) -> None:
         try:
             while not reader.at_eof():
-                # Agents print other things too. What is no message, or is malformed, is passed over.
+                # Agents also print other text. Lines that are not valid messages are skipped.
                 with suppress(ValueError, TypeError, AttributeError, LookupError):
                     self._receive(json.loads(await reader.readline()))
         finally:

@@ -37,12 +37,12 @@ class Transcriber:
 
     @property
     def open_calls(self) -> dict[str, ToolCall]:
-        """Of this cycle."""
+        """The tool calls that started in this cycle and have not ended."""
         return {name: call for name, call in self._calls.items() if name not in self._earlier_calls}
 
     @property
     def is_in_message(self) -> bool:
-        """Words came after the latest tool call."""
+        """The agent has written text since its latest tool call."""
         return self._message_id is not None
 
     def find_call(self, name: str) -> ToolCall | None:
@@ -57,7 +57,7 @@ class Transcriber:
         )
 
     def handle_update(self, update: Json) -> ToolCall | None:
-        """Returns the call of this cycle that the update ends, if any."""
+        """Processes one update. If it ends a tool call of this cycle, returns that call."""
         match update.get("sessionUpdate"):
             case "agent_message_chunk":
                 self._handle_text(update, _text(update["content"]))
@@ -75,7 +75,7 @@ class Transcriber:
         return None
 
     def flush(self) -> None:
-        """A subagent's message is written whole, since several may speak at once."""
+        """Writes a subagent's buffered message. It is not streamed, since several may speak at once."""
         if self._speaker == "subagent" and self.last_message:
             self._transcript.interject(self._speaker, self.last_message)
             self.last_message = ""

@@ -1,4 +1,4 @@
-"""One go at the open turn: follows the agent's cycles until it has answered, is blocked, or must stop."""
+"""Drives the open turn: prompts the agent and follows it until it answers, is blocked or must pause."""
 
 import asyncio
 import time
@@ -46,11 +46,11 @@ class TurnDriver:
         self._sync = sync
         self._permissions = permissions
         self._branch_news: str | None = None
-        """What others did to the branch, once it is fetched for this attempt."""
+        """The text about what others did to the branch. None until this attempt has fetched."""
         self.cycles = CycleTracker(self._row, self._delays, status, self.meter)
 
     async def start_agent(self) -> None:
-        """Brings the agent into its conversation, unless it is there."""
+        """Starts the agent unless it is running. If its conversation was dropped, it is restarted."""
         if self._agent.is_running and not self._status.state.thread:
             await self.stop_agent()
         if not self._agent.is_running:
@@ -59,31 +59,41 @@ class TurnDriver:
             self._agent.on_request = self.cycles.handle_permission_request
 
     async def stop_agent(self) -> None:
-        """Ends its process, and so all of its background work. The next one is told what was lost."""
+        """Ends the agent's process, and with it all background work.
+
+        The next process is told what was lost.
+        """
         await self._agent.stop()
         self.meter.tick(working=False)
         self.cycles = CycleTracker(self._row, self._delays, self._status, self.meter)
         self._status.journal.try_save(prompts.after_restart(self._status.state))
 
     async def stop_background_work(self) -> None:
-        """Stops whatever of the turn still runs. Cancelling a job instead would only wake the agent."""
+        """Stops the agent if the turn has work running.
+
+        Cancelling only the job would wake the agent again.
+        """
         if self.cycles.own_cycle or self.cycles.awaited():
             self._status.transcript.note("The agent's background work is stopped.")
             await self.stop_agent()
 
     def awaited(self) -> Awaited | None:
-        """What the stopped agent's turn must wait for. A subagent's time is working time."""
+        """Returns what the turn must still wait for. Waiting for a subagent counts as working time."""
         awaited = self.cycles.awaited()
         self.meter.tick(working=awaited == "subagent" and not self._status.state.request)
         return awaited
 
     def resource_block(self) -> Block | None:
+        """Returns a block if the volume is full or a limit has been reached."""
         if self._disk.is_full():
             return DISK_FULL_BLOCK
         return self.meter.reached()
 
     async def attempt(self, number: int) -> Block | None:
-        """What blocks the turn, if anything. If the agent has answered, the journal says so."""
+        """Runs cycles of this turn, and returns what blocks it, if anything.
+
+        The journal shows if it was answered.
+        """
         status = self._status
         if status.state.turn and status.state.turn.interrupts:
             await self.stop_background_work()
@@ -104,20 +114,22 @@ class TurnDriver:
                     break
             elif self._must_pause(number) or self.resource_block():
                 return self.resource_block()
-            elif denial := self._permissions.denial:  # Some agents stop at one. They are told to go on.
+            # Some agents stop after a denial. The next prompt tells them to continue.
+            elif denial := self._permissions.denial:
                 status.journal.try_save(status.state.with_turn(question=denial))
             elif (cut_offs := cut_offs + 1) > _MAX_CONTINUATIONS:
-                message = f"The turn stopped short {cut_offs} times ({cause}). Send a message to go on."
+                message = f"The turn stopped early {cut_offs} times ({cause}). Send a message to go on."
                 return Block(reason=Reason.TURN_CUT_OFF, message=status.transcript.sanitize(message))
         return None
 
     def _must_pause(self, number: int) -> bool:
-        # An agent that waits for a person is at rest already, and keeps its request.
+        """Tells whether a newer turn has replaced this one, or the operator wants the agent to rest."""
+        # An agent that waits for permission is not working, so it is left alone and keeps its request.
         status = self._status
         return not status.state.is_at(number) or (status.guidance.rest and not status.state.request)
 
     async def _prepare(self) -> Block | None:
-        """What a prompt needs. A cycle that the agent began by itself needs none of it."""
+        """Starts the agent and pulls the branch before a prompt. A cycle of the agent's own needs no pull."""
         try:
             await self.start_agent()
         except FailureError as failure:
@@ -127,7 +139,7 @@ class TurnDriver:
         return None
 
     def _compose(self) -> Prompt:
-        """From here on, the journal counts the prompt as sent."""
+        """Builds the next prompt, and records in the journal that it is being sent."""
         status = self._status
         state, prompt = prompts.compose(status.state.with_brief(), self._branch_news or "")
         if state.keeps_prompt_short and len(prompt.full_text) > prompts.LONGEST_SHORT_PROMPT:
@@ -143,7 +155,7 @@ class TurnDriver:
         self._sync.mark_told()
 
     async def _run_cycle(self, number: int) -> Cycle:
-        """Follows the cycle that the agent began by itself, or else prompts one. Returns once it is over."""
+        """Follows the cycle that the agent started by itself, or else prompts a new one, until it ends."""
         status, cycles, acp = self._status, self.cycles, self._agent.acp
         cycle = cycles.own_cycle or cycles.begin_prompted_cycle(self._compose(), has_begun=acp.version == 1)
         cycles.own_cycle = self._permissions.denial = None
@@ -165,12 +177,15 @@ class TurnDriver:
             self.meter.tick(working=False)
             status.transcript.flush()
         if not cycles.own_cycle and cycles.awaited() != "subagent":
-            acp.peer.withdraw_requests()  # Nothing is left that could use an answer.
+            acp.peer.withdraw_requests()  # Nothing is running that could use an answer.
             await self._permissions.wait_for_withdrawals()
         return cycle
 
     async def _until_ended(self, cycle: Cycle) -> None:
-        """Version 1 says how a cycle ended in its response, and version 2 in a later update."""
+        """Sends the cycle's prompt and waits for its end.
+
+        Version 1 reports the end in its response, and version 2 in a later update.
+        """
         cycles, acp = self.cycles, self._agent.acp
         try:
             if cycle.prompt:
@@ -185,7 +200,7 @@ class TurnDriver:
             await self._agent.check_alive(RpcError(failure))
 
     async def _watch(self, number: int, ending: asyncio.Task[None]) -> None:
-        """Returns when the cycle has ended, or must be cancelled."""
+        """Counts working time until the cycle has ended or must be cancelled."""
         status = self._status
 
         def situation() -> object:
@@ -202,7 +217,10 @@ class TurnDriver:
             await status.until_changed(situation, self._delays.poll)
 
     def _handle_ending(self, cycle: Cycle) -> Block | None:
-        """The block for the error that ended the cycle, if one did. Notes how far its prompt got."""
+        """Records whether the conversation kept the prompt.
+
+        Returns a block if the cycle ended with an error.
+        """
         status, ending, block = self._status, cycle.ending or {}, None
         error = ending.get("error")
         if self._row.hides_errors and ending.get("stopReason") == "max_tokens":
@@ -225,7 +243,7 @@ class TurnDriver:
         return block
 
     def _why_cut_off(self, cycle: Cycle) -> str | None:
-        """Why the agent stopped short, or None after a normal end."""
+        """Returns why the agent stopped early, or None after a normal end."""
         if cycle.ending is None:
             return "it ignored a cancellation"
         if (reason := cycle.ending.get("stopReason") or "end_turn") != "end_turn":
@@ -235,7 +253,7 @@ class TurnDriver:
         return "a tool call had not ended" if cycle.left_a_call_open else None
 
     def _record_answer(self, cycle: Cycle) -> bool:
-        """Whether the agent has stopped with nothing owed to it."""
+        """Stores the agent's answer. Returns True if it has stopped and no text is left to send to it."""
         status = self._status
         assert status.state.turn
         summary = (

@@ -1,6 +1,6 @@
-"""Keeps the session's branch in step with the remote: fetch, reconcile three ways, push.
+"""Keeps the session's branch in step with the remote: it fetches, reconciles three ways, and pushes.
 
-Every step is written to the record before it is taken, so the runner may die between any two commands.
+Each step is written to the branch record before it is taken, so the runner can die between any two commands.
 """
 
 import asyncio
@@ -37,7 +37,7 @@ class Branch:
         self.setup_files = SetupFiles(layout)
         self.checkout = Checkout(git, self.origin, self.file, self.setup_files, self.name)
         self.lock = asyncio.Lock()
-        """Held by whoever reads or changes the branch: the main loop, or a push of the agent's own."""
+        """Held while the branch is read or changed: by the main loop, or by the guard during a push."""
         self._clone = git
         self._git = self.origin.git
         self._common_dir = layout.clone / ".git"
@@ -47,29 +47,30 @@ class Branch:
         self._base_at_last_fetch: str | None = None
         self._compared: dict[tuple[str, str], bool] = {}
         self.own_push: tuple[str | None, str] | None = None
-        """The old and the new head of the runner's own push, while that is under way."""
+        """The old and the new head of the runner's own push, while it is in progress."""
 
     @property
     def has_new_guidance(self) -> bool:
-        """The operator has told of a merge or another base, and the remote has not been looked at since."""
+        """The operator has reported a merge or a new base since the last fetch."""
         guidance, record = self._guidance(), self.file.record
         new_base = guidance.base_branch not in (None, "", record.base, self._base_at_last_fetch)
         return new_base or guidance.merged_head[:64] not in ("", record.merged_head)
 
     async def recover(self) -> None:
-        """Completes the record after a crash. Must run before the agent or a script does."""
+        """Brings the record up to date after a crash. Must run before the agent or a script does."""
         self.origin.prepare(self.file.record.base_tip)
         await self.checkout.recover()
-        # Git notes a push that succeeded, and nothing else has run since.
+        # Git moves the tracking ref after a successful push, and nothing else has run since the crash.
         if (pushing := self.file.record.pushing) and await self._git.commit(
             TRACKING_REFS + self.name
         ) == pushing:
             self._record_push(pushing)
 
     async def reconcile(self, *, is_finished: bool) -> None:
-        """Takes in what others did, and pushes what the remote lacks. May raise NeedsAgentError.
+        """Pulls what others did, and pushes what the remote lacks. May raise NeedsAgentError.
 
-        `is_finished`: nothing is at work in the clone, so commits on another HEAD are no mere experiment.
+        `is_finished` means that nothing is running in the clone any more. Only then are commits on another
+        HEAD taken as finished work for this branch.
         """
         position = await self.checkout.position()
         tip = position.tip
@@ -80,7 +81,7 @@ class Branch:
         await self._release_kept()
 
     async def pull(self, *, follow_head: bool = False) -> str:
-        """Fetches, moves the local branch to follow what others did, and returns its tip."""
+        """Fetches, moves the local branch to include what others did, and returns its tip."""
         try:
             await self.fetch()
             return await self._apply_remote_changes(await self._ensure_local_branch(follow_head=follow_head))
@@ -89,17 +90,19 @@ class Branch:
                 raise NeedsAgentError(messages.stale_lock(lock)) from None
             raise
         except NeedsAgentError as problem:
-            if await self.checkout.is_not_checked_out():  # Any command in the advice is meant for the branch.
+            # The commands in the message must be run on the branch.
+            if await self.checkout.is_not_checked_out():
                 raise problem.with_prefix(messages.not_checked_out(self.name)) from None
             raise
 
     async def _apply_remote_changes(self, tip: str) -> str:
+        """Moves the branch for changes to the remote branch, and then for changes to the base."""
         move = await planner.plan_for_remote(self._git, self.file.record, self.name, tip)
         await self.checkout.move(move)
         self.file.update(asked_on_branch=None)
         self._stop_protecting(self.file.record.removed)
         move = await planner.plan_for_base(self._git, self.file.record, move.new)
-        if move.new != move.old:  # People's commits were carried over too, perhaps squashed into one.
+        if move.new != move.old:  # People's commits were carried over too, and may now be squashed.
             squashed = await protection.dropped(self._git, self.file.record, move.old, move.new)
             self._stop_protecting(each.id for each in squashed)
         await self.checkout.move(move)
@@ -107,18 +110,21 @@ class Branch:
         return move.new
 
     async def is_settled(self, tip: str) -> bool:
-        """Whether the remote has all of the tip, and the tip all that the remote had at the last look."""
+        """Tells whether there is nothing to push and, as of the last fetch, nothing to pull."""
         record = self.file.record
         if self.has_new_guidance or record.has_unfinished_steps:
             return False
         return tip in receipts.read(self._common_dir, receipts.COMMITS) and not await self.should_push(tip)
 
     async def tip(self) -> str:
-        """Where the branch would be made again, if the agent has deleted or renamed it."""
+        """Returns the local branch's head, or the fallback if the agent has deleted or renamed the branch."""
         return (await self.checkout.position()).tip or self.file.record.fallback_tip
 
     async def has_changes(self, tip: str) -> bool:
-        """Whether merging it would change the base's files. Not so for a deleted branch, until it moves."""
+        """Tells whether merging the tip would change the base's files.
+
+        False for an unchanged deleted branch.
+        """
         record = self.file.record
         if record.is_deleted and tip == record.agreed:
             return False
@@ -128,7 +134,7 @@ class Branch:
         return self._compared.get(pair, True)
 
     async def should_push(self, tip: str) -> bool:
-        """Whether the remote's branch should move to the tip. None is made, or made again, for no change."""
+        """Tells whether the remote branch should move to the tip. A tip without changes never creates it."""
         record = self.file.record
         if tip == (remote := record.remote_tip):
             return False
@@ -139,7 +145,7 @@ class Branch:
         return not await self._git.is_ancestor(remote, record.base_tip)
 
     async def record_remote_heads(self) -> None:
-        """Asks the remote about commits that the agent may have fetched from its other branches and tags."""
+        """Adds receipts for all of the remote's refs, since the agent may have fetched any of them."""
         receipts.add(self._common_dir, receipts.COMMITS, await self.origin.known_heads())
 
     def _stop_protecting(self, commits: Iterable[str]) -> None:
@@ -147,7 +153,7 @@ class Branch:
         self.file.update(theirs=tuple(each for each in self.file.record.theirs if each not in ids))
 
     async def fetch(self) -> None:
-        """Fetches and updates the record. Moves nothing."""
+        """Fetches, repairs git's configuration and updates the record. Does not move the branch."""
         record, guidance = self.file.record, self._guidance()
         self.origin.prepare(record.base_tip)
         await self.checkout.recover()
@@ -159,7 +165,10 @@ class Branch:
         await self.settings.repair_clone(self.checkout.git, self.file.record.base)
 
     async def _ensure_local_branch(self, *, follow_head: bool) -> str:
-        """Makes the branch again if it is gone, and may move it up to a HEAD that continues it."""
+        """Recreates the local branch if it is gone, and returns its tip.
+
+        With `follow_head`, it first fast-forwards the branch to a HEAD that continues it.
+        """
         checkout, record = self.checkout, self.file.record
         position = await checkout.position()
         tip = position.tip or record.fallback_tip
@@ -175,7 +184,7 @@ class Branch:
         return head
 
     async def _continues(self, tip: str, head: str) -> bool:
-        """Whether HEAD is the branch plus new commits, and not another of the remote's branches."""
+        """Tells whether HEAD is the branch plus new local commits, and not another remote branch."""
         record = self.file.record
         if not await self._git.is_ancestor(tip, head):
             return False
@@ -191,7 +200,7 @@ class Branch:
             await lfs.send(self._git, self._common_dir, tip, self.file.record.base_tip)
             receipts.add(
                 self._common_dir, receipts.COMMITS, [tip]
-            )  # It changes nothing that the remote lacks.
+            )  # The remote already has all of its changes.
             return
         record = self.file.record
         if record.is_deleted and not record.may_recreate:
@@ -202,7 +211,7 @@ class Branch:
         try:
             await self.origin.push(tip, record.expected_tip)
         except PushRejectedError as rejection:
-            # The session's name is in the branch's, and may hold any word.
+            # The branch's name contains the session's, which could match a pattern by accident.
             if rejections.agent_can_fix(str(rejection).replace(self.name, "")):
                 raise NeedsAgentError(str(rejection)) from None
             raise
@@ -213,7 +222,10 @@ class Branch:
             await self._remote_changes.note_base_after_push()
 
     async def prepare_push(self, tip: str) -> None:
-        """Sends the tip's LFS objects. Raises NeedsAgentError if nobody could use the tip."""
+        """Uploads the tip's LFS objects.
+
+        Raises NeedsAgentError for an unrelated history or a dangling submodule.
+        """
         record = self.file.record
         if not (start := await history.fork_point(self._git, record.base_tip, tip)):
             raise NeedsAgentError(messages.unrelated(record.base))
@@ -227,11 +239,11 @@ class Branch:
         self.file.write(self.file.record.pushed(tip))
 
     async def _release_kept(self) -> None:
-        """A head that the runner rewrote is saved once its result is."""
+        """Deletes the backup ref of each head that the runner rewrote, once the result is pushed."""
         for old, new in reversed(self.file.record.carried.items()):
             saved = await receipts.commits_in(self._git, self._common_dir)
             is_there = await history.present(self._git, [new])
             if is_there and not await history.between(self._git, [new], *saved):
                 receipts.add(self._common_dir, receipts.COMMITS, [old])
                 await self._git("update-ref", "-d", KEPT_REFS + old[:12])
-        self.file.update(carried={})  # What is still kept is reported, like any commit on another ref.
+        self.file.update(carried={})  # Any remaining backup is reported as unsaved, like any other ref.

@@ -1,4 +1,4 @@
-"""What the agent is told about its branch: what others did, and what the runner needs it to do."""
+"""The messages that tell the agent what others did to its branch, and what it must do about that."""
 
 import shlex
 from collections.abc import Sequence
@@ -17,7 +17,7 @@ def others_rewrote(branch: str, gone: Sequence[Commit]) -> str:
     if not gone:
         return f"Someone rebased {branch} on the remote, so its commits have new ids."
     return (
-        f"Someone rewrote {branch} on the remote, and removed or changed these commits. That stands: "
+        f"Someone rewrote {branch} on the remote, and removed or changed these commits. Respect that: "
         f"bring one back, with `git cherry-pick`, only if you are asked to.\n{_as_list(gone)}"
     )
 
@@ -46,7 +46,7 @@ def moved_onto_base(base: str, *, was_merged: bool) -> str:
 
 
 def moved_to_head(branch: str) -> str:
-    return f"You committed under another name, so {branch} was moved to that commit."
+    return f"You committed on another branch or a detached HEAD, so {branch} was moved to that commit."
 
 
 def not_checked_out(branch: str) -> str:
@@ -56,8 +56,8 @@ def not_checked_out(branch: str) -> str:
 def must_merge(branch: str, remote: str, paths: Sequence[str]) -> str:
     return (
         f"{branch} has commits that others pushed, which can't be merged with yours{_in_paths(paths)}. "
-        f"Commit your own changes, run `git merge --autostash {shlex.quote(remote)}` and resolve any conflict. "
-        + _PUSHED_FOR_YOU
+        f"Commit your own changes, run `git merge --autostash {shlex.quote(remote)}` and resolve any "
+        f"conflict. {_PUSHED_FOR_YOU}"
     )
 
 
@@ -77,9 +77,9 @@ def must_pick_again(commits: Sequence[Commit]) -> str:
 
 
 def must_redo_on_branch(branch: str, command: str, paths: Sequence[str], removed: Sequence[Commit]) -> str:
-    gone = f" What they took out of these commits must stay out: {_inline(removed)}." if removed else ""
+    gone = f" Do not bring back what they removed from these commits: {_inline(removed)}." if removed else ""
     return (
-        f"Someone changed {branch} on the remote, and your later changes don't fit on it{_in_paths(paths)}. "
+        f"Someone changed {branch} on the remote, and your later changes conflict with it{_in_paths(paths)}. "
         f"Commit your own changes, {command}. {_PUSHED_FOR_YOU}{gone}"
     )
 
@@ -93,7 +93,7 @@ def must_check(branch: str, paths: Sequence[str]) -> str:
 
 def must_redo_on_base(base: str, command: str, paths: Sequence[str], *, was_merged: bool) -> str:
     return (
-        f"{_base_cause(base, was_merged)}, and your later changes don't fit on {base}{_in_paths(paths)}. "
+        f"{_base_cause(base, was_merged)}, and your later changes conflict with {base}{_in_paths(paths)}. "
         f"Commit your own changes, {command}. {_PUSHED_FOR_YOU}"
     )
 
@@ -111,7 +111,7 @@ def by_hand(onto: str, since: str, tip: str) -> str:
 
 def files_in_the_way(cause: str) -> str:
     return (
-        "Your branch must take in what changed on the remote, but uncommitted files are in the way. "
+        "Your branch must be updated from the remote, but uncommitted files are in the way. "
         f"Commit them or move them, and end your turn. {clip(cause, 400)}"
     )
 

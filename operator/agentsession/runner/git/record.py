@@ -1,4 +1,8 @@
-"""What the runner remembers about the branch. It is kept outside the clone, out of git's reach."""
+"""The branch record: what the runner remembers about the branch.
+
+It is stored in `branch.json`, outside the clone, where no git command can change it. The field names are its
+keys, so they must not be renamed.
+"""
 
 from typing import Literal
 
@@ -29,49 +33,53 @@ class BranchRecord(Model):
     """The name of the base branch."""
     base_tip: str
     remote_tip: str | None = None
-    """The branch's latest head on the remote. It stays when the branch is deleted."""
+    """The branch's latest known head on the remote. It is kept when the branch is deleted."""
     agreed: str | None = None
-    """The latest of the remote's heads that the local branch has taken in."""
+    """The latest remote head that the local branch has incorporated. Both sides are compared with it."""
     base_at_last_sight: str | None = None
-    """The base's head when `remote_tip` was last seen on the remote. That dates it against a merge."""
+    """The base's head when `remote_tip` was last seen. It shows whether that was before or after a merge."""
     is_deleted: bool = False
     may_recreate: bool = False
-    """The deleted branch was merged, or the agent knows that it is deleted."""
+    """The deleted branch may be pushed again, because it was merged or the agent knows of the deletion."""
     theirs: tuple[str, ...] = ()
     """Commits that others pushed to the branch."""
     removed: tuple[str, ...] = ()
-    """Commits that others took off the branch."""
+    """Commits that others removed from the branch."""
     replaced: tuple[str, ...] = ()
-    """Commits that the base stands in for: it has them squashed or rebased, or they were taken off it."""
+    """Commits to drop from the branch, because the base has them squashed or rebased, or has lost them."""
     off_base: tuple[str, ...] = ()
-    """Those of them that were taken off it."""
+    """The commits in `replaced` that were removed from the base."""
     just_removed: tuple[str, ...] = ()
-    """Taken off either since the last reconciliation. The agent may have copied these without knowing."""
+    """Commits removed from the branch or the base since the last reconciliation.
+
+    The agent doesn't know of their removal yet, so it may have copied them, for example by a rebase.
+    """
     merged_head: str = ""
-    """The head of the latest merged pull request that the operator has told of."""
+    """The head of the latest merged pull request that the operator has reported."""
     merging: str | None = None
-    """The head of a merged pull request, until the local branch has left it behind."""
+    """The head of a merged pull request, until the local branch has been moved onto the base."""
     asked_on_branch: str | None = None
+    """The head of the remote branch on which the agent was asked to redo its changes."""
     asked_on_base: str | None = None
-    """The head of the branch, or of the base, on which the agent was asked to redo its changes."""
+    """The head of the base on which the agent was asked to redo its changes."""
     carried: dict[str, str] = Field(default_factory=dict)
-    """Heads that the runner rewrote, each with its result, until that result is on the remote."""
+    """Maps each head that the runner rewrote to its result, until that result is on the remote."""
     pushing: str | None = None
-    """Set before a push, whose answer may never come."""
+    """The head that is being pushed. It is stored first, because the response may never arrive."""
     moving: Move | None = None
-    """Set before a move, which a crash may leave half done."""
+    """The move in progress. It is stored first, because a crash may leave it half done."""
     notices: tuple[str, ...] = ()
-    """What the agent has yet to be told."""
+    """The messages that the agent has not received yet."""
 
     @property
     def has_unfinished_steps(self) -> bool:
-        """Something that was seen or begun has yet to be dealt with."""
+        """A change on the remote has not been applied yet, or a push or a move has not been completed."""
         pending = (self.merging, self.pushing, self.moving, self.just_removed, self.carried)
         return any(pending) or self.agreed != self.remote_tip
 
     @property
     def expected_tip(self) -> str | None:
-        """What a push must find on the remote: the branch's head, or None if there is no such branch."""
+        """The head that a push must find on the remote, or None if the branch should not exist there."""
         return None if self.is_deleted else self.remote_tip
 
     @property
@@ -80,6 +88,7 @@ class BranchRecord(Model):
         return self.agreed or self.base_tip
 
     def pushed(self, head: str) -> "BranchRecord":
+        """Returns the record after a successful push of `head`."""
         settled = self.replace(pushing=None, asked_on_branch=None, base_at_last_sight=None)
         return settled.replace(remote_tip=head, agreed=head, is_deleted=False)
 

@@ -1,4 +1,4 @@
-"""Decides when the branch is reconciled, and passes the outcome on to the agent and the operator."""
+"""Decides when to reconcile the branch, and passes the result on to the agent and the operator."""
 
 import time
 from contextlib import suppress
@@ -27,7 +27,7 @@ class BranchSync:
 
     @property
     def is_pending(self) -> bool:
-        """A push has to be tried again, or the operator has told of a merge or a new base."""
+        """A push has to be retried, or a merge or a new base from the operator has yet to be handled."""
         work, branch = self._status.work, self._branch
         return (
             work.push == "retrying"
@@ -40,19 +40,20 @@ class BranchSync:
         return self.is_pending and time.monotonic() >= self._retry_at
 
     async def measure(self) -> None:
-        """Reports the clone as it is. Needs no network."""
+        """Updates the reported work from the clone as it is. Needs no network."""
         async with self._branch.lock:
             self._report(await measure(self._branch, self._layout))
         self._retry_at = 0
 
     async def push(self) -> None:
-        """Reconciles the branch with the remote, and reports the result. For when the agent has stopped."""
+        """Reconciles the branch, pushes it and reports the result. Call it while the agent is stopped."""
         status, earlier, turn = self._status, self._status.work, self._status.state.open_turn
         is_finished = not status.state.background and (not turn or turn.stage in ("answered", "waiting"))
         async with self._branch.lock:
             work = self._report(await push_and_measure(self._branch, self._layout, is_finished=is_finished))
         self._failures = self._failures + 1 if self.is_pending else 0
-        # Without an error, the branch has only moved meanwhile. That is tried again at once, the first time.
+        # Still pending without an error means that the branch moved meanwhile. The first such retry is
+        # immediate.
         waits = self._failures > (0 if work.push_error else 1)
         wait = self._layout.delays.push.after(self._failures) if waits else 0
         self._retry_at = time.monotonic() + wait
@@ -62,7 +63,7 @@ class BranchSync:
             status.transcript.note(f"{self._branch.name} is pushed, at {work.head[:10]}.")
 
     async def pull_and_describe(self) -> str:
-        """Takes in what others did, and returns the words for the agent. The same again until `told`."""
+        """Pulls what others did, and returns the text that tells the agent. It repeats until `mark_told`."""
         branch, self._problem, advice = self._branch, None, ""
         async with branch.lock:
             try:
@@ -78,10 +79,10 @@ class BranchSync:
         return self._status.transcript.sanitize(paragraphs(*self._notices, advice))
 
     def mark_told(self) -> None:
-        """The agent has had the words that `news` last returned."""
+        """Records that the agent has received the text that `pull_and_describe` last returned."""
         record, problem = self._branch.file.record, self._problem
         is_told_of_deletion = messages.deleted(self._branch.name) in self._notices
-        with suppress(OSError):  # On a full volume, it is told again.
+        with suppress(OSError):  # On a full volume, the agent is simply told again.
             self._branch.file.update(
                 notices=tuple(each for each in record.notices if each not in self._notices),
                 may_recreate=record.may_recreate or is_told_of_deletion,
@@ -91,7 +92,7 @@ class BranchSync:
         self._notices, self._problem = (), None
 
     def _is_turn_about(self, problem: str) -> bool:
-        """Whether the operator has started this turn to tell the agent just that."""
+        """Tells whether the operator started this turn to report this very problem to the agent."""
         status = self._status
         return Reaction.AGENT_IDLE in status.state.ledger.reactions and status.work.push_error == problem
 

@@ -14,7 +14,7 @@ from agentsession.runner.layout import Layout
 
 
 async def push_and_measure(branch: Branch, layout: Layout, *, is_finished: bool) -> Work:
-    """Reconciles, pushes and measures. The texts in the result are not yet cut or redacted."""
+    """Reconciles, pushes and measures. The caller must sanitize the texts in the result."""
     try:
         await branch.reconcile(is_finished=is_finished)
     except (FailureError, OSError) as error:
@@ -25,9 +25,9 @@ async def push_and_measure(branch: Branch, layout: Layout, *, is_finished: bool)
 
 
 async def measure(branch: Branch, layout: Layout, *, may_ask_remote: bool = False) -> Work:
-    """Moves nothing. `push` is `rejected` only if the clone can't be read."""
+    """Describes the work without moving the branch. `push` is `rejected` only if the clone can't be read."""
     merged_head = branch.file.record.merged_head
-    # In a large repository, looking at the files takes longer than all the rest.
+    # This runs in parallel, because in a large repository it takes longer than all the rest.
     files = asyncio.create_task(off_branch.files(branch.checkout, branch.setup_files))
     try:
         position = await branch.checkout.position()
@@ -51,7 +51,7 @@ async def measure(branch: Branch, layout: Layout, *, may_ask_remote: bool = Fals
 
 
 async def _commits(branch: Branch, tip: str) -> list[history.Commit]:
-    """None if together they change nothing."""
+    """Returns the branch's commits that the base lacks. The list is empty if together they change nothing."""
     record = branch.file.record
     replaced = set(record.replaced)
     commits = await history.between(branch.origin.git, [tip], record.base_tip)
@@ -63,7 +63,8 @@ async def _off_branch_commits(branch: Branch, tip: str, *, is_head: bool, is_onl
     """Describes the commits and stashes that a push of the tip does not save."""
     clone, git, record = branch.checkout.git, branch.origin.git, branch.file.record
     found = await off_branch.tips(clone, tip, is_head=is_head)
-    if is_online and found.keys() - {off_branch.STASH}:  # They may be other people's branches.
+    # They may be other people's branches, which the remote has.
+    if is_online and found.keys() - {off_branch.STASH}:
         with suppress(FailureError):
             await branch.record_remote_heads()
             found = await off_branch.tips(clone, tip, is_head=is_head)

@@ -1,1 +1,1 @@
-"""Looking at a volume without changing it: for unsaved work, the diff and the transcript."""
+"""The subcommands that read a volume without changing it: `inspect`, `diff` and `transcript`."""

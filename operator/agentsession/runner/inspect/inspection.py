@@ -1,4 +1,7 @@
-"""The workspace rule's proof: what on this volume is nowhere else. Any doubt counts as unsaved."""
+"""The `inspect` subcommand, which lists the work that exists only on this volume.
+
+The operator deletes a volume only if the list is empty, so anything that can't be checked counts as unsaved.
+"""
 
 from collections.abc import AsyncIterator, Iterator
 from pathlib import Path
@@ -22,6 +25,7 @@ _TERMINATION_LOG_BYTES = 4096
 
 
 async def inspect(layout: Layout) -> int:
+    """Writes the list to the termination log, shortened to fit."""
     found: list[str] = []
     try:
         with volume.locked(layout):
@@ -43,7 +47,7 @@ class _Inspector:
     def __init__(self, layout: Layout) -> None:
         self._layout = layout
         self._repositories: dict[Path, Path] = {}
-        """Each repository that was found, with the path to call it by."""
+        """Maps the git directory of each repository found to the path that names it in a finding."""
         self._seen: set[Path] = set()
 
     async def findings(self) -> AsyncIterator[str]:
@@ -67,6 +71,7 @@ class _Inspector:
                 yield self._with_location(self._repositories[common_dir], entry)
 
     def _with_location(self, place: Path, entry: str) -> str:
+        """Prefixes a finding with its folder, unless that is the project's clone."""
         clone = self._layout.clone
         return (
             entry
@@ -75,7 +80,11 @@ class _Inspector:
         )
 
     async def _repository_in_home(self, tree: Path) -> AsyncIterator[str]:
-        """A copy of the project counts whole. Any other may be a tool's: only new commits count."""
+        """Inspects a repository under HOME.
+
+        A copy of the project is inspected in full. Any other may belong to a tool, so only its stash and new
+        commits count.
+        """
         layout = self._layout
         git = await open_repository(layout, tree / ".git", tree)
         if await receipts.commits_in(git, layout.clone / ".git"):
@@ -87,7 +96,7 @@ class _Inspector:
             yield self._with_location(tree, f"commits never pushed ({len(commits)})")
 
     async def _worktree(self, tree: Path) -> AsyncIterator[str]:
-        """A folder with a `.git`, and the submodules in it."""
+        """Inspects the files of a folder that has a `.git`, and those of its submodules."""
         if (git_dir := _git_dir(tree)) in self._seen:
             return
         self._seen.add(git_dir)
@@ -109,7 +118,7 @@ class _Inspector:
                 yield self._with_location(folder, "files in a submodule that is not checked out")
 
     async def _repository(self, common_dir: Path) -> AsyncIterator[str]:
-        """What a repository's worktrees share."""
+        """Inspects a repository's linked worktrees, its stash, its commits and its LFS objects."""
         git = await open_repository(self._layout, common_dir, common_dir)
         for inner in _submodule_git_dirs(common_dir):
             self._repositories.setdefault(inner.resolve(), inner)
@@ -126,7 +135,8 @@ class _Inspector:
             yield "stashed changes"
         if entry := await self._unpushed(git, common_dir):
             yield entry
-        # The session can push no other branch, so what those name came from the remote.
+        # The session can push only its own branch, so the objects on origin's other branches came from the
+        # remote.
         own = await git.or_none("config", "agentsession.branch")
         others = [*([f"--exclude=origin/{own}"] if own else []), "--remotes=origin"]
         if objects := await lfs.unsent(git, common_dir, "--exclude=refs/stash", "--all", "--not", *others):
@@ -135,7 +145,7 @@ class _Inspector:
     async def _unpushed(self, git: Git, common_dir: Path) -> str:
         layout = self._layout
         project = (layout.clone / ".git").resolve()
-        # Before the runner has written its record, it has not kept a receipt for every fetch.
+        # The receipts are complete only once the branch record exists.
         has_receipts = common_dir == project and RecordFile(layout).path.exists()
         found = await unpushed.find(git, common_dir, trust_origin=not has_receipts)
         commits = (
@@ -151,7 +161,7 @@ class _Inspector:
 
 async def _changes(git: Git, setup_files: SetupFiles | None) -> dict[str, list[str]]:
     await git("rev-parse", "--verify", "HEAD^{tree}")
-    # Submodules are inspected one by one, since git would obey their config.
+    # Submodules are inspected separately, because git would run them with their own untrusted config.
     options = ["--untracked-files=normal", "--ignore-submodules=dirty", "--no-renames"]
     nested = worktrees.exclude_nested(await git.common_dir(), git.folder)
     found: dict[str, list[str]] = {"changed": [], "staged": [], "untracked": []}
@@ -171,7 +181,7 @@ def _git_dir(tree: Path) -> Path:
 
 
 def _submodule_git_dirs(common_dir: Path) -> Iterator[Path]:
-    """Also those of submodules that were removed, or belong to another worktree."""
+    """Yields the git directory of each submodule, including removed ones and those of other worktrees."""
     folders = [common_dir / "modules", *common_dir.glob("worktrees/*/modules")]
     while folders:
         if ((folder := folders.pop()) / "HEAD").is_file():

@@ -1,4 +1,7 @@
-"""The reader pod's two subcommands. The volume is read-only, and an agent may be working on it."""
+"""The `transcript` and `diff` subcommands of the reader pod.
+
+The volume is mounted read-only, and an agent may be working on it at the same time.
+"""
 
 import asyncio
 
@@ -12,7 +15,7 @@ from agentsession.runner.git.remote.client import TRACKING_REFS
 from agentsession.runner.git.unsaved.setup_files import SetupFiles
 from agentsession.runner.layout import Layout
 
-# Below the 10 MiB at which the kubelet rotates a container's log.
+# The output stays below the 10 MiB at which the kubelet rotates a container's log.
 MAX_BYTES = 9_500_000
 
 
@@ -46,7 +49,7 @@ async def diff(layout: Layout) -> int:
 
 
 async def _tip_if_not_checked_out(git: Git) -> str | None:
-    """The head of the session's branch, if the agent has switched to something that lacks its commits."""
+    """Returns the head of the session's branch, if HEAD lacks the branch's commits."""
     ref = f"refs/heads/{await git('config', 'agentsession.branch')}"
     tip = await git.commit(ref)
     if not tip or operation_in_progress(git.folder / ".git") or await git.is_ancestor(tip, "HEAD"):
@@ -55,13 +58,13 @@ async def _tip_if_not_checked_out(git: Git) -> str | None:
 
 
 async def _fork_point(git: Git, tip: str) -> str:
-    """The commit of the base that the work began on."""
+    """Returns the commit of the base that the work started from."""
     base = await git.commit(TRACKING_REFS + await git("config", "agentsession.base"))
     return await git("merge-base", tip, base or LAST_BASE_REF)
 
 
 async def _ignore_unchanged(git: Git, setup_files: SetupFiles) -> None:
-    """Git takes these for modified, but the agent has not changed them: setup's files, and LFS files."""
+    """Hides files that git sees as modified but the agent has not changed: setup files and LFS files."""
     has_lfs = lfs.stored(await git.common_dir())
     if has_lfs or setup_files.exist:
         options = ("--name-only", "--ignore-submodules", "-z")
@@ -72,10 +75,13 @@ async def _ignore_unchanged(git: Git, setup_files: SetupFiles) -> None:
 
 
 async def _add_untracked(git: Git, setup_files: SetupFiles) -> None:
-    """As empty files that have changed since. `git add` would store an object, and take quadratic time."""
+    """Adds untracked files to the index as empty files, so that the diff shows their content.
+
+    `git add` would write objects to the volume, and take quadratic time.
+    """
     untracked = await git.lines("ls-files", "--others", "--exclude-standard", "-z")
     left = set(setup_files.unedited(untracked))
-    # A name that ends in a slash is a repository.
+    # A name that ends in a slash is a nested repository.
     if files := [path for path in untracked if not path.endswith("/") and path not in left]:
         empty = await git("hash-object", "--stdin")
         entries = (f"100644 {empty}\t{path}" for path in files)
@@ -93,7 +99,8 @@ async def _show_diff(git: Git, command: str, *arguments: str) -> None:
             patch, is_cut = whole.partial, False
         while logged_size(patch) > MAX_BYTES:
             patch, is_cut = patch[: len(patch) * 19 // 20], True
-        # Without its CRs, the patch of a CRLF file could not be applied. containerd's log takes one away.
+        # The patch of a CRLF file applies only with its CRs. containerd's log strips one per line, so write
+        # two.
         show("\r\r\n".join(map(strip_controls, patch.decode(errors="replace").split("\r\n"))))
         if is_cut:
             show("\n")

@@ -1,1 +1,1 @@
-"""The stages before the first turn, and the environment that programs get."""
+"""The startup stages that run before the first turn, and the environment of the programs that they start."""

@@ -1,4 +1,4 @@
-"""The environment of the programs that the runner starts."""
+"""Builds the environment of the programs that the runner starts."""
 
 import os
 import pwd
@@ -22,14 +22,17 @@ PATH=${{{_PATH_VARIABLE}:+${_PATH_VARIABLE}:}}$PATH
 
 
 def read_secret(folder: Path) -> dict[str, str]:
-    """A mounted Secret, without the kubelet's own entries and the keys that no variable can hold."""
+    """Reads a mounted Secret.
+
+    Skips the kubelet's own entries, and values with a NUL, which no variable can hold.
+    """
     files = [path for path in folder.glob("*") if not path.name.startswith("..") and path.is_file()]
     values = {path.name: os.fsdecode(path.read_bytes()).strip() for path in files}
     return {key: value for key, value in values.items() if "\0" not in value}
 
 
 def workspace_environment(layout: Layout, agent: Agent) -> dict[str, str]:
-    """For git, the setup scripts and the agent. It holds nothing from a Secret."""
+    """Returns the environment for git, the setup scripts and the agent. It holds nothing from a Secret."""
     env = {name: value for name, value in layout.environment.items() if name != CONFIG_VARIABLE}
     if authorities := env.pop(CA_VARIABLE, "").strip():
         env |= _ca_bundle_variables(authorities, layout)
@@ -45,13 +48,14 @@ def workspace_environment(layout: Layout, agent: Agent) -> dict[str, str]:
 
 
 def keep_path_in_login_shells(layout: Layout) -> None:
-    """Some agents run each command in one."""
+    """Writes a `~/.profile` that restores PATH, because some agents run each command in a login shell."""
     profile = layout.home / ".profile"
     if not profile.exists():
         write_atomically(profile, _PROFILE.encode())
 
 
 def proxy_passwords(env: Mapping[str, str]) -> set[str]:
+    """Returns the passwords in the proxy URLs, both as written and decoded."""
     written = set(re.findall(r"//[^:/\n]*:(.+)@", "\n".join(env.get(name, "") for name in _PROXY_VARIABLES)))
     return written | set(map(unquote, written))
 
@@ -61,6 +65,7 @@ def _join_unique(separator: str, *lists: str) -> str:
 
 
 def _ca_bundle_variables(authorities: str, layout: Layout) -> dict[str, str]:
+    """Writes a CA bundle with the extra authorities, and returns the variables that point tools to it."""
     bundle = layout.scratch / "agentsession-ca.pem"
     write_bundle(bundle, authorities, base=layout.environment.get("SSL_CERT_FILE"))
     return dict.fromkeys((*_BUNDLE_VARIABLES, "NODE_EXTRA_CA_CERTS"), str(bundle))

@@ -1,4 +1,4 @@
-"""The stages before the first turn. Each is tried until it works, since its cause may be mended."""
+"""Runs the startup stages. Each is retried until it succeeds, since someone may fix the cause meanwhile."""
 
 import asyncio
 import codecs
@@ -51,7 +51,7 @@ class Startup:
         self.branch = Branch(config, layout, self.git, lambda: status.guidance)
 
     async def lock_volume(self, held: ExitStack) -> None:
-        """Locks the volume, until `held` ends, and reads the journal."""
+        """Locks the volume until `held` is closed, and loads the journal."""
 
         async def attempt() -> None:
             with ExitStack() as lock:
@@ -96,6 +96,7 @@ class Startup:
         backoff: Backoff,
         failed: StartStage | None = None,
     ) -> None:
+        """Retries `attempt` until it succeeds, and reports each failure. `failed` overrides its reason."""
         status, self._stage = self._status, stage
         status.set_start_stage(stage)
         failures = 0
@@ -121,18 +122,19 @@ class Startup:
             self._has_failed = True
             lasted = time.monotonic() - began
             await asyncio.sleep(backoff.after(failures))
-            # Getting as far as the last time is no progress, or a stage that always fails would never stall.
+            # A retry counts as progress only once it has run much longer than the failed attempt. Otherwise a
+            # stage that always fails would never reach the start timeout.
             self._progress_counts_from = time.monotonic() + 2 * lasted + self._layout.delays.progress
 
     def _note_progress(self) -> None:
         if time.monotonic() < self._progress_counts_from:
             return
-        if self._status.start_failure:  # This try has outlasted the last, whose failure is old news.
+        if self._status.start_failure:  # This attempt has outlasted the failed one, so clear the failure.
             self._status.set_start_stage(self._stage)
         self._status.note_progress()
 
     async def _run_setup(self, name: str, script: str, secret: Mapping[str, str]) -> None:
-        """Runs a setup script, and notes the files that it leaves, which are not the agent's work."""
+        """Runs a setup script, and records the files that it changes, which are not the agent's work."""
         setup_files, git = self.branch.setup_files, self.branch.checkout.git
         await setup_files.before_setup(git)
         was_editing, failure = self._person_may_be_editing, None
@@ -140,7 +142,8 @@ class Startup:
             await self._run_script(name, script, secret)
         except FailureError as error:
             failure = error
-        if was_editing or self._person_may_be_editing:  # A person's edits must not pass for the script's.
+        # A person's edits must not be recorded as the script's.
+        if was_editing or self._person_may_be_editing:
             setup_files.discard_snapshot()
         await setup_files.after_setup(git)
         if failure:
@@ -148,7 +151,7 @@ class Startup:
 
     @property
     def _person_may_be_editing(self) -> bool:
-        """`kubectl agent shell` lets a person in while a stage is failing."""
+        """A person may have a shell in the pod. `kubectl agent shell` allows that while a stage fails."""
         return self._has_failed and self._status.guidance.rest
 
     async def _run_script(self, name: str, script: str, secret: Mapping[str, str]) -> None:
@@ -161,7 +164,7 @@ class Startup:
             nonlocal last_output
             decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
             while chunk := await output.reader.read(2**16):
-                # A server that the script left running may go on writing. That is nobody's progress.
+                # A server that the script left running may keep writing. Its output is read and dropped.
                 if not is_over:
                     text = decoder.decode(chunk)
                     last_output = (last_output + text)[-(2**16) :]
@@ -187,5 +190,5 @@ class Startup:
                 output.close()
         if code:
             tail = transcript.sanitize(last_output).strip()[-600:]
-            message = f"{name} {child_process.describe_exit(code)}. Mend it in the project's spec.setup."
+            message = f"{name} {child_process.describe_exit(code)}. Fix it in the project's spec.setup."
             raise FailureError(f"{message} Its last output:\n{tail}" if tail else message)

@@ -1,1 +1,1 @@
-"""What the runner knows: the journal and the transcript on the volume, and the status that it reports."""
+"""The runner's state: the journal and the transcript on the volume, and the status that it reports."""

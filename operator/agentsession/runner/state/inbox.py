@@ -1,4 +1,4 @@
-"""What a delivery does to the journal. Pure: the caller writes the result, and that acknowledges it."""
+"""Applies a delivery to the journal's state. It does no I/O: saving the result acknowledges the delivery."""
 
 from agentsession.domain.protocol.link import Delivery
 from agentsession.domain.states import Reason
@@ -7,7 +7,7 @@ from agentsession.runner.state.journal import State, StoredTurn
 
 
 def take(state: State, delivery: Delivery) -> State | None:
-    """The state with the delivery in it, or None if it is not taken now."""
+    """Returns the state with the delivery applied, or None if it is a duplicate or has to wait."""
     if delivery.ledger.count <= state.ledger.count:
         return None
     taken = state.replace(ledger=delivery.ledger, brief=delivery.brief or state.brief)
@@ -23,7 +23,7 @@ def take(state: State, delivery: Delivery) -> State | None:
 
 
 def without_conversation(state: State) -> State:
-    """A new conversation starts. It is owed the brief, and the messages of the open turn."""
+    """Drops the agent's conversation. The next one will be sent the brief and the open turn's messages."""
     if turn := state.open_turn:
         state = state.with_turn(text=paragraphs(turn.given, turn.text), given="", unanswered=False)
     return state.replace(thread=None, briefed=False, renewed_at=state.ledger.count, lost="conversation")
@@ -38,11 +38,11 @@ def _answer_request(state: State, delivery: Delivery) -> State:
 
 
 def _begin_turn(state: State, delivery: Delivery) -> State:
-    """The new turn takes over all that the open one still owes the model."""
+    """Starts a new turn, which inherits all of the open turn's text that the model has not received."""
     earlier = state.open_turn or StoredTurn(number=0)
     turn = earlier.replace(number=delivery.ledger.count, question=None, summary="", own_cycles=0)
     if state.open_turn and state.block and state.block.is_temporary and not delivery.interrupt:
-        # That turn goes on as soon as the provider allows, so the message waits behind it.
+        # The open turn is retried as soon as the provider allows, so the message is queued behind it.
         turn = turn.replace(postscript=paragraphs(earlier.postscript, delivery.text))
     else:
         turn = turn.replace(

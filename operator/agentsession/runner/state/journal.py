@@ -1,4 +1,8 @@
-"""All that the runner must remember from one pod to the next, in one file that is replaced whole."""
+"""The journal: everything that the runner must remember from one pod to the next.
+
+It is one file, `journal.json`, which is replaced atomically. The field names are its keys, so they must not
+be renamed.
+"""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -16,48 +20,61 @@ from agentsession.runner.volume import FULL_MESSAGE, Disk, write_atomically
 
 
 class Question(Model):
+    """A permission request of the agent, and a person's answer to it."""
+
     request: PermissionRequest
     fingerprint: str
-    """Equal for identical requests."""
+    """Identifies the requested action, so that a repeated request is recognised."""
     answer: Literal["allow", "deny"] | None = None
-    """Kept until the agent has had it."""
+    """The answer stays here until the agent has received it."""
 
 
 class StoredTurn(Model):
-    """The latest turn."""
+    """The latest turn, as the journal stores it."""
 
     number: int
     text: str = ""
-    """The words that the conversation is not known to hold yet."""
+    """The turn's text that the agent's conversation is not known to contain yet."""
     given: str = ""
-    """The words that it holds. A new conversation would need them again."""
+    """The turn's text that the conversation contains. A new conversation would be sent it again."""
     unanswered: bool = False
-    """The model has produced nothing since it was given them."""
+    """The model has produced nothing since it received `given`."""
     briefs: bool = False
-    """The brief goes before the text."""
+    """The next prompt starts with the brief (the instructions and the task)."""
     stage: Literal["taken", "prompted", "answered", "waiting", "finished"] = "taken"
-    """`answered`: the agent has stopped, and the push is still to be tried. `waiting`: for its jobs."""
+    """How far the turn has got:
+
+    taken      the delivery is stored
+    prompted   the agent is working
+    answered   the agent has stopped, and the push has not been tried yet
+    waiting    the push was tried, and background work is still running
+    finished   nothing is left to do
+    """
     interrupts: bool = False
-    """The background work of the turn before it is still to be stopped."""
+    """The previous turn's background work has yet to be stopped."""
     own_cycles: int = 0
+    """How many cycles the agent has started by itself, without a prompt."""
     question: Question | None = None
     postscript: str = ""
-    """Words that came in the middle of the turn. They wait until the agent stops."""
+    """Text that arrived in the middle of the turn. It is sent when the agent stops."""
     summary: str = ""
 
 
 class Block(Model):
+    """The reason why the open turn can't continue."""
+
     reason: Blocker
     message: str
     retry_at: float = 0
-    """Seconds since 1970, for `provider_limit`."""
+    """The Unix time of the next retry, for `provider_limit` and `disk_full`."""
     refusals: int = 0
+    """How many times in a row the provider has refused the turn."""
     quiet_until: float = 0
-    """Set while an outage is too young to report."""
+    """While this is set, the block is not reported, because the outage may still turn out to be short."""
 
     @property
     def is_temporary(self) -> bool:
-        """It needs no person: the turn is tried again."""
+        """The turn is retried automatically, so no person needs to act."""
         return self.reason == Reason.PROVIDER_LIMIT
 
 
@@ -65,18 +82,20 @@ DISK_FULL_BLOCK = Block(reason=Reason.DISK_FULL, message=FULL_MESSAGE)
 
 
 class AgentConversation(Model):
-    """The agent's own conversation. Only one that has had a prompt can be resumed."""
+    """The conversation that the agent keeps. It can be resumed only if it has had a prompt."""
 
     id: str
     agent: str
     prompted: bool = False
     cost_usd: float = 0
-    """The agent's latest running total."""
+    """The latest running total that the agent has reported."""
     stored_cost_usd: float = 0
-    """The total that it will resume from. It stores that only when it ends in good order."""
+    """The total that the agent will resume from. It saves its total only when it exits cleanly."""
 
 
 class State(Model):
+    """The content of the journal."""
+
     version: Literal[1] = 1
     ledger: Ledger = Ledger()
     brief: str = ""
@@ -86,23 +105,24 @@ class State(Model):
     block: Block | None = None
     totals: Totals = Totals()
     armed: Totals = Totals()
-    """The totals when the limits were last armed."""
+    """The totals from which the limits are counted. A person's message or a restore resets them."""
     epoch: int = 0
     told_tip: str = ""
+    """The last head that the agent was told about. Release 0.2.0 wrote it, and `first_record` reads it."""
     merged_head: str = ""
-    """Release 0.2.0 kept these two here. The branch's first record starts from them."""
+    """The last merged pull request's head. Release 0.2.0 wrote it, and `first_record` reads it."""
     background: tuple[str, ...] = ()
-    """The titles of the work that the agent has left running."""
+    """The titles of the background jobs that the agent has running."""
     last_call: str = ""
-    """The title of the tool call that is under way or has just failed. Stored only with other changes."""
+    """The title of the tool call that is running or has just failed. It is saved only with other changes."""
     notices: tuple[str, ...] = ()
     """What the next prompt must say about a restart."""
     lost: Literal["conversation", "workspace"] | None = None
-    """What of the session's past is gone, until the new conversation has been told."""
+    """What the session has lost. This stays set until the new conversation has been told."""
     renewed_at: int | None = None
-    """The ledger's count when a conversation was last given up."""
+    """The ledger's count when a conversation was last dropped."""
     keeps_prompt_short: bool = False
-    """The last conversation was given up as too large, and the new one has had no prompt yet."""
+    """The last conversation was dropped as too large, and the new one has had no prompt yet."""
 
     @property
     def open_turn(self) -> StoredTurn | None:
@@ -114,11 +134,12 @@ class State(Model):
 
     @property
     def is_working(self) -> bool:
-        """The agent has not stopped, or its push is still to be tried."""
+        """The turn is not blocked, and either the agent is running or the push has yet to be tried."""
         return self.open_turn is not None and self.open_turn.stage != "waiting" and not self.visible_block
 
     @property
     def request(self) -> PermissionRequest | None:
+        """The permission request that is waiting for a person's answer."""
         question = self.turn and self.turn.question
         return question.request if question and question.answer is None else None
 
@@ -134,12 +155,12 @@ class State(Model):
         return self.replace(turn=self.turn.replace(**changes))
 
     def with_brief(self) -> "State":
-        """Lets the open turn carry the brief, if the conversation lacks it."""
+        """Adds the brief to the open turn, if the conversation has not had it."""
         return self if self.briefed or not self.brief else self.with_turn(briefs=True).replace(briefed=True)
 
 
 def _without_answered_text(state: State) -> State:
-    """An earlier release kept a turn's text after the model had answered it."""
+    """Moves answered text to `given`. Release 0.2.0 left it in `text`, so it would be sent again."""
     turn = state.turn
     if turn and turn.stage == "answered" and (turn.text or turn.briefs):
         return state.with_turn(text="", given=turn.text, briefs=False)
@@ -165,7 +186,7 @@ class Journal:
             ) from None
 
     def save(self, state: State) -> None:
-        """The state changes only if it is on disk. Raises OSError."""
+        """Writes the state to disk, and only then adopts it. Raises OSError."""
         content = state.model_dump_json().encode()
         try:
             write_atomically(self.path, content)
@@ -175,12 +196,12 @@ class Journal:
         self.set_in_memory(state)
 
     def try_save(self, state: State) -> None:
-        """For what has happened, whether or not the disk takes it."""
+        """Adopts the state even if it can't be written. Use this for things that have already happened."""
         self.set_in_memory(state)
         with suppress(OSError):
             self.save(state)
 
     def set_in_memory(self, state: State) -> None:
-        """In memory, until the next write."""
+        """Adopts the state without writing it. The next save includes it."""
         self.state = state
         self._changed()

@@ -1,7 +1,7 @@
-"""What the runner owes the model, and how a prompt settles that. Pure, like the inbox.
+"""Tracks the text that still has to reach the model. It does no I/O.
 
-Words stay in the journal until the agent's conversation is known to hold them. So none is lost with a
-failed prompt or a crash, and none is given again once the conversation has it.
+Text stays in the journal until the agent's conversation is known to contain it. So a failed prompt or a crash
+loses nothing, and nothing is sent twice to the same conversation.
 """
 
 from collections.abc import Callable
@@ -14,11 +14,12 @@ from agentsession.runner.state.journal import State
 @dataclass(frozen=True)
 class Prompt:
     full_text: str
-    """All that is sent."""
+    """Everything that is sent to the agent."""
     turn_text: str
-    """The part of the turn's text that is in it."""
+    """The part of `full_text` that came from the turn's `text`."""
     notices: tuple[str, ...]
     on_receipt: Callable[[], None] = lambda: None
+    """Is called once the conversation is known to contain the prompt."""
 
 
 def has_pending_text(state: State) -> bool:
@@ -27,9 +28,13 @@ def has_pending_text(state: State) -> bool:
 
 
 def mark_received(state: State, prompt: Prompt, *, answered: bool) -> State:
-    """The conversation holds the prompt. A later turn may have begun since, whose text starts with it."""
+    """Records that the conversation contains the prompt.
+
+    A later turn may have begun meanwhile. Its text then starts with the prompt's, and only that part is
+    removed.
+    """
     assert state.turn
-    if not state.thread:  # That conversation has been given up meanwhile.
+    if not state.thread:  # The conversation was dropped meanwhile.
         return state
     turn = state.turn
     return state.with_turn(

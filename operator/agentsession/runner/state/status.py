@@ -1,4 +1,4 @@
-"""Where the runner stands. The report is derived from it, so no two of its fields can disagree."""
+"""The runner's current status. Each report is derived from it, so a report's fields can't disagree."""
 
 import asyncio
 import time
@@ -23,13 +23,13 @@ class RunnerStatus:
         self.transcript = Transcript(layout.transcript)
         self.guidance = config.guidance
         self.resting = config.guidance.rest
-        """Follows `guidance.rest`, once the turn has stopped or the work has been measured again."""
+        """Follows `guidance.rest`, but only once the turn has stopped or the work was measured again."""
         self.starting: StartStage | None = Reason.CLONING
         self.start_failure = ""
         self.death = ""
         self.work = Work()
         self.awaited: Awaited | None = None
-        """What a turn that is `waiting` waits for."""
+        """What the turn waits for, while its stage is `waiting`."""
         self.progress_at = time.monotonic()
         self._change = asyncio.Event()
         self._totals_taken_at: object = None
@@ -40,6 +40,7 @@ class RunnerStatus:
         return self.journal.state
 
     def changed(self) -> None:
+        """Wakes everything that waits in `until`."""
         self._change.set()
         self._change = asyncio.Event()
 
@@ -47,7 +48,10 @@ class RunnerStatus:
         self.progress_at = time.monotonic()
 
     async def until(self, condition: Callable[[], object], within: float | None = None) -> None:
-        """Returns when the condition holds after a change, or when the time is up."""
+        """Waits until the condition holds or `within` seconds have passed.
+
+        It is checked after each change.
+        """
         with suppress(TimeoutError):
             async with asyncio.timeout(within):
                 while not condition():
@@ -101,7 +105,7 @@ class RunnerStatus:
         return ActivityState.ACTIVE if self.state.is_working and not self.resting else ActivityState.READY
 
     def report(self) -> Report:
-        """All but `quiet_seconds`, which changes by itself."""
+        """Builds the report. The link adds `quiet_seconds`, which grows without any change of state."""
         state, activity, sanitize = self.state, self.activity, self.transcript.sanitize
         block = state.block if activity == ActivityState.BLOCKED else None
         finished = state.open_turn is None

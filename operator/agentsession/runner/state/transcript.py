@@ -1,4 +1,4 @@
-"""The conversation as plain text, for `kubectl logs` and on the volume."""
+"""Writes the conversation as plain text, to the container's log and to a file on the volume."""
 
 from collections.abc import Iterable
 from contextlib import suppress
@@ -24,11 +24,15 @@ class Transcript:
         self._redact = Redactor(self._secrets)
 
     def sanitize(self, text: str, limit: int | None = None) -> str:
-        """Redacted before it is clipped, so that no part of a secret is left."""
+        """Removes control characters and secrets, and then clips.
+
+        Clipping first could leave part of a secret.
+        """
         text = self._redact(strip_controls(text))
         return clip(text, limit) if limit else text
 
     def replay(self) -> None:
+        """Prints the end of what earlier pods wrote, so that this pod's log shows the conversation so far."""
         with suppress(FileNotFoundError):
             show_tail(self._path, _REPLAYED_BYTES)
 
@@ -39,22 +43,27 @@ class Transcript:
         self._speaker = ""
 
     def interject(self, speaker: str, text: str) -> None:
-        """Like `say`, in the middle of another's words. Their unfinished line stays held back."""
+        """Writes a message while another speaker is streaming.
+
+        That speaker's unfinished line is held back.
+        """
         interrupted, held, self._unfinished_line = self._speaker, self._unfinished_line, ""
         self.write_message(speaker, text)
         if held:
             self.stream(interrupted, held)
 
     def note(self, text: str) -> None:
+        """Writes a message from the runner itself."""
         self.interject("runner", text)
 
     def stream(self, speaker: str, chunk: str) -> None:
-        """Holds back the unfinished line, since a chunk may end inside a secret."""
+        """Writes a chunk of a message. An unfinished line is held back, since it may end inside a secret."""
         if speaker != self._speaker:
             self.flush()
             self._speaker = speaker
             self._write(f"\n[{datetime.now(UTC):%Y-%m-%d %H:%M:%S}] {speaker}\n")
-        for start in range(0, len(chunk), LONGEST_LINE):  # So that a huge one is never copied whole.
+        # In pieces, so that a huge chunk is never copied whole.
+        for start in range(0, len(chunk), LONGEST_LINE):
             self._append(chunk[start : start + LONGEST_LINE])
 
     def _append(self, piece: str) -> None:
@@ -73,7 +82,7 @@ class Transcript:
             self._unfinished_line = ""
 
     def _write_lines(self, text: str) -> None:
-        # Indented, so that nobody's words can pass for a heading.
+        # The text is indented, so that it can't be mistaken for a speaker's heading.
         self._write("".join(f"  {line}\n" if line else "\n" for line in self.sanitize(text).split("\n")))
 
     def _write(self, text: str) -> None:

@@ -1,4 +1,4 @@
-"""The runner goes on with the branch on a volume that an earlier release left."""
+"""The runner continues the branch on a volume that an earlier release left."""
 
 import pytest
 

@@ -8,7 +8,10 @@ from tests.runner.pods import commit, session_on
 
 @pytest.fixture
 async def moved(forge, git_secret, tmp_path):
-    """Starts a session with one pushed commit again, on the repository `new` that the script makes."""
+    """Pushes one commit, and returns a function that relaunches the session on the repository `new`.
+
+    The function takes the script that creates that repository.
+    """
     async with session_on(forge, tmp_path, git_secret) as session:
         await session.start()
         await session.turn(f"$ {commit('a')}")

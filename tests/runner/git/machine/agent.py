@@ -56,17 +56,18 @@ class Agent:
         return f"origin/{self._people.base}"
 
     async def _on_branch(self, script, *, if_ahead=False):
-        """Does nothing if the script meets a conflict. Returns the changes that it took off the branch."""
+        """Runs the script on the branch, and aborts it on a conflict. Returns the changes that it removed."""
         before = await self.has(BRANCH)
         check = f'[ -n "$(git rev-list {self._base}..HEAD)" ]' if if_ahead else "true"
         code, _ = await self._session.try_exec(f"git switch -q {BRANCH}; {check}; {script}")
         if code:
             await self._session.exec(_ABORT)
         after = await self.has(BRANCH)
-        if re.search("rebase|--soft|--amend", script):  # A new commit may bring back what the agent knows of.
+        # A new commit may bring back a removed change that the agent knows about.
+        if re.search("rebase|--soft|--amend", script):
             self._changes.stop_checking(self._revived)
         self._changes.stop_checking((after - before) & self._changes.undone)
-        # If these were merged meanwhile, undoing them rightly gives a pull request that reverts them.
+        # If these were merged meanwhile, it is correct for the next pull request to revert them.
         self._changes.stop_checking((before - after) & self._people.on(self._people.base))
         self._changes.undo(before - after)
         return before - after
@@ -99,7 +100,7 @@ class Agent:
     async def revert(self):
         before = await self.has(BRANCH)
         gone = await self._on_branch("git revert --no-edit HEAD", if_ahead=True)
-        # A revert is how anyone's commit may be undone, or an undone one brought back.
+        # A revert may undo anyone's commit, or bring back one that was undone.
         self._changes.stop_checking((gone - self._changes.undone) | (await self.has(BRANCH) - before))
 
     async def squash(self):
@@ -121,7 +122,10 @@ class Agent:
         await self._on_branch(f"git fetch -q; {_CAREFUL} rebase -q origin/{BRANCH}")
 
     async def ignore_theirs(self):
-        """Not after a reset. It would then undo known changes in a new commit, as an agent may."""
+        """Merges with `-s ours`.
+
+        Skipped after a reset, where it would be an allowed way to undo known changes.
+        """
         has_kept_all = f"git merge-base --is-ancestor {self._head_at_start} HEAD"
         await self._on_branch(f"{has_kept_all}; git fetch -q; git merge -q -s ours --no-edit origin/{BRANCH}")
         self._changes.stop_checking(self._people.on(self._people.base) - await self.has(BRANCH))
@@ -152,11 +156,11 @@ class Agent:
         )
 
     async def follow(self, work):
-        """Does what the runner's words say, and nothing else."""
+        """Does what the runner's message says, and nothing else."""
         commands = re.findall(r"`git (.*?)`", work.push_error)
         commands = [
             command for command in commands if not command.startswith("switch")
-        ]  # Each step does that.
+        ]  # Each step switches to the branch anyway.
         if commands and commands[0].startswith("reset"):
             await self._redo(commands[0], *commands[1].split()[1:])
         elif commands:
@@ -180,7 +184,7 @@ class Agent:
         self._changes.stop_checking((await self.has(BRANCH) - before) & self._changes.undone)
 
     async def _redo(self, reset, since, tip):
-        """An agent knows its own changes from other people's, and is told which were removed."""
+        """Resets and makes the agent's own changes again, except those that it was told were removed."""
         changes = self._changes
         own = await self.has(tip) - await self.has(since) - changes.forbidden
         await self._session.exec(f"git switch -q {BRANCH}; git {reset}")

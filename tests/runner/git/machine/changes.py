@@ -1,4 +1,4 @@
-"""What should become of each change. A change is a unique line, in its own file or in a shared one."""
+"""Tracks what should happen to each change. A change is a unique line, in its own file or a shared one."""
 
 from dataclasses import dataclass, field
 from itertools import count
@@ -10,17 +10,17 @@ CAREFUL_MERGE = r"""sort -u %A %B | grep -vxF "$(grep -vxFf %A %O; grep -vxFf %B
 @dataclass
 class Changes:
     wanted: set = field(default_factory=set)
-    """Must never be lost."""
+    """These must never be lost."""
     forbidden: set = field(default_factory=set)
     """A person removed these, so they must never return."""
     undone: set = field(default_factory=set)
-    """The agent removed these of its own, so the remote must follow."""
+    """The agent removed these changes of its own, so the remote must lose them too."""
     theirs: set = field(default_factory=set)
     """People made these."""
     numbers: count = field(default_factory=count)
 
     def new(self, *, by_person, in_shared_file):
-        """The command that writes and stages a new change."""
+        """Returns a new change, and the command that writes and stages it."""
         line = f"change-{next(self.numbers)}"
         self.wanted.add(line)
         if by_person:
@@ -29,7 +29,7 @@ class Changes:
         return line, f"echo {line} >>{file}; git add {file}"
 
     def stop_checking(self, lines):
-        """Two people want opposite things for these, or nobody can know who removed them."""
+        """Allows either outcome: two people disagree on these changes, or nobody knows who removed them."""
         for group in (self.wanted, self.forbidden, self.undone):
             group -= lines
 
@@ -43,5 +43,5 @@ class Changes:
 
 
 def listing(*revisions):
-    """The command that prints the changes in those commits, or else in the files."""
+    """Returns the command that prints the changes in those commits, or in the files if none is given."""
     return f"{{ git grep -h --no-color '^change-' {' '.join(revisions)} -- 2>/dev/null || true; }}"

@@ -1,4 +1,4 @@
-"""What people do on the forge. Each returns without effect when the forge would not offer it."""
+"""What people do on the forge. An action does nothing when the forge would not offer it."""
 
 import subprocess
 
@@ -27,13 +27,13 @@ class People:
         self._folder = forge.root / "other"
 
     def on(self, *branches):
-        """The changes that the remote has on those branches."""
+        """Returns the changes that the remote has on those branches."""
         return set(
             sh(";".join(listing(f"refs/heads/{each}") for each in branches), self.forge.bare()).split()
         )
 
     def ahead(self):
-        """How many commits the branch has that the base lacks."""
+        """Returns how many commits the branch has that the base lacks."""
         return int(sh(f"git rev-list --count {self.base}..{BRANCH} 2>/dev/null || echo 0", self.forge.bare()))
 
     def _work(self, branch, script):
@@ -58,7 +58,7 @@ class People:
         if self.ahead() and self._work(BRANCH, script):
             after, on_bases = self.on(BRANCH), self.on(*BASES)
             self.changes.forbid(before - after - on_bases)
-            if not self.is_merge_told:  # The runner may take this for a wish to undo the merge.
+            if not self.is_merge_told:  # The runner may take this as undoing the merge.
                 self.changes.stop_checking((before - after) & on_bases)
             self.changes.stop_checking(after - before - on_bases)
             if self._last_on_base in after - before:  # On the branch, it now looks like this person's change.
@@ -125,13 +125,14 @@ class People:
 
     def delete(self, *, is_merge_told_next=False):
         if self.forge.tip():
-            # Only a merge shows the runner what was removed just before.
+            # The runner learns of a removal just before a deletion only if a merge is reported.
             unseen = set() if is_merge_told_next else self.changes.forbidden
             self.changes.stop_checking((self.on(BRANCH) | unseen) - self.on(*BASES))
             sh(f"git branch -qD {BRANCH}", self.forge.bare())
 
     def retarget(self):
         if self.ahead() and self.is_merge_told and self.forge.tip() != self.merged_head:
-            # What the old base has lost is now a change of the branch's, unless the runner saw it go.
+            # A change that was removed from the old base now belongs to the branch, unless the runner saw the
+            # removal.
             self.changes.stop_checking(self.changes.forbidden & self.changes.theirs)
             self.base, self._last_on_base = BASES[self.base == "main"], None

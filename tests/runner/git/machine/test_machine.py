@@ -1,6 +1,6 @@
 """The real runner and gate on real repositories, while the agent and people do anything to the branch.
 
-`EXAMPLES=2000 pytest --timeout=0 tests.runner.git.machine` searches at random, and for longer.
+`EXAMPLES=2000 pytest --timeout=0 tests/runner/git/machine` searches at random, and for longer.
 """
 
 import asyncio
@@ -28,7 +28,7 @@ PEOPLE_ACTIONS = st.sampled_from(
 ACTIONS = st.one_of(
     st.just("agent.commit"), AGENT_ACTIONS, AGENT_ACTIONS, PEOPLE_ACTIONS, st.just("operator.send_guidance")
 )
-# Each git command ticks the fuse twice.
+# Each git command ticks the crash timer twice.
 CRASH_POINTS = st.none() | st.integers(0, 120)
 MAX_TURNS_TO_SETTLE = 6
 
@@ -64,7 +64,7 @@ class World:
             self.check_push(before)
 
     async def send_guidance(self):
-        """As the operator does, some time after a merge or a change of the base."""
+        """Reports a merge or a new base, as the operator does some time after it happens."""
         told = {"merged_head": self.people.merged_head, "base_branch": self.people.base}
         self.session.configure(guidance=self.session.config.guidance.model_validate(told))
         await self.session.guide(**told)
@@ -81,7 +81,7 @@ class World:
             await self.send_guidance()
 
     async def wait_until_idle(self):
-        """Waits until the runner has dealt with all that it was told."""
+        """Waits until the runner has handled all of its guidance."""
         session, merged = self.session, self.session.config.guidance.merged_head
         await session.until(
             lambda report: report.work.push != "retrying" and report.work.merged_head == merged
@@ -91,7 +91,7 @@ class World:
         await session.until(lambda report: report.work.push != "retrying")
 
     async def run_with_crash(self, crash_at, work):
-        """Runs the work. Returns False if the runner was killed meanwhile, and has been started again."""
+        """Runs the work, and kills the runner at that tick. Returns False if it was killed and restarted."""
         self.crash_timer.reset(crash_at)
         task = asyncio.create_task(work)
         await eventually(lambda: task.done() or self.crash_timer.has_crashed)
@@ -151,7 +151,7 @@ class World:
         return (self.session.config.guidance.model_dump().get("baseBranch") or "main") == self.people.base
 
     def check_push(self, before):
-        """Holds for any push of the runner's or the agent's."""
+        """Checks what must hold after any push, by the runner or by the agent."""
         now, changes = self.people.on(BRANCH), self.changes
         assert not (now - before) & changes.forbidden, "a removed change has returned"
         dropped = before - now - self.people.on(*people.BASES)
@@ -172,7 +172,7 @@ class World:
             self.check_merge()
 
     def check_merge(self):
-        """Merging the branch would keep all that is wanted on either side."""
+        """Checks that merging the branch would keep every wanted change of both sides."""
         base = self.people.base
         tree = sh(f"git merge-tree {base} {BRANCH} | head -1", self.forge.bare())
         merged = set(sh(f"git grep -h '^change-' {tree} || true", self.forge.bare()).split())
@@ -189,7 +189,7 @@ class World:
         await self.wait_until_idle()
 
     async def settle(self):
-        """An agent that does as it is told gets all of its work pushed."""
+        """Checks that an agent which follows the runner's advice gets all of its work pushed."""
         await self.act("operator.send_guidance")
         for _ in range(MAX_TURNS_TO_SETTLE):
             await self.turn([], follows_advice=True)
@@ -242,7 +242,7 @@ class BranchMachine(RuleBasedStateMachine):
 
 
 @pytest.mark.parametrize("number", range(2))  # One for each worker.
-def test_no_change_is_lost_or_returns_and_pushed_is_true(number):
+def test_no_change_is_lost_or_brought_back_and_reports_match_the_remote(number):
     examples = os.environ.get("EXAMPLES")
     chosen = settings(
         max_examples=int(examples or 12),

@@ -1,4 +1,4 @@
-"""Where pushes go, what stops them, and what a failed one says."""
+"""Where pushes go, what stops them, and how a failed one is reported."""
 
 import pytest
 
@@ -36,7 +36,7 @@ def decline_pushes(forge, message):
     sh(script, forge.bare())
 
 
-async def test_a_push_that_the_remote_declines_is_rejected_in_its_words(session, forge):
+async def test_a_declined_push_is_reported_with_the_remotes_message(session, forge):
     decline_pushes(forge, "Too large")
     await session.start()
     work = (await session.turn(f"$ {commit('a')}")).work
@@ -44,7 +44,7 @@ async def test_a_push_that_the_remote_declines_is_rejected_in_its_words(session,
     assert work.push_error == "The remote refused the push (pre-receive hook declined). Too large"
 
 
-async def test_a_push_that_only_a_person_can_let_in_is_retried_without_the_agent(session, forge):
+async def test_a_rejection_that_only_a_person_can_fix_is_retried_without_the_agent(session, forge):
     decline_pushes(forge, "User permission denied for writing.")
     await session.start()
     work = (await session.turn(f"$ {commit('a')}")).work
@@ -109,14 +109,14 @@ async def test_the_agents_own_push_is_saved_as_soon_as_it_returns(pushed):
     assert await pushed.unsaved() == ()
 
 
-async def test_no_push_passes_while_the_runner_is_away(pushed, forge):
+async def test_the_gate_refuses_pushes_while_the_runner_is_down(pushed, forge):
     await pushed.stop()
     code, output = await pushed.try_exec(f"{commit('b')}; git push")
     assert (bool(code), files(forge)) == (True, {"a"})
     assert "can't be checked" in output
 
 
-async def test_a_turn_that_changes_nothing_ends_well_during_an_outage(pushed, forge):
+async def test_a_turn_that_changes_nothing_succeeds_during_an_outage(pushed, forge):
     forge.outage = 503
     assert (await pushed.turn("A question.")).work.push == "ok"
 

@@ -21,7 +21,7 @@ from agentsession.runner.git.push.rejections import agent_can_fix
         "cannot lock ref 'refs/heads/agent/work': is at 1a2b3c but expected 4d5e6f",
     ],
 )
-def test_access_rules_and_outages_are_not_for_the_agent(message):
+def test_the_agent_is_not_asked_to_fix_access_rules_or_outages(message):
     assert not agent_can_fix(message)
 
 
@@ -38,5 +38,5 @@ def test_access_rules_and_outages_are_not_for_the_agent(message):
         "File docs/quota.pdf is 120 MB; File read-only.bin is 300 MB",
     ],
 )
-def test_what_another_commit_can_mend_is(message):
+def test_the_agent_is_asked_to_fix_what_different_commits_would_solve(message):
     assert agent_can_fix(message)

@@ -40,11 +40,11 @@ TABLE = {
 
 
 @pytest.mark.parametrize(("local", "remote", "facts", "action"), TABLE.values(), ids=TABLE)
-def test_the_choice(local, remote, facts, action):
+def test_the_action_follows_from_how_each_side_changed(local, remote, facts, action):
     assert choose(Comparison(local, remote, **facts)) == action
 
 
-def test_the_remote_is_overwritten_only_if_that_undoes_nothing_of_a_persons():
+def test_the_remote_is_overwritten_only_if_no_persons_change_is_undone():
     for local, remote, ahead, behind, back, drops in product(SideChange, SideChange, *[(False, True)] * 4):
         if choose(Comparison(local, remote, ahead, behind, back, drops)) == BranchAction.KEEP_LOCAL:
             nothing_undone = not back and not drops and (remote == NONE or (ahead and remote == ADDED))

@@ -30,7 +30,7 @@ async def test_commits_pushed_before_the_merge_was_known_move_onto_the_base(push
     assert forge.subjects(BRANCH) == ["First", "Squashed", "Write b", "Add theirs"]
 
 
-async def test_a_merge_during_a_turn_is_dealt_with_before_its_push(pushed, forge):
+async def test_a_merge_during_a_turn_is_handled_before_the_turns_push(pushed, forge):
     await pushed.send(f"until: go\n$ {commit('b')}")
     await pushed.agent_waits()
     await pushed.guide(merged_head=squash_merge(forge))
@@ -66,8 +66,8 @@ async def test_work_that_cannot_move_after_a_merge_is_kept_for_the_agent(pushed,
     assert (work.push, work.commits, len(forge.subjects())) == ("ok", 1, 1)
 
 
-async def halfway_off_the_merged_head(session, forge):
-    """The runner's checkout waits in a filter until `release`."""
+async def pause_in_the_move_after_a_merge(session, forge):
+    """Leaves the runner's checkout paused in a smudge filter, until `release` is called."""
     forge.push_file("main", "theirs")
     head, home = squash_merge(forge), session.layout.home
     wait = f"touch {home}/waiting; until [ -e {home}/go ]; do sleep 0.01; done; cat"
@@ -79,7 +79,7 @@ async def halfway_off_the_merged_head(session, forge):
 
 
 async def test_a_pod_that_stops_finishes_moving_the_branch(pushed, forge):
-    await halfway_off_the_merged_head(pushed, forge)
+    await pause_in_the_move_after_a_merge(pushed, forge)
     pushed.task.cancel()
     await asyncio.sleep(0)
     pushed.release()
@@ -89,7 +89,7 @@ async def test_a_pod_that_stops_finishes_moving_the_branch(pushed, forge):
 
 
 async def test_a_half_done_move_is_done_again_after_a_crash(pushed, forge, tmp_path):
-    head, volume = await halfway_off_the_merged_head(pushed, forge), pushed.layout.volume
+    head, volume = await pause_in_the_move_after_a_merge(pushed, forge), pushed.layout.volume
     at_the_crash = shutil.copytree(volume, tmp_path / "crash", symlinks=True)
     pushed.release()
     await pushed.stop()

@@ -1,4 +1,4 @@
-"""What people do to the branch and its base stands."""
+"""The runner keeps whatever people do to the branch and its base."""
 
 import pytest
 
@@ -7,7 +7,7 @@ from tests.runner.git.steps import advised_command, during_a_turn, files, rewrit
 from tests.runner.pods import commit
 
 
-async def test_the_agent_is_told_once_of_what_others_pushed_and_has_it(pushed, forge):
+async def test_what_others_pushed_is_pulled_and_the_agent_is_told_once(pushed, forge):
     forge.push_file(BRANCH, "theirs")
     await pushed.turn(f"$ cat theirs && {commit('b')}")
     await pushed.turn("More.")
@@ -23,7 +23,7 @@ async def test_what_others_push_during_a_turn_is_merged_in(pushed, forge):
     assert {"Add theirs", "Write b"} < set(forge.subjects())
 
 
-async def test_a_conflict_with_what_others_pushed_is_the_agents_to_resolve(pushed, forge):
+async def test_the_agent_is_asked_to_resolve_a_conflict_with_what_others_pushed(pushed, forge):
     work = await during_a_turn(pushed, commit("b"), lambda: forge.push_file(BRANCH, "b"))
     assert (work.push, work.uncommitted) == ("rejected", "")
     assert advised_command(work) == f"git merge --autostash origin/{BRANCH}"
@@ -51,7 +51,7 @@ async def test_a_commit_that_a_person_force_pushed_away_stays_away(pushed, forge
     assert await pushed.unsaved() == ()
 
 
-async def test_it_stays_away_when_that_happens_during_a_turn_in_which_the_agent_rebases(pushed, forge):
+async def test_a_commit_removed_during_a_turn_stays_away_even_if_the_agent_rebases(pushed, forge):
     await pushed.turn(f"$ {commit('secret')}")
     forge.push_file("main", "newer")
     script = f"{commit('c')} && git pull -q --rebase origin main"
@@ -69,7 +69,7 @@ async def test_a_removed_commit_returns_by_a_cherry_pick_and_not_by_a_reset(push
     assert files(forge) == {"a", "b"}
 
 
-async def test_later_work_that_needs_a_removed_commit_is_the_agents_to_redo(pushed, forge):
+async def test_the_agent_is_asked_to_redo_work_that_needs_a_removed_commit(pushed, forge):
     await pushed.turn(f"$ {commit('b')}")
     work = await during_a_turn(
         pushed, commit("b", "more"), lambda: rewrite(forge, "git reset -q --hard HEAD~")
@@ -152,7 +152,7 @@ async def test_a_changed_file_is_never_overwritten_by_what_others_pushed(pushed,
 
 
 @pytest.mark.parametrize(("ours", "theirs"), [("out", "out"), ("out/x", "out"), ("out", "out/x")])
-async def test_nor_is_an_ignored_file(pushed, forge, ours, theirs):
+async def test_an_ignored_file_is_never_overwritten_by_what_others_pushed(pushed, forge, ours, theirs):
     script = f"echo out >.gitignore; mkdir -p $(dirname {ours}); echo mine >{ours}; {commit('b')}"
     theirs = f"mkdir -p $(dirname {theirs}); {commit(theirs)}"
     work = await during_a_turn(pushed, script, lambda: rewrite(forge, theirs))
@@ -187,14 +187,14 @@ async def test_a_plain_rebase_does_not_bring_back_a_removed_commit_that_later_wo
 @pytest.mark.parametrize(
     "take", ["git merge -s ours --no-edit @{u}", "git reset --soft @{u}; git commit -m All"]
 )
-async def test_a_persons_change_is_not_undone_by_taking_only_its_commit(pushed, forge, take):
+async def test_merging_a_persons_commit_without_its_change_is_rejected(pushed, forge, take):
     script = f"{commit('b')}; git fetch; {take}; git push"
     work = await during_a_turn(pushed, script, lambda: rewrite(forge, "git rm -q a; git commit -qm Remove"))
     assert (work.push, files(forge)) == ("rejected", set())
     assert ((await pushed.turn(f"$ {advised_command(work)}")).work.push, files(forge)) == ("ok", {"b"})
 
 
-async def test_nor_is_a_part_of_it_when_the_person_has_pushed_again_since(pushed, forge):
+async def test_dropping_part_of_a_persons_commit_is_rejected_after_they_push_again(pushed, forge):
     await pushed.send("until: go")
     await pushed.agent_waits()
     rewrite(forge, "echo fix >fix; git add .; git commit -q --amend --no-edit")

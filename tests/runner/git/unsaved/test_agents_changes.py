@@ -1,4 +1,4 @@
-"""Whatever the agent does in its clone, its work is pushed or it is told what is not."""
+"""Whatever the agent does in its clone, its work is either pushed or reported as unsaved."""
 
 import pytest
 
@@ -52,7 +52,7 @@ ELSEWHERE = {
 
 
 @pytest.mark.parametrize(("script", "expected"), ELSEWHERE.values(), ids=ELSEWHERE)
-async def test_work_anywhere_else_is_named_and_counts_as_unsaved(pushed, forge, script, expected):
+async def test_work_outside_the_branch_is_reported_and_counts_as_unsaved(pushed, forge, script, expected):
     work = (await pushed.turn(f"$ {script}")).work
     assert expected in work.uncommitted
     assert forge.subjects() == ["Write a"]
@@ -86,7 +86,7 @@ async def test_a_colleagues_branch_that_is_checked_out_is_not_pushed_as_the_sess
     assert (work.commits, work.uncommitted, forge.tip()) == (0, "", "")
 
 
-async def test_a_pointer_to_a_commit_that_only_the_submodule_here_has_is_not_pushed(session, forge):
+async def test_a_pointer_to_an_unpushed_submodule_commit_is_not_pushed(session, forge):
     forge.create("lib")
     forge.work(
         "git -c protocol.file.allow=always submodule -q add ../lib.git; git commit -qm Lib; git push -q"
@@ -106,7 +106,7 @@ async def test_a_repository_that_was_committed_as_a_pointer_is_not_pushed(sessio
     assert (work.push, advised_command(work), forge.tip()) == ("rejected", "git rm --cached app", "")
 
 
-async def test_what_setup_left_is_not_the_agents_work_until_it_edits_that(session, forge, capfd):
+async def test_files_that_setup_changed_are_not_work_until_the_agent_edits_them(session, forge, capfd):
     await session.start(
         setup_once="echo locked >README; mkdir build; touch build/out", setup_every_start="date +%N >stamp"
     )
@@ -115,7 +115,7 @@ async def test_what_setup_left_is_not_the_agents_work_until_it_edits_that(sessio
     assert await session.unsaved() == ()
     capfd.readouterr()
     assert (await reading.diff(session.layout), capfd.readouterr().out) == (0, "")
-    forge.push_file(BRANCH, "README")  # Nor is it in the way.
+    forge.push_file(BRANCH, "README")  # A file that setup changed does not block a pull either.
     await session.start()
     work = (await session.turn("$ echo mine >stamp; touch build/new")).work
     assert (work.head, sorted(work.uncommitted.splitlines())) == (forge.tip(), ["?? build/new", "?? stamp"])
@@ -144,7 +144,7 @@ async def test_what_background_work_commits_on_a_scratch_branch_is_not_pushed(pu
     assert ((await pushed.finishes()).work.uncommitted, forge.subjects()) == ("", ["Write a"])
 
 
-async def test_a_lock_that_git_left_behind_is_named(pushed, forge):
+async def test_a_lock_file_that_git_left_behind_is_reported(pushed, forge):
     script = f"{commit('b')}; touch -d '1 hour ago' .git/index.lock"
     work = await during_a_turn(pushed, script, lambda: forge.push_file(BRANCH, "theirs"))
     assert (work.push, ".git/index.lock" in work.push_error) == ("rejected", True)

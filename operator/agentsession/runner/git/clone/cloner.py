@@ -1,4 +1,7 @@
-"""The first checkout. It is made beside its place and moved there whole, so a clone that exists is done."""
+"""Creates the clone.
+
+It is built in a temporary folder and then renamed, so a clone that exists is complete.
+"""
 
 import asyncio
 import shutil
@@ -21,7 +24,8 @@ from agentsession.runner.volume import holds_files
 
 UNFINISHED_CLONE = "unfinished-clone"
 _GATE_SECONDS = 10
-# Git says nothing while it fetches a partial clone's files, or one large LFS object. These grow meanwhile.
+# Git prints no progress while it fetches a partial clone's files or one large LFS object. These files grow
+# meanwhile.
 _DOWNLOADS = ("objects/pack/tmp_*", "lfs/incomplete/*", "modules/*/lfs/incomplete/*")
 
 
@@ -33,18 +37,21 @@ class Cloner:
         self._url = Repository.parse(config.remote.url).url
         self._branch = branch
         self._name = branch.name
-        # There while the base is checked out although the remote has the session's branch.
+        # This file exists while the base is checked out in place of the session's already pushed branch.
         self._held_back = layout.state / "branch-held-back"
 
     async def ensure(self, journal: State, *, base_only: bool) -> None:
-        """Clones, or makes the clone that is there ready after any kind of stop."""
+        """Clones, or repairs the existing clone after any kind of stop.
+
+        With `base_only`, a new clone gets the base's files even if the session's branch is on the remote.
+        """
         branch, place = self._branch, self._layout.clone
         await branch.settings.repair_global()
         if (place / ".git").exists():
             remove_stale_locks(place / ".git")
             await branch.setup_files.after_setup(
                 branch.checkout.git
-            )  # The last pod may have died in a script.
+            )  # The last pod may have died during a setup script.
         elif holds_files(place):
             raise FailureError(
                 f"{place} holds files but no repository. Open `kubectl agent shell`, move them elsewhere and "
@@ -68,7 +75,10 @@ class Cloner:
         await branch.settings.repair_clone(branch.checkout.git, branch.file.record.base)
 
     async def _wait_for_gate(self) -> None:
-        """The gate starts with this container, and may be a moment behind."""
+        """Waits for the gate to listen.
+
+        It starts together with this container, and may be a moment behind.
+        """
         with suppress(TimeoutError):
             async with asyncio.timeout(_GATE_SECONDS):
                 while True:
@@ -93,10 +103,10 @@ class Cloner:
             self._held_back.touch()
         else:
             self._held_back.unlink(missing_ok=True)
-        draft.rename(self._layout.clone)  # Over the empty folder that the container's runtime made.
+        draft.rename(self._layout.clone)  # Replaces the empty folder that the container runtime made.
 
     async def _choose_base(self, git: Git) -> tuple[str, bool]:
-        """The base branch, and whether the remote has the session's."""
+        """Returns the base branch's name, and whether the remote already has the session's branch."""
         wanted = self._config.guidance.base_branch or self._config.base_branch
         default, found = await list_branches(git, self._url, *filter(None, [self._name, wanted]))
         base = wanted or default
@@ -133,7 +143,8 @@ class Cloner:
     async def _check_out_files(self, git: Git, source: str) -> None:
         start = f"refs/remotes/origin/{source}"
         await git("checkout", "--progress", "--force", "--no-track", "-B", self._name, start, "--")
-        if self._config.filter:  # Fetches the base's side of the diff: the reader pod has no network.
+        # Fetches the base's side of the diff now, because the reader pod has no network.
+        if self._config.filter:
             with suppress(GitError):
                 await git("diff", "--shortstat", f"{LAST_BASE_REF}...HEAD", "--")
         folders = [git.folder]
@@ -145,7 +156,7 @@ class Cloner:
                 raise FailureError(f"A submodule could not be cloned. {hint} {error}") from None
             folders += map(Path, await git.lines("submodule", "--quiet", "foreach", "--recursive", "pwd"))
         for each in map(git.at, folders):
-            # All of it came from the remote, also the tags and submodule commits that are on no branch.
+            # All of these came from the remote, including tags and submodule commits that are on no branch.
             common_dir = await each.common_dir()
             receipts.add(
                 common_dir, receipts.COMMITS, await each.lines("rev-parse", "HEAD", "--tags", "--remotes")

@@ -1,4 +1,4 @@
-"""Works out the branch's record from a clone that has none: a new clone, or one that release 0.2.0 left."""
+"""Builds the branch record for a clone that has none: a new clone, or one that release 0.2.0 left."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -43,7 +43,8 @@ async def first_record(branch: Branch, journal: State) -> BranchRecord:
     told = await history.present(git, [journal.told_tip]) if theirs and journal.told_tip else []
     if untold := await _others_commits(branch, remote_tip, base_tip, merged, *told) if told else theirs:
         record = record.with_notice(messages.others_pushed(branch.name, untold))
-    if merged and await git.is_ancestor(remote_tip, merged):  # The local branch has left it for the base.
+    # The local branch has already moved onto the base.
+    if merged and await git.is_ancestor(remote_tip, merged):
         return record.replace(agreed=remote_tip)
     if not (tip and await git.is_ancestor(remote_tip, tip)):
         return record
@@ -62,10 +63,10 @@ async def _others_commits(branch: Branch, tip: str, *known: str | None) -> list[
 
 
 async def _clean_up_after_0_2_0(git: Git, common_dir: Path) -> None:
-    """Ends a merge or rebase of the runner's own that a crash cut short, and removes its hook."""
+    """Aborts a merge or rebase that the old runner left unfinished in a crash, and removes its hook."""
     if (common_dir / _REWRITING).exists():
         if operation := operation_in_progress(common_dir):
-            with suppress(GitError):  # It is then reported like one of the agent's.
+            with suppress(GitError):  # If this fails, it is reported like an operation of the agent's.
                 await git(operation, "--abort")
         (common_dir / _REWRITING).unlink()
     hook = common_dir / _HOOK

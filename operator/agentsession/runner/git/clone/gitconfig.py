@@ -1,6 +1,6 @@
-"""Sets git up for the agent and for `kubectl exec`: an identity, and the way through the gate.
+"""Configures git for the agent and for `kubectl exec`: an identity, and URL rewrites that lead to the gate.
 
-The runner's own fetches and pushes depend on none of this: see `origin`.
+The runner's own fetches and pushes use none of this. See `remote/client.py`.
 """
 
 import shlex
@@ -16,7 +16,7 @@ from agentsession.runner.layout import Layout
 from agentsession.runner.volume import write_atomically
 
 NAME = "agentsession"
-# Git reads both. Each includes our settings, so an agent that overwrites one keeps a working git.
+# Git reads both files. Each includes the runner's settings, so git still works if the agent overwrites one.
 _GLOBAL_FILES = (".config/git/config", ".gitconfig")
 
 
@@ -33,14 +33,14 @@ def render(settings: Iterable[tuple[str, str, str]]) -> str:
 
 
 def write_if_changed(path: Path, content: str) -> None:
-    """Writes only if the file differs, so that this works on a full volume."""
+    """Writes the file only if its content differs, so that the usual case works on a full volume."""
     if not path.exists() or _read(path) != content:
         path.parent.mkdir(parents=True, exist_ok=True)
         write_atomically(path, content.encode(errors="surrogateescape"))
 
 
 class AgentGitConfig:
-    """Puts back what the agent has overwritten. Git is run only for files that have changed."""
+    """Restores the settings that the agent has overwritten. Git is run only for files that have changed."""
 
     def __init__(self, config: RunnerConfig, layout: Layout, git: Git) -> None:
         self._config = config
@@ -50,18 +50,22 @@ class AgentGitConfig:
         self.path = layout.state / "gitconfig"
 
     async def repair_global(self) -> None:
+        """Makes both global config files include the runner's settings. An invalid one is renamed."""
         write_if_changed(self.path, render(self._settings()))
         include = render([("include", "path", str(self.path))])
         for path in (self._layout.home / name for name in _GLOBAL_FILES):
             content = _read(path) if path.exists() else ""
             if content not in ("", include, self._checked.get(path)) and not await self._parses(path):
-                path.replace(path.with_name(f"{path.name}.broken"))  # It would stop every git command.
+                path.replace(path.with_name(f"{path.name}.broken"))  # It would make every git command fail.
                 content = ""
             self._checked[path] = content = content if str(self.path) in content else include + content
             write_if_changed(path, content)
 
     async def repair_clone(self, git: Git, base: str) -> bool:
-        """Returns whether `origin` had been pointed at another repository."""
+        """Restores the clone's own config.
+
+        Returns True if `origin` had been pointed at another repository.
+        """
         path, url = git.folder / ".git/config", Repository.parse(self._config.remote.url).url
         if self._checked.get(path) == (_read(path), base):
             return False
@@ -117,7 +121,7 @@ class AgentGitConfig:
 
 
 def _url_variants(url: str) -> list[str]:
-    """Prefixes, so each stands for the address with `.git` too."""
+    """Returns the usual ways to write the URL. `insteadOf` matches prefixes, so each also covers `.git`."""
     repository = Repository.parse(url)
     host, path = urlsplit(repository.origin).hostname, repository.path.removesuffix(".git")
     written = url.strip().rstrip("/").removesuffix(".git")

@@ -1,4 +1,7 @@
-"""Follows a project to another repository URL, if that repository has the commit that the work is on."""
+"""Handles a change of the project's repository URL.
+
+The new repository must have the work's starting commit.
+"""
 
 from agentsession.domain.repository import Repository
 from agentsession.runner.failure import FailureError
@@ -7,7 +10,7 @@ from agentsession.runner.git.plumbing import history
 
 
 class RepositoryChangedError(FailureError):
-    """A push would copy one repository's history into another."""
+    """The new repository is unrelated, so a push would copy one repository's history into another."""
 
 
 async def follow(branch: Branch, url: str) -> None:
@@ -26,6 +29,7 @@ async def follow(branch: Branch, url: str) -> None:
         )
     record = record.replace(repository=url, base=base, base_tip=base_tip)
     if not (record.remote_tip and await origin.has(record.remote_tip)):
-        # It is a copy from before the latest push, so nobody has removed the commits that it lacks.
+        # The new repository was copied before the latest push. It lacks those commits, but nobody removed
+        # them.
         record = record.replace(remote_tip=None, agreed=None, is_deleted=False, pushing=None)
     branch.file.write(record)

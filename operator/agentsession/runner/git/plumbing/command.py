@@ -1,4 +1,4 @@
-"""Runs git, and turns its failures into words."""
+"""Runs git, and turns its failures into exceptions with readable messages."""
 
 import asyncio
 import os
@@ -36,7 +36,7 @@ _NO_SIDE_EFFECTS = {
     "gc.auto": "0",
     "maintenance.auto": "false",
 }
-# Grafts and replacements would let a repository lie about its history.
+# Disables grafts and replace refs, with which a repository could fake its history.
 NO_HISTORY_OVERRIDES = {"GIT_NO_REPLACE_OBJECTS": "1", "GIT_GRAFT_FILE": f"{os.devnull}/none"}
 
 
@@ -49,6 +49,8 @@ class GitError(FailureError):
 
 @dataclass(frozen=True)
 class Git:
+    """Runs git commands in one folder, with one environment. Calling it returns the command's output."""
+
     folder: Path
     env: Mapping[str, str]
     config: Mapping[str, str] = field(default_factory=lambda: _NO_SIDE_EFFECTS)
@@ -76,6 +78,7 @@ class Git:
 
     @asynccontextmanager
     async def started(self, *arguments: str) -> AsyncIterator[asyncio.subprocess.Process]:
+        """Starts a command and yields its process, which is killed if it outlasts the block."""
         env = {**self.env, "LC_ALL": "C", "GIT_OPTIONAL_LOCKS": "0"}
         first = int(env.get("GIT_CONFIG_COUNT", 0))
         for index, (key, value) in enumerate(self.config.items(), first):
@@ -110,7 +113,7 @@ class Git:
             await child.communicate(b"")
 
     async def or_none(self, *arguments: str) -> str | None:
-        """For the commands that say no with exit code 1."""
+        """Runs a command for which exit code 1 means "no", and returns None in that case."""
         try:
             return await self(*arguments)
         except GitError as error:
@@ -119,11 +122,12 @@ class Git:
             raise
 
     async def lines(self, *arguments: str, stdin: str = "") -> list[str]:
-        """Split at NUL if `-z` is among the arguments."""
+        """Returns the output's lines. They are split at NUL if `-z` is among the arguments."""
         output = await self(*arguments, stdin=stdin)
         return list(filter(None, output.split("\0" if "-z" in arguments else "\n")))
 
     async def commit(self, name: str) -> str | None:
+        """Resolves a name to a commit's id. Returns None if there is no such commit."""
         return await self.or_none(
             "rev-parse", "--quiet", "--verify", "--end-of-options", f"{name}^{{commit}}"
         )
@@ -132,10 +136,11 @@ class Git:
         return older == newer or await self.or_none("merge-base", "--is-ancestor", older, newer) is not None
 
     async def common_dir(self) -> Path:
-        """The folder that all of this repository's worktrees share."""
+        """Returns the git directory that all of this repository's worktrees share."""
         return Path(await self("rev-parse", "--path-format=absolute", "--git-common-dir"))
 
     async def _read_errors(self, stderr: asyncio.StreamReader) -> str:
+        """Reads stderr, reports progress lines to `on_progress`, and returns the last error lines."""
         last: deque[str] = deque(maxlen=8)
         rest = b""
         while chunk := await stderr.read(2**16):
@@ -149,24 +154,27 @@ class Git:
 
 
 def nul_terminated(entries: Iterable[str]) -> str:
-    """The input of a command with `-z`."""
+    """Formats the entries as input for a command with `-z`."""
     return "".join(f"{entry}\0" for entry in entries)
 
 
 def operation_in_progress(git_dir: Path) -> str | None:
-    """The operation that was begun in a worktree and not ended."""
+    """Returns the name of the worktree's unfinished rebase, merge, cherry-pick or revert, if any."""
     return next((name for marker, name in _OPERATION_MARKERS.items() if (git_dir / marker).exists()), None)
 
 
 def remove_stale_locks(git_dir: Path) -> None:
-    """Only for the holder of the volume's lock, before it starts anything: then no git is running."""
+    """Deletes git's lock files.
+
+    Call it only while no git can be running: at startup, with the volume locked.
+    """
     for lock in (*git_dir.glob("*.lock"), *git_dir.glob("refs/**/*.lock"), git_dir / "packed-refs.new"):
         with suppress(OSError):
             lock.unlink()
 
 
 def stale_lock(error: GitError) -> str | None:
-    """The lock file that stopped the command, if it is too old to belong to a running git."""
+    """Returns the lock file that made the command fail, if it is too old to belong to a running git."""
     if found := re.search(r"Unable to create '(.+?\.lock)': File exists", str(error)):
         with suppress(OSError):
             return found[1] if Path(found[1]).stat().st_mtime < time.time() - _STALE_LOCK_SECONDS else None

@@ -18,7 +18,7 @@ async def tree_of(git: Git, commit: str) -> str:
 
 
 async def merge(git: Git, ours: str, theirs: str, base: str | None = None) -> MergeResult:
-    """Git finds the base if none is given. With one, all three may be trees."""
+    """Merges in memory. Without a `base`, git finds one. With one, all three arguments may be trees."""
     start = f"--merge-base={base}" if base else "--allow-unrelated-histories"
     try:
         [tree] = await git.lines("merge-tree", "--name-only", "--no-messages", "-z", start, ours, theirs)
@@ -31,7 +31,10 @@ async def merge(git: Git, ours: str, theirs: str, base: str | None = None) -> Me
 
 
 async def before(git: Git, commit: Commit) -> str:
-    """What the commit's own change starts from. For a merge, that is what git would have made by itself."""
+    """Returns the commit or tree that the commit's own change is relative to.
+
+    For a merge commit, that is the result of merging its parents automatically.
+    """
     match commit.parents:
         case []:
             return await git("mktree")
@@ -42,27 +45,27 @@ async def before(git: Git, commit: Commit) -> str:
 
 
 async def apply(git: Git, commit: Commit, onto: str) -> MergeResult:
-    """Like a cherry-pick."""
+    """Applies the commit's change to `onto`, like a cherry-pick."""
     return await merge(git, onto, commit.id, await before(git, commit))
 
 
 async def has_change(git: Git, tip: str, commit: Commit) -> bool:
-    """Whether all of the commit's change is in the tip's files, whichever commit brought it."""
+    """Tells whether all of the commit's change is in the tip's files, whichever commit brought it."""
     return await _changes_nothing(git, tip, await apply(git, commit, tip))
 
 
 async def lacks_change(git: Git, tip: str, commit: Commit) -> bool:
-    """Whether none of it is."""
+    """Tells whether none of the commit's change is in the tip's files."""
     return await _changes_nothing(git, tip, await merge(git, tip, await before(git, commit), commit.id))
 
 
 async def contains(git: Git, tip: str, other: str) -> bool:
-    """Whether merging the other commit would change none of the tip's files."""
+    """Tells whether merging the other commit would change none of the tip's files."""
     return tip == other or await _changes_nothing(git, tip, await merge(git, tip, other))
 
 
 async def lacks(git: Git, tip: str, other: str) -> bool:
-    """Whether the tip's files have none of what the other commit changed since the two parted."""
+    """Tells whether the tip's files have none of what the other commit changed since the two diverged."""
     start = await fork_point(git, tip, other)
     return start is not None and await _changes_nothing(git, tip, await merge(git, tip, start, other))
 
@@ -72,7 +75,7 @@ async def changed_paths(git: Git, old: str, new: str, *options: str) -> list[str
 
 
 async def patch_ids(git: Git, commits: Iterable[Commit]) -> dict[str, str]:
-    """For each commit, a digest of its changed lines. Merges and empty commits have none."""
+    """Maps each commit to a digest of its changed lines. Merges and empty commits are left out."""
     ids = "".join(f"{commit.id}\n" for commit in commits)
     patches = await git("diff-tree", "--stdin", "--patch", "--unified=0", "--full-index", stdin=ids)
     pairs = map(str.split, await git.lines("patch-id", "--verbatim", stdin=f"{patches}\n"))
@@ -82,7 +85,7 @@ async def patch_ids(git: Git, commits: Iterable[Commit]) -> dict[str, str]:
 async def write_commit(
     git: Git, tree: str, parents: Iterable[str], message: str, like: Commit | None = None
 ) -> str:
-    """`like` lends its author and date."""
+    """Creates a commit object and returns its id. The author and date are copied from `like`, if given."""
     if like:
         git = git.using(
             GIT_AUTHOR_NAME=like.author or "unknown",

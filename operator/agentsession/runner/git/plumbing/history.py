@@ -1,4 +1,4 @@
-"""Reads commits and how they descend from each other."""
+"""Reads commits and their ancestry."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from agentsession.runner.git.plumbing.command import Git
 
-# How the reflog describes the creation of a commit, as opposed to a checkout, a fetch or a fast-forward.
+# Matches the reflog actions that create a commit, as opposed to a checkout, a fetch or a fast-forward.
 _CREATED = re.compile(
     r"commit|revert|cherry-pick|am\b|[^:]*\((pick|reword|edit|squash|fixup|continue|merge)\)|.*Merge made by"
 )
@@ -27,22 +27,22 @@ class Commit(NamedTuple):
 
     @property
     def authorship(self) -> tuple[str, str, str]:
-        """What stays the same when a commit is rebased."""
+        """The fields that a rebase preserves. They identify a rebased copy of the commit."""
         return self.author_email, self.author_date, self.subject
 
 
 async def between(git: Git, tips: Iterable[str], *known: str | None) -> list[Commit]:
-    """The commits that the tips have and the known ones lack, oldest first."""
+    """Returns the commits that the tips have and the known heads lack, oldest first."""
     return await _read(git, [*tips, *(f"^{each}" for each in known if each)], "--topo-order", "--reverse")
 
 
 async def look_up(git: Git, ids: Iterable[str]) -> list[Commit]:
-    """Leaves out those that git has pruned."""
+    """Reads the commits with these ids, and skips those that git has pruned."""
     return await _read(git, await present(git, ids), "--no-walk=unsorted")
 
 
 async def present(git: Git, ids: Iterable[str]) -> list[str]:
-    """The objects that are in the repository. A partial clone is kept from fetching the others."""
+    """Returns the ids whose objects are in the repository. A partial clone does not fetch the others."""
     if not (wanted := "".join(f"{each}\n" for each in ids)):
         return []
     found = await git.using(GIT_NO_LAZY_FETCH="1").lines(
@@ -52,12 +52,12 @@ async def present(git: Git, ids: Iterable[str]) -> list[str]:
 
 
 async def fork_point(git: Git, base: str, *tips: str) -> str | None:
-    """The newest commit of the base that any of the tips has. None if their histories are unrelated."""
+    """Returns the newest commit of the base that any of the tips has, or None if they are unrelated."""
     return await git.or_none("merge-base", base, *tips)
 
 
 async def created_here(git: Git) -> set[str]:
-    """The commits that the reflog shows were made in this repository, not fetched into it."""
+    """Returns the commits that, according to the reflog, were created in this repository and not fetched."""
     entries = await git.lines(
         "log", "--walk-reflogs", "--all", "--no-show-signature", "--format=%H %gs", "--"
     )
@@ -67,7 +67,7 @@ async def created_here(git: Git) -> set[str]:
 
 
 def newest(commits: Sequence[Commit]) -> list[str]:
-    """Those that are no other's parent."""
+    """Returns the ids of the commits that are not a parent of another one in the list."""
     parents = {parent for commit in commits for parent in commit.parents}
     return [commit.id for commit in commits if commit.id not in parents]
 

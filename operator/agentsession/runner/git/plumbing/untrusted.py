@@ -1,4 +1,7 @@
-"""Git for a repository whose config an agent wrote: it runs none of its programs and hides no change."""
+"""Opens a repository whose config the agent may have written.
+
+Git then runs no program that the config names, and ignores the settings that could hide a change.
+"""
 
 import os
 import shutil
@@ -33,7 +36,7 @@ _SWITCHED_OFF = {
 async def open_repository(layout: Layout, git_dir: Path, tree: Path) -> Git:
     env = {
         "PATH": layout.tools_first_path,
-        "HOME": str(layout.home),  # For the ignore file there.
+        "HOME": str(layout.home),  # Git reads the global ignore file from there.
         "GIT_DIR": str(git_dir),
         "GIT_WORK_TREE": str(tree),
         "GIT_CONFIG_GLOBAL": os.devnull,
@@ -53,11 +56,11 @@ async def open_repository(layout: Layout, git_dir: Path, tree: Path) -> Git:
 
 @asynccontextmanager
 async def with_own_index(git: Git, layout: Layout) -> AsyncIterator[Git]:
-    """Works on a copy of the index, in which no file that is there is marked to be overlooked."""
+    """Yields a git that uses a copy of the index, in which no existing file is hidden from `git status`."""
     with TemporaryDirectory(dir=layout.scratch) as folder:
         index, original = Path(folder, "index"), Path(git.env["GIT_DIR"], "index")
         with suppress(FileNotFoundError):
-            shutil.copy2(original, index)  # Git compares each file's time with the index's own.
+            shutil.copy2(original, index)  # Keeps the mtime, which git compares with each file's.
         git = git.using(GIT_INDEX_FILE=str(index))
         marked = _hidden_files(git.folder, await git.lines("ls-files", "-v", "-z"))
         for option, paths in marked.items():
@@ -67,7 +70,10 @@ async def with_own_index(git: Git, layout: Layout) -> AsyncIterator[Git]:
 
 
 def _hidden_files(tree: Path, listing: list[str]) -> dict[str, list[str]]:
-    """The marked files, by the option that unmarks them. One left out of a sparse checkout is no change."""
+    """Maps each `update-index` option to the files that it must unhide.
+
+    A file that a sparse checkout omits stays hidden, since its absence is not a change.
+    """
     entries = [(line[0], line[2:]) for line in listing]
     return {
         "--no-assume-unchanged": [path for tag, path in entries if tag.islower()],

@@ -1,8 +1,8 @@
-"""Answers the gate, which asks before it passes any push on.
+"""Answers the gate, which asks before it forwards any push.
 
-A hook could not do this job, because the repository's configuration can switch hooks off. The gate sends one
-line, `OLD NEW`. The answer is one line: empty to allow the push, or the words to refuse it. The gate ends its
-side when the push is over, and the runner ends its own when it has recorded the result.
+A git hook could not do this, because the repository's configuration can turn hooks off. The gate sends one
+line, `OLD NEW`. The answer is one line too: empty to allow the push, or else the reason for refusing it. The
+gate closes its side when the push is over, and the runner closes its own when it has recorded the result.
 """
 
 import asyncio
@@ -42,7 +42,7 @@ async def _answer(branch: Branch, reader: asyncio.StreamReader, writer: asyncio.
 
 @asynccontextmanager
 async def _allowing(branch: Branch, old: str | None, new: str) -> AsyncIterator[None]:
-    """Wraps a push on its way through the gate. Raises FailureError with the words to refuse it."""
+    """Checks a push and holds the branch's lock while it runs. Raises FailureError to refuse it."""
     if (old, new) == branch.own_push:
         yield
         return
@@ -50,15 +50,15 @@ async def _allowing(branch: Branch, old: str | None, new: str) -> AsyncIterator[
         await branch.fetch()
         await _check(branch, old, new)
         await branch.prepare_push(new)
-        # If the local branch lacks the pushed commits, they are later taken in like anyone else's.
+        # If the local branch lacks the pushed commits, they are pulled later like anyone else's.
         branch.file.update(pushing=new if await _is_on_local_branch(branch, new) else None)
         yield
-        with suppress(FailureError, OSError):  # The next look records the result otherwise.
+        with suppress(FailureError, OSError):  # If this fails, the next fetch records the result.
             await branch.fetch()
 
 
 async def _check(branch: Branch, old: str | None, new: str) -> None:
-    """The agent may push a head only if the runner would push that same head."""
+    """Raises FailureError unless the runner itself would push this same head."""
     record, git = branch.file.record, branch.origin.git
     if not await history.present(git, [new]):
         raise FailureError(f"Only commits of the clone in {branch.checkout.git.folder} can be pushed.")
@@ -72,7 +72,11 @@ async def _check(branch: Branch, old: str | None, new: str) -> None:
 
 
 async def _is_on_local_branch(branch: Branch, new: str) -> bool:
-    """Moves the local branch there first, if the agent pushes from another and that loses nothing."""
+    """Tells whether the local branch has the pushed commit.
+
+    If the agent pushes from another branch, the local branch is first moved there, provided that loses
+    nothing.
+    """
     checkout, git = branch.checkout, branch.origin.git
     tip, folder, _ = await checkout.position()
     if tip and await git.is_ancestor(new, tip):

@@ -1,7 +1,8 @@
 """Carries changes over onto a head whose history was rewritten, squashed or merged.
 
 One three-way merge decides the content. The commits are then replayed one by one, and that history is used
-only if it arrives at the same content. So a fix inside a merge commit, which a rebase skips, is kept.
+only if it ends with the same content. Otherwise they are squashed. This keeps a fix that was made inside a
+merge commit, which a rebase would skip.
 """
 
 from collections.abc import Sequence
@@ -17,10 +18,10 @@ class CarryOverConflictError(Exception):
 
 
 async def carry_over(git: Git, tip: str, onto: str, shared: Sequence[str], base: str) -> str:
-    """A commit on top of `onto` that has what `tip` changed since the shared commits.
+    """Returns a commit on top of `onto` that has what `tip` changed since the shared commits.
 
     Both sides have seen the shared commits, so a side that lacks one of their changes has removed it on
-    purpose. `base` is the head of the base branch. Raises ConflictError.
+    purpose. `base` is the head of the base branch. Raises CarryOverConflictError.
     """
     newer_base = await _newer_base(git, tip, onto, shared, base)
     merged = await content.merge(
@@ -40,11 +41,11 @@ async def carry_over(git: Git, tip: str, onto: str, shared: Sequence[str], base:
 
 
 async def _newer_base(git: Git, tip: str, onto: str, shared: Sequence[str], base: str) -> str | None:
-    """The commit of the base that the tip has taken in since, if `onto` lacks it."""
+    """Returns the commit of the base that the tip has merged since the shared commits, if `onto` lacks it."""
     then = await history.fork_point(git, base, *shared) if shared else None
     now = await history.fork_point(git, base, tip)
     is_newer = now and now != then and not await git.is_ancestor(now, onto)
-    # If a side went back to an older base, the merge would read that as a wish to undo the base's changes.
+    # If a side went back to an older base, the merge would take that as a revert of the base's newer changes.
     for side in (tip, onto) if is_newer else (tip,):
         if then and not await git.is_ancestor(then, side):
             raise CarryOverConflictError
@@ -52,14 +53,17 @@ async def _newer_base(git: Git, tip: str, onto: str, shared: Sequence[str], base
 
 
 async def _with_shared_parents(git: Git, tip: str, shared: Sequence[str]) -> str:
-    """The tip's files in a commit that descends from the shared ones too, so git merges from those."""
+    """Returns a commit with the tip's files and the shared commits as extra parents.
+
+    That makes git use the shared commits as the merge base.
+    """
     return await content.write_commit(git, f"{tip}^{{tree}}", [tip, *shared], "For a merge")
 
 
 async def _is_already_carried_over(
     git: Git, tip: str, onto: str, base: str, earlier: list[Commit], tree: str
 ) -> bool:
-    """Whether the agent has carried its changes over by itself."""
+    """Tells whether the agent has already carried its changes over by itself."""
     if await content.tree_of(git, tip) != tree or not await git.is_ancestor(onto, tip):
         return False
     on_top = {commit.id for commit in await history.between(git, [tip], onto, base)}
@@ -67,7 +71,7 @@ async def _is_already_carried_over(
 
 
 async def _replay(git: Git, commits: list[Commit], onto: str, newer_base: str | None) -> str | None:
-    """None if any step conflicts. Commits that no longer change anything are left out."""
+    """Replays the commits and returns the new head, or None after a conflict. Empty results are skipped."""
     head = onto
     if newer_base:
         if not (merged := await content.merge(git, head, newer_base)).is_clean:

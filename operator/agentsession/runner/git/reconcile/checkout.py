@@ -1,6 +1,7 @@
-"""The session's branch in the clone: where it points, and moving it together with its files.
+"""Reads where the session's branch points in the clone, and moves it together with its files.
 
-These commands follow the clone's own configuration, because filters and line endings decide what a file is.
+These commands use the clone's own configuration, because its filters and line endings determine each file's
+content.
 """
 
 import asyncio
@@ -30,9 +31,9 @@ _OVERWRITE_ERRORS = ("would be overwritten", "would be removed", "not uptodate",
 class BranchPosition(NamedTuple):
     tip: str | None
     folder: Path | None
-    """The worktree in which the branch is checked out."""
+    """The worktree in which the branch is checked out, if any."""
     is_head: bool
-    """That worktree is the clone itself."""
+    """The branch is checked out in the clone itself, not in a linked worktree."""
 
 
 class Checkout:
@@ -60,22 +61,25 @@ class Checkout:
         return BranchPosition(None, None, is_head=False)
 
     def operation(self) -> str | None:
-        """The rebase, merge or the like that is under way in any worktree."""
+        """Returns the rebase, merge or similar operation that is in progress in any worktree."""
         common_dir = self.git.folder / ".git"
         return next(
             filter(None, map(operation_in_progress, [common_dir, *common_dir.glob("worktrees/*")])), None
         )
 
     async def is_not_checked_out(self) -> bool:
-        """The branch is checked out nowhere, and no rebase will return to it."""
+        """Tells whether the branch is checked out nowhere, and no rebase will return to it."""
         return not (await self.position()).folder and not self.operation()
 
     async def set_ref(self, old: str | None, new: str) -> None:
-        """Only while the branch is not checked out."""
+        """Moves the ref without touching any file. Use it only while the branch is not checked out."""
         await self.git("update-ref", "-m", "agentsession: follow HEAD", self._ref, new, old or "")
 
     async def move(self, move: Move) -> None:
-        """Moves the branch and updates the record, or does neither. A stopping pod waits for it."""
+        """Moves the branch and updates the record, or does neither.
+
+        If cancelled, it finishes the move first.
+        """
         if move.old == move.new:
             self._record(move)
             return
@@ -88,7 +92,7 @@ class Checkout:
             raise
 
     async def recover(self) -> None:
-        """Finishes or undoes a move that a crash cut short. Must run before any other write."""
+        """Finishes or undoes a move that a crash interrupted. Must run before any other write."""
         if not (move := self._file.record.moving):
             return
         position = await self.position()
@@ -112,7 +116,7 @@ class Checkout:
         self._file.update(moving=move)
         has_new_files = False
         try:
-            # The branch stays locked while its files change, so a background commit can't fall in between.
+            # The ref stays locked while the files change, so that a background job can't commit in between.
             async with git.updating_ref(self._ref, move.old, move.new, "agentsession: reconcile"):
                 if folder:
                     await self._change_files(git, move)
@@ -127,7 +131,10 @@ class Checkout:
             await follow_pointers(self._unbound_git.at(folder), move.old, move.new)
 
     async def _check_files(self, git: Git, move: Move) -> None:
-        """Raises NeedsAgentError if the move would touch a file that someone has changed."""
+        """Raises NeedsAgentError if the move would overwrite someone's changes.
+
+        Setup's changes are discarded.
+        """
         objects = self._origin.git
         if self._origin.is_partial:  # Fetches the new files in one request.
             await objects("diff", "--shortstat", move.old, move.new, "--")
@@ -148,7 +155,7 @@ class Checkout:
                 if _is_overwrite_error(error)
                 else error
             ) from None
-        # Git would overwrite an ignored file without a word.
+        # Git would silently overwrite an ignored file.
         present = {file for path in added for file in _files_in_the_way(git.folder, path)}
         if present and (ignored := present.difference(await git.lines("ls-files", "-z"))):
             raise NeedsAgentError(messages.files_in_the_way(f"It would overwrite {min(ignored)}."))
@@ -157,7 +164,8 @@ class Checkout:
         try:
             await git("read-tree", "-mu", "--no-recurse-submodules", move.old, move.new)
         except GitError as error:
-            if not _is_overwrite_error(error) and "index.lock" not in str(error):  # Then no file was touched.
+            # Those two errors come before any file is touched.
+            if not _is_overwrite_error(error) and "index.lock" not in str(error):
                 await self._undo_files(git, move)
             raise
 
@@ -171,11 +179,11 @@ class Checkout:
 
 
 def _files_in_the_way(root: Path, new: str) -> list[str]:
-    """What a new file would replace: a file or folder of that name, or a file where it needs a folder."""
+    """Returns the files that a new file would replace: at its path, below it, or at a parent's path."""
     path = Path(new)
     if files := [str(each) for each in (path, *path.parents) if _is_file_or_link(root / each)]:
         return files[-1:]
-    if (root / path / ".git").exists():  # A submodule's files stay.
+    if (root / path / ".git").exists():  # Git leaves a submodule's files alone.
         return []
     return [str(each.relative_to(root)) for each in (root / path).rglob("*") if _is_file_or_link(each)]
 

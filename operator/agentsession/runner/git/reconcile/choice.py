@@ -1,23 +1,26 @@
-"""Chooses what to do with the session's branch, from how each side changed since they last agreed. Pure."""
+"""Chooses what to do with the session's branch, from how each side changed since they last agreed.
+
+This is a pure function, written as a table.
+"""
 
 from dataclasses import dataclass
 from enum import Enum, auto
 
 
 class SideChange(Enum):
-    """What one side did to the agreed head."""
+    """What one side, the local or the remote branch, did to the agreed head."""
 
     NONE = auto()
     ADDED = auto()
     REWROTE = auto()
-    """It no longer descends from that head: commits were removed, amended or rebased."""
+    """The side no longer descends from the agreed head: commits were removed, amended or rebased."""
 
 
 @dataclass(frozen=True)
 class Comparison:
     local: SideChange | None
     remote: SideChange | None
-    """Both are None if no agreed head is known."""
+    """`local` and `remote` are both None if no agreed head is known."""
     local_has_remote: bool = False
     remote_has_local: bool = False
     brings_back: bool = False
@@ -28,7 +31,7 @@ class Comparison:
 
 class BranchAction(Enum):
     KEEP_LOCAL = auto()
-    """The remote may be made to match the local branch."""
+    """Keep the local head. The push then makes the remote match it."""
     TAKE_REMOTE = auto()
     MERGE = auto()
     CARRY_OVER = auto()
@@ -38,7 +41,7 @@ class BranchAction(Enum):
 
 
 def choose(sides: Comparison) -> BranchAction:
-    """The first row that fits decides."""
+    """Returns the action of the first row whose condition holds."""
     both_only_added = sides.local == sides.remote == SideChange.ADDED
     is_unknown = sides.local is None
     rows = (
@@ -54,5 +57,6 @@ def choose(sides: Comparison) -> BranchAction:
         (both_only_added and sides.remote_has_local, BranchAction.TAKE_REMOTE),
         (both_only_added, BranchAction.MERGE),
     )
-    # What is left is an agent's rewrite under a person's new commits. A merge would undo that rewrite.
+    # In the remaining case, the agent rewrote the branch and a person added commits. A merge would undo the
+    # rewrite.
     return next((action for fits, action in rows if fits), BranchAction.CARRY_OVER)

@@ -1,6 +1,6 @@
-"""Works out the head that the local branch should have: first against the remote's branch, then the base.
+"""Computes the head that the local branch should have: first for the remote branch, and then for the base.
 
-Both steps only write objects. The caller moves the branch.
+Both steps only write git objects. The caller moves the branch.
 """
 
 from collections.abc import Sequence
@@ -18,7 +18,7 @@ from agentsession.runner.git.record import BranchRecord, Move
 
 
 async def plan_for_remote(git: Git, record: BranchRecord, branch: str, tip: str) -> Move:
-    """Takes in what others did to the branch."""
+    """Returns the move that incorporates what others did to the remote branch. May raise NeedsAgentError."""
     remote = record.remote_tip
     if remote is None or tip == remote:
         return Move(old=tip, new=tip, agreed=remote, merging=record.merging)
@@ -56,7 +56,8 @@ async def plan_for_remote(git: Git, record: BranchRecord, branch: str, tip: str)
                 how = await _how_to_redo(git, record, tip, name, shared)
                 gone = [each for each in back if not await content.has_change(git, remote, each)]
                 text = messages.must_redo_on_branch(branch, how, conflict.paths, gone)
-                if has_remote and not back:  # The agent has resolved it, without knowing what was removed.
+                # The agent resolved the conflict without knowing what was removed.
+                if has_remote and not back:
                     text = messages.must_check(branch, conflict.paths)
                 raise NeedsAgentError(text, on_branch=remote) from None
         case BranchAction.ASK_TO_MERGE:
@@ -73,7 +74,10 @@ async def plan_for_remote(git: Git, record: BranchRecord, branch: str, tip: str)
 
 
 async def plan_for_base(git: Git, record: BranchRecord, tip: str) -> Move:
-    """Leaves behind the commits that were merged, or that someone took off the base."""
+    """Returns the move that drops commits which were merged, or removed from the base.
+
+    May raise NeedsAgentError.
+    """
     base, new, notice = record.base_tip, tip, ""
     stale = await protection.brought_back(git, record, tip, base, record.replaced)
     shared = history.newest(stale)
@@ -100,7 +104,10 @@ async def plan_for_base(git: Git, record: BranchRecord, tip: str) -> Move:
 
 
 async def _with_merged_commits(git: Git, record: BranchRecord, remote: str) -> str:
-    """The remote's head with merged commits put back. Taking them off the branch undoes no merge."""
+    """Returns the remote's head with any merged commits restored.
+
+    A person who removes them from the branch has not undone the merge.
+    """
     merged, agreed = record.merged_head, record.agreed or remote
     if not merged or agreed == remote or not await history.present(git, [merged]):
         return remote
@@ -111,7 +118,10 @@ async def _with_merged_commits(git: Git, record: BranchRecord, remote: str) -> s
 
 
 async def _agreed_head(git: Git, record: BranchRecord, tip: str, back: list[Commit]) -> str | None:
-    """An agent that has redone its changes on a head, as it was asked to, has taken that head in."""
+    """Returns the agreed head.
+
+    If the agent has redone its changes on a head as it was asked to, it is that one.
+    """
     asked = record.asked_on_branch
     if asked and not back and await git.is_ancestor(asked, tip):
         return asked
@@ -119,7 +129,10 @@ async def _agreed_head(git: Git, record: BranchRecord, tip: str, back: list[Comm
 
 
 async def _dropped(git: Git, record: BranchRecord, remote: str, agreed: str, tip: str) -> list[Commit]:
-    """Leaves out the commits that a person has removed too. One that they only amended stays protected."""
+    """Returns the commits of others that the agent dropped, unless a person removed them too.
+
+    A commit that a person only amended stays protected.
+    """
     return [
         commit
         for commit in await protection.dropped(git, record, agreed, tip)
@@ -136,7 +149,7 @@ async def _side_change(git: Git, agreed: str | None, tip: str) -> SideChange | N
 
 
 async def _starts_after_merge(git: Git, record: BranchRecord, tip: str, merged: str) -> bool:
-    """Whether the tip starts from a base that has the merge already."""
+    """Tells whether the tip starts from a commit of the base that already has the merge."""
     if record.asked_on_base and await git.is_ancestor(record.asked_on_base, tip):
         return True
     start = await history.fork_point(git, record.base_tip, tip)
@@ -144,7 +157,10 @@ async def _starts_after_merge(git: Git, record: BranchRecord, tip: str, merged: 
 
 
 async def _how_to_redo(git: Git, record: BranchRecord, tip: str, onto: str, shared: Sequence[str]) -> str:
-    """A rebase does it if the agent only added plain commits. It would skip what a merge commit changed."""
+    """Returns the advice for redoing the agent's changes on `onto`.
+
+    It is a rebase only if the agent added plain commits, since a rebase skips the changes in a merge commit.
+    """
     since = (await git.lines("merge-base", "--independent", *shared))[0]
     own = await history.between(git, [tip], since)
     gone = {*record.removed, *record.replaced}

@@ -1,4 +1,4 @@
-"""Finds what a head would do to people's work: the changes that it drops, and those that it brings back."""
+"""Finds the people's changes that a head would drop, and the removed ones that it would bring back."""
 
 from collections.abc import Collection
 
@@ -9,7 +9,7 @@ from agentsession.runner.git.record import BranchRecord
 
 
 async def dropped(git: Git, record: BranchRecord, old: str, new: str) -> list[Commit]:
-    """Others' commits whose changes `old` has and `new` lacks. Rebasing or squashing one does not drop it."""
+    """Returns others' commits whose changes `old` has and `new` lacks. A rebase or squash drops nothing."""
     if not (theirs := set(record.theirs).difference(record.replaced)):
         return []
     base = record.base_tip
@@ -21,7 +21,7 @@ async def dropped(git: Git, record: BranchRecord, old: str, new: str) -> list[Co
         paths = await _paths(git, commit)
         if differing.isdisjoint(paths) or await content.has_change(git, new, commit):
             return False
-        # A rebased copy counts even if a conflict or a later commit altered its lines.
+        # A rebased copy keeps the commit, even if a conflict or a later commit altered its lines.
         if (copy := has.get(commit.authorship)) and not await content.lacks_change(git, copy.id, commit):
             return False
         return commit.authorship in had or await content.has_change(git, old, commit)
@@ -30,9 +30,9 @@ async def dropped(git: Git, record: BranchRecord, old: str, new: str) -> list[Co
 
 
 async def overwritten(git: Git, record: BranchRecord, remote: str, tip: str) -> list[Commit]:
-    """Others' new commits that the tip descends from, but whose changes it lacks without a revert.
+    """Returns others' new commits that the tip descends from, but whose changes it lacks without a revert.
 
-    `git merge -s ours` does that, and so does `git reset --soft` onto the remote's head.
+    `git merge -s ours` causes that, and so does `git reset --soft` onto the remote's head.
     """
     agreed, others = record.agreed, {*record.theirs, *record.removed}
     if agreed is None or agreed == record.remote_tip:
@@ -41,7 +41,8 @@ async def overwritten(git: Git, record: BranchRecord, remote: str, tip: str) -> 
     reverted = {commit.subject.removeprefix('Revert "')[:-1] for commit in since}
     if not (taken := [each for each in since if each.id in others and each.subject not in reverted]):
         return []
-    # Files that they changed and the tip has as before. This finds a commit of which only a part is missing.
+    # These are the files that others changed and the tip still has unchanged. They reveal a commit that is
+    # only partly missing.
     stale = set(await content.changed_paths(git, agreed, remote))
     stale.difference_update(await content.changed_paths(git, agreed, tip))
 
@@ -56,7 +57,7 @@ async def overwritten(git: Git, record: BranchRecord, remote: str, tip: str) -> 
 async def brought_back(
     git: Git, record: BranchRecord, tip: str, onto: str, gone: Collection[str]
 ) -> list[Commit]:
-    """The commits among `gone` that the tip has and `onto` lacks: as they are, or copied by a rebase."""
+    """Returns the commits in `gone` that the tip has and `onto` lacks, either as they are or as copies."""
     if not gone:
         return []
     ids = set(gone)
@@ -67,7 +68,7 @@ async def brought_back(
     )
     if not suspects:
         return held
-    # The patch finds a copy whose lines a later commit has changed. The content finds one that was squashed.
+    # The patch id finds a copy whose lines a later commit changed. Comparing content finds a squashed copy.
     patches = await content.patch_ids(git, [*own, *suspects])
     own_patches = {patches[commit.id] for commit in own if commit.id in patches}
 

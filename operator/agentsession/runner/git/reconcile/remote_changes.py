@@ -1,4 +1,4 @@
-"""Fetches, and writes into the record what others did to the branch and its base since the last look."""
+"""Fetches, and writes to the record what others did to the branch and its base since the last fetch."""
 
 import re
 from collections.abc import Iterable
@@ -15,7 +15,7 @@ from agentsession.runner.git.remote.client import RemoteClient
 
 LAST_BASE_REF = "refs/agentsession/base"
 _COMMIT_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
-# Each costs a few merges to look for in the agent's commits. Older ones are still known by their ids.
+# Searching the agent's commits for a copy of one costs a few merges. Older ones are still recognised by id.
 _MAX_JUST_REMOVED = 200
 
 
@@ -28,7 +28,10 @@ class RemoteChangeTracker:
         self._branch = branch
 
     async def fetch(self, base: str | None, merged_head: str, *, trust_reflog: bool) -> None:
-        """`base` and `merged_head` are the operator's word, if it has one."""
+        """Fetches and updates the record.
+
+        `base` and `merged_head` come from the operator, and may be empty.
+        """
         origin, seen = self._origin, receipts.read(self._common_dir, receipts.COMMITS)
         # The agent's own fetches may have brought in commits that are gone again by now.
         on_branch, on_base = (
@@ -57,34 +60,35 @@ class RemoteChangeTracker:
         receipts.add(self._common_dir, receipts.COMMITS, filter(None, heads))
 
     async def note_base_after_push(self) -> None:
-        """The base's head just after a push later shows whether a merge of the branch came before it."""
+        """Records the base's head just after a push. It later shows whether a merge came before that push."""
         record = self._file.record
         heads = await self._origin.fetch(self._branch, record.base)
         if heads.get(self._branch) == record.remote_tip:  # A replica of the forge may lag behind.
             self._file.update(base_at_last_sight=heads.get(record.base))
 
     async def _fetch_heads(self, wanted: str | None) -> tuple[str, str, str | None]:
-        """The base's name and head, and the branch's head."""
+        """Fetches, and returns the base's name, the base's head and the branch's head."""
         origin, record = self._origin, self._file.record
         base = wanted or record.base
         heads = await origin.fetch(self._branch, base) if base == record.base else {}
-        if base not in heads:  # After a rename, all are fetched so that the old name is pruned.
+        if base not in heads:  # The base may have been renamed. Fetching all prunes the old name.
             heads = await origin.fetch()
         if base not in heads:
             base = (None if wanted else await origin.default_branch()) or record.base
-        if base not in heads:  # The ref keeps git from pruning its last head.
+        if base not in heads:  # The base is gone. This ref keeps git from pruning its last head.
             await self._git("update-ref", LAST_BASE_REF, record.base_tip)
         return base, heads.get(base, record.base_tip), heads.get(self._branch)
 
     async def _fetch_commit(self, commit: str) -> str | None:
-        """None if the remote no longer serves it."""
+        """Fetches the commit if necessary. Returns None if the remote no longer serves it."""
         if not _COMMIT_ID.fullmatch(commit):
             return None
         if await history.present(self._git, [commit]):
             return commit
         with suppress(GitError):
             return await self._origin.fetch_commit(commit)
-        await self._origin.default_branch()  # Raises if it was an outage, so that the merge is tried again.
+        # This raises during an outage, so that handling the merge is retried.
+        await self._origin.default_branch()
         return None
 
     async def _without_pruned(self, record: BranchRecord) -> BranchRecord:
@@ -96,18 +100,20 @@ class RemoteChangeTracker:
         return record.replace(**{name: None for name, head in heads.items() if head not in present})
 
     async def _ended_at_merged_head(self, merged: str, record: BranchRecord, seen: set[str]) -> bool:
-        """Whether the deleted branch ended at its merged head. If not, another was pushed after the merge."""
+        """Tells whether the deleted branch ended at its merged head, with no later push."""
         if not record.remote_tip:
             return False
         if merged not in seen and await history.between(self._git, [merged], record.remote_tip):
             return True
-        # A person went back to it, if the other head was there before the merge.
+        # If the known head was there before the merge, a person has since reset the branch to the merged
+        # head.
         base = record.base_at_last_sight
         return base is not None and await content.lacks(self._git, base, merged)
 
     async def _record_base(
         self, record: BranchRecord, name: str, tip: str, fetched: set[str]
     ) -> tuple[BranchRecord, list[str]]:
+        """Records a new or rewritten base. Also returns the earlier heads that get a receipt."""
         if name != record.base:
             return record.replace(base=name, base_tip=tip).with_notice(messages.retargeted(name)), []
         heads = await self._without_agents_heads(fetched, tip)
@@ -116,19 +122,23 @@ class RemoteChangeTracker:
         return record.replace(base_tip=tip, replaced=_joined(record.replaced, gone)), heads
 
     async def _resolve_pending_push(self, record: BranchRecord, tip: str | None) -> BranchRecord:
-        """Settles a push whose answer never came."""
+        """Works out from the remote's head whether a push whose response was lost has succeeded."""
         git, pushed, before = self._git, record.pushing, record.remote_tip
         if not (
             pushed and tip and await history.present(git, [pushed]) and await git.is_ancestor(pushed, tip)
         ):
             return record.replace(pushing=None)
-        # A push that only takes commits off is an ancestor of the head that it failed to replace.
+        # If a push only removed commits, its head is an ancestor of the remote's head even though it failed.
         failed = before and await git.is_ancestor(pushed, before) and await git.is_ancestor(before, tip)
         return record.replace(pushing=None) if failed else record.pushed(pushed)
 
     async def _record_branch(
         self, record: BranchRecord, tip: str | None, fetched: set[str]
     ) -> tuple[BranchRecord, list[str]]:
+        """Records the commits that others added or removed.
+
+        Also returns the earlier heads that get a receipt.
+        """
         if tip is None or (tip == record.remote_tip and fetched <= {tip}):
             return record, []
         git, heads = self._git, await self._without_agents_heads(fetched, tip)
@@ -157,9 +167,9 @@ class RemoteChangeTracker:
     async def _with_moved_from_base(
         self, record: BranchRecord, tip: str, arrived: list[Commit], *, is_rewrite: bool
     ) -> BranchRecord:
-        """A commit that a person took off the base and then put on the branch belongs there.
+        """Accepts the commits that a person removed from the base and then put on the branch on purpose.
 
-        One that only came along when they updated the branch from the base does not.
+        A commit that only came along when they updated the branch from the base is still dropped.
         """
         if not (off_base := set(record.off_base)):
             return record
@@ -182,10 +192,10 @@ class RemoteChangeTracker:
     async def _record_merge_or_deletion(
         self, record: BranchRecord, merged: str | None, *, is_gone: bool, is_merged: bool
     ) -> BranchRecord:
-        """Notes a merge, a deletion, or both."""
         tip = record.remote_tip
         if is_gone and tip and not record.is_deleted:
-            # The forge deletes a merged branch at once, and the operator's word may come seconds later.
+            # The forge deletes a merged branch at once, and the operator may report the merge only seconds
+            # later.
             is_known = tip in record.replaced or await self._git.is_ancestor(tip, record.base_tip)
             is_merged = is_merged or await content.contains(self._git, record.base_tip, tip)
             record = record.replace(may_recreate=is_known or is_merged)
@@ -204,7 +214,10 @@ class RemoteChangeTracker:
         return await history.between(self._git, heads, tip, *kept) if heads else []
 
     async def _without_agents_heads(self, fetched: set[str], tip: str) -> list[str]:
-        """Leaves out heads with the agent's own unpushed commits, which it may have fetched from itself."""
+        """Skips heads that have the agent's own unpushed commits.
+
+        It may have fetched those from its own clone.
+        """
         heads = await history.present(self._git, fetched - {tip})
         own = await history.created_here(self._git) if heads else set()
         known = tip, self._file.record.remote_tip

@@ -1,4 +1,4 @@
-"""Submodules are committed as pointers. These keep a pointer and what it points to together."""
+"""Keeps submodule pointers consistent with the commits that they point to."""
 
 import shutil
 from contextlib import suppress
@@ -18,7 +18,7 @@ class _Pointer(NamedTuple):
 
 
 async def dangling_pointer(objects: Git, clone: Git, tip: str, *published: str) -> str | None:
-    """Words for the agent, if the tip has a new pointer that nobody else could follow."""
+    """Returns a message for the agent if the tip has a new pointer to a commit that nobody else can fetch."""
     pointers = await _changed(objects, published[0], tip)
     for other in published[1:] if pointers else ():
         still_new = {each.path for each in await _changed(objects, other, tip)}
@@ -35,7 +35,10 @@ async def dangling_pointer(objects: Git, clone: Git, tip: str, *published: str) 
 
 
 async def follow_pointers(git: Git, old: str, new: str) -> None:
-    """Checks out what others' commits point to. Otherwise the difference would look like the agent's."""
+    """Updates submodules after the branch has moved.
+
+    Otherwise the difference would look like the agent's work.
+    """
     for pointer in await _changed(git, old, new):
         inner = git.at(git.folder / pointer.path)
         with suppress(GitError):  # The agent then sees the difference in `git status`.
@@ -43,7 +46,8 @@ async def follow_pointers(git: Git, old: str, new: str) -> None:
                 await git(
                     "submodule", "update", "--checkout", "--recursive", "--", f":(literal){pointer.path}"
                 )
-    for pointer in await _changed(git, new, old):  # Backwards, this finds the submodules that were removed.
+    # Comparing in reverse finds the submodules that were removed.
+    for pointer in await _changed(git, new, old):
         inner = git.at(git.folder / pointer.path)
         if pointer.old.strip("0") or not (inner.folder / ".git").is_file():
             continue

@@ -1,7 +1,7 @@
 """Fetches from the project's repository and pushes to it, through the gate.
 
-The commands run in a git directory of the runner's own, which links to the clone's objects and refs and has
-none of its configuration. So no remote, hook, URL rewrite or merge driver of the agent's applies.
+The commands run in the runner's own git directory, which links to the clone's objects and refs but has none
+of its configuration. So the agent's remotes, hooks, URL rewrites and merge drivers have no effect.
 """
 
 import os
@@ -23,7 +23,7 @@ _FETCH = ("fetch", "--progress", "--no-tags", "--no-recurse-submodules")
 
 
 class PushRejectedError(FailureError):
-    """The remote answered, and turned the push down."""
+    """The remote was reached, and rejected the push."""
 
 
 class BranchListing(NamedTuple):
@@ -59,7 +59,10 @@ class RemoteClient:
         self.git = Git(self._folder, env | NO_HISTORY_OVERRIDES, on_progress=git.on_progress)
 
     def prepare(self, any_commit: str) -> None:
-        """Makes the git directory. The length of a commit's id tells the clone's hash function."""
+        """Creates or repairs the runner's git directory.
+
+        The length of `any_commit` selects the hash function.
+        """
         if not (self._common_dir / "objects").is_dir():
             raise FileNotFoundError(f"{self._common_dir} is not a git repository")
         self._folder.mkdir(exist_ok=True)
@@ -84,8 +87,11 @@ class RemoteClient:
         gitconfig.write_if_changed(self._folder / "HEAD", "ref: refs/agentsession/none\n")
 
     async def fetch(self, *branches: str) -> dict[str, str]:
-        """The head of each branch that the remote has. With no name, fetches all. Prunes what is gone."""
-        # Patterns, because a plain name is an error if the remote lacks that branch.
+        """Fetches the named branches, or all if none is named, and prunes deleted ones.
+
+        Returns each one's head.
+        """
+        # Patterns are used because a plain name is an error if the remote lacks that branch.
         patterns = [f"+refs/heads/{name}*:{TRACKING_REFS}{name}*" for name in branches]
         await self._unshallow()
         options = ("--prune", "--porcelain", "--verbose", "--no-write-fetch-head")
@@ -93,7 +99,7 @@ class RemoteClient:
         return {ref.removeprefix(TRACKING_REFS): new for _, new, ref in rows if new.strip("0")}
 
     async def fetch_commit(self, name: str) -> str:
-        """A commit by its id or ref, without changing any ref of the clone."""
+        """Fetches a commit by id or ref, without changing any ref of the clone, and returns its id."""
         await self.git(*_FETCH, "--refmap=", "origin", name)
         return await self.git("rev-parse", "--verify", "FETCH_HEAD^{commit}")
 
@@ -101,25 +107,24 @@ class RemoteClient:
         return (await list_branches(self.git, "origin")).default
 
     async def branch_names(self) -> set[str]:
-        """The names of the remote's branches."""
         listing = await self.git.lines("ls-remote", "--branches", "origin")
         return {line.partition("\trefs/heads/")[2] for line in listing}
 
     async def has(self, commit: str) -> bool:
-        """Whether the remote has the commit, on a branch or not. False too if its git is too old to say."""
+        """Tells whether the remote has the commit, on a branch or not. False if its git is too old to say."""
         with suppress(GitError):
             options = ("--negotiate-only", f"--negotiation-tip={commit}")
             return commit in await self.git.lines("fetch", *options, "origin")
         return False
 
     async def known_heads(self) -> list[str]:
-        """What the remote's refs of any kind point to, as far as the clone has it."""
+        """Fetches, and returns the targets of all of the remote's refs, as far as the clone has them."""
         await self.fetch()
         listing = await self.git.lines("ls-remote", "origin")
         return await history.present(self.git, {line.partition("\t")[0] for line in listing})
 
     async def push(self, head: str, expected: str | None) -> None:
-        """Fails unless the remote's branch is still at `expected`."""
+        """Pushes `head`. Fails unless the remote's branch is still at `expected`."""
         lease = f"--force-with-lease={self._ref}:{expected or ''}"
         try:
             await self.git("push", "--porcelain", "--progress", lease, "origin", f"{head}:{self._ref}")
@@ -145,14 +150,14 @@ class RemoteClient:
         return re.findall(r"^\w+ (\w+) [^\t\n]*\t?(.*)", entries, re.MULTILINE)
 
     async def _unshallow(self) -> None:
-        """The agent's `git fetch --depth` may have left commits without their parents."""
+        """Fetches the missing history if the agent has made the clone shallow with `git fetch --depth`."""
         theirs, ours = self._common_dir / "shallow", self._folder / "shallow"
         if not theirs.exists():
             ours.unlink(missing_ok=True)
             return
         shutil.copy(theirs, ours)
         await self.git(*_FETCH, "--unshallow", "origin")
-        if ours.exists():  # Some came from another repository.
+        if ours.exists():  # Some shallow commits came from another repository, and stay shallow.
             shutil.copy(ours, theirs)
         else:
             theirs.unlink()

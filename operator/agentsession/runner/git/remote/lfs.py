@@ -1,4 +1,7 @@
-"""LFS objects that only this volume has. A commit can be on the remote while its objects are not."""
+"""Finds and uploads LFS objects that only this volume has.
+
+A commit can be on the remote without its objects.
+"""
 
 import hashlib
 import re
@@ -8,7 +11,7 @@ from pathlib import Path
 from agentsession.runner.git.plumbing.command import Git, nul_terminated
 from agentsession.runner.git.remote import receipts
 
-# A blob's id and the object that it points to, as `cat-file` prints them.
+# Matches a blob's id and the LFS object that it points to, in the output of `cat-file`.
 _POINTER = re.compile(r"([0-9a-f]{40,64})\0[^\0]*?\noid sha256:([0-9a-f]{64})\n")
 _SMALL = "--filter=blob:limit=1024"
 
@@ -18,7 +21,7 @@ def stored(common_dir: Path) -> set[str]:
 
 
 async def unsent(git: Git, common_dir: Path, *revisions: str) -> set[str]:
-    """The objects that the revisions name, that are here, and that the remote is not known to have."""
+    """Returns the local LFS objects that the revisions use and the remote is not known to have."""
     suspects = stored(common_dir) - receipts.read(common_dir, receipts.LFS_OBJECTS)
     if not suspects:
         return set()
@@ -35,7 +38,10 @@ async def send(git: Git, common_dir: Path, tip: str, base_tip: str) -> None:
 
 
 async def unchanged(git: Git, modified: set[str]) -> set[str]:
-    """Without its filter, git takes an LFS file for modified as soon as its time is. These are not."""
+    """Returns the LFS files in `modified` whose content has not really changed.
+
+    Without the LFS filter, git reports such a file as modified as soon as its mtime changes.
+    """
     if not modified:
         return set()
     listing = await git.lines(
@@ -52,7 +58,7 @@ async def unchanged(git: Git, modified: set[str]) -> set[str]:
 
 
 async def _pointers(git: Git, blobs: Iterable[str]) -> dict[str, str]:
-    """The LFS object of each blob that is a pointer."""
+    """Maps each blob that is an LFS pointer to the id of its LFS object."""
     contents = await git("cat-file", "-Z", "--batch=%(objectname)", _SMALL, stdin=nul_terminated(blobs))
     return dict(_POINTER.findall(contents))
 

@@ -1,6 +1,7 @@
-"""What the remote is known to have had, noted in the repository for an inspection without a network.
+"""Receipts: the ids of the commits and LFS objects that the remote is known to have had.
 
-Remote-tracking refs are not enough: a branch that is deleted after a squash merge takes its ref along.
+They are stored in the git directory, so an inspection needs no network. Remote-tracking refs are not enough,
+because the ref disappears when a branch is deleted after a squash merge.
 """
 
 from collections.abc import Iterable
@@ -18,7 +19,7 @@ def read(common_dir: Path, kind: str) -> set[str]:
         ids = (common_dir / kind).read_text().split()
     except FileNotFoundError:
         return set()
-    return {each for each in ids if len(each) in (40, 64)}  # A torn line is no receipt.
+    return {each for each in ids if len(each) in (40, 64)}  # Skips a line that a crash cut short.
 
 
 def add(common_dir: Path, kind: str, ids: Iterable[str]) -> None:
@@ -28,5 +29,5 @@ def add(common_dir: Path, kind: str, ids: Iterable[str]) -> None:
 
 
 async def commits_in(git: Git, common_dir: Path) -> list[str]:
-    """The commits with a receipt in the store that this git's repository has."""
+    """Returns the commits that have a receipt in `common_dir` and exist in the repository of `git`."""
     return await history.present(git, read(common_dir, COMMITS))

@@ -1,4 +1,4 @@
-"""Finds the work in the clone that a push of the session's branch leaves behind."""
+"""Finds the work in the clone that a push of the session's branch does not save."""
 
 from agentsession.runner.git.plumbing import content, history, worktrees
 from agentsession.runner.git.plumbing.command import Git
@@ -8,12 +8,12 @@ from agentsession.runner.git.unsaved import unpushed
 from agentsession.runner.git.unsaved.setup_files import SetupFiles
 
 STASH = "refs/stash"
-# Other refs are tools' own.
+# Any other ref belongs to a tool.
 _AGENTS_REFS = ("refs/heads/", "refs/tags/", KEPT_REFS)
 
 
 async def files(checkout: Checkout, setup_files: SetupFiles) -> list[str]:
-    """What is not committed, as `git status` lists it."""
+    """Returns the uncommitted files of all worktrees, as `git status` lists them."""
     git, common_dir = checkout.git, checkout.git.folder / ".git"
     found = [f"a {operation} is under way"] if (operation := checkout.operation()) else []
     found += await setup_files.without(
@@ -25,7 +25,7 @@ async def files(checkout: Checkout, setup_files: SetupFiles) -> list[str]:
 
 
 async def tips(git: Git, tip: str, *, is_head: bool) -> dict[str, str]:
-    """The heads, by name, with commits that neither the remote nor the branch's tip has. A stash is one."""
+    """Returns, by name, the stash and each head with commits that neither the remote nor `tip` has."""
     common_dir = git.folder / ".git"
     listing = await git.lines("for-each-ref", "--format=%(refname) %(objectname)", STASH, *_AGENTS_REFS)
     refs = dict(row.split(" ") for row in listing)
@@ -43,7 +43,7 @@ async def tips(git: Git, tip: str, *, is_head: bool) -> dict[str, str]:
 
 
 async def is_copied(git: Git, head: str, tip: str) -> bool:
-    """Whether the tip has the stray head's changes, by a squash, a rebase or cherry-picks."""
+    """Tells whether the tip has the other head's changes, through a squash, a rebase or cherry-picks."""
     if await content.contains(git, tip, head):
         return True
     # `=` marks a commit whose patch the other side has too. A merge never gets it.

@@ -12,14 +12,14 @@ from agentsession.runner.git.remote import receipts
 from agentsession.runner.git.unsaved import unpushed
 from agentsession.runner.layout import Layout
 
-# Tools commit in these for their own purposes. An agent's snapshots of the clone are an example.
+# Tools commit in these folders for their own purposes, such as an agent's snapshots of the clone.
 _TOOLS_OWN = (".cache", ".claude", ".codex", ".gemini", ".local/share/opencode")
-# The end of a turn looks only this deep, because package caches hold many folders.
+# The search at the end of a turn goes only this deep, because package caches hold many folders.
 _QUICK_DEPTH = 4
 
 
 def find(layout: Layout, root: Path, depth: int | None = None) -> list[Path]:
-    """The folders under the root that have a `.git` folder, without the project's clone."""
+    """Returns the folders under `root` that have a `.git` folder, except the project's clone."""
     skipped = {layout.clone, layout.state, *(layout.home / name for name in _TOOLS_OWN)}
     found = []
     for parent, names, _ in os.walk(root):
@@ -35,7 +35,7 @@ def find(layout: Layout, root: Path, depth: int | None = None) -> list[Path]:
 
 
 async def commits(layout: Layout, git: Git) -> set[str]:
-    """The commits that were made in that repository, and were not pushed from the project's clone."""
+    """Returns the commits that were created in this repository, and not pushed from the project's clone."""
     if not (created := await history.created_here(git)):
         return set()
     found = await unpushed.find(git, await git.common_dir(), trust_origin=True)
@@ -43,7 +43,7 @@ async def commits(layout: Layout, git: Git) -> set[str]:
 
 
 async def not_saved(layout: Layout, ids: set[str]) -> set[str]:
-    """Leaves out the commits that the project's clone has too, and has saved."""
+    """Returns the ids without those that the project's clone also has and has pushed."""
     common_dir = layout.clone / ".git"
     if not ids or not common_dir.is_dir():
         return ids
@@ -55,10 +55,10 @@ async def not_saved(layout: Layout, ids: set[str]) -> set[str]:
 
 
 async def describe(layout: Layout) -> list[str]:
-    """For the agent, at the end of a turn."""
+    """Returns a line for each other repository with unsaved commits. The agent sees them after a turn."""
     found = []
     for tree in await asyncio.to_thread(find, layout, layout.volume, _QUICK_DEPTH):
-        with suppress(GitError):  # The inspection reports one that can't be read.
+        with suppress(GitError):  # An unreadable repository is left for the inspection to report.
             if made := await commits(layout, await open_repository(layout, tree / ".git", tree)):
                 found.append(f"commits in {tree} ({len(made)}), a repository that is never pushed")
     return found

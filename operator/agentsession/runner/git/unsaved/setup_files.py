@@ -1,4 +1,7 @@
-"""Remembers the files that setup scripts left in the clone. They are no work until the agent edits them."""
+"""Remembers the files that setup scripts changed in the clone.
+
+They count as work only once someone edits them.
+"""
 
 import hashlib
 import json
@@ -24,11 +27,18 @@ class SetupFiles:
         return bool(self._read()["files"])
 
     async def before_setup(self, git: Git) -> None:
-        """Notes what is changed already, which stays the agent's whatever the script does to it."""
+        """Takes a snapshot of the paths that are already changed.
+
+        They stay the agent's, whatever the script does.
+        """
         paths = await _changed(git)
         self._write(files=self._read()["files"], agents=sorted(paths.difference(self.unedited(paths))))
 
     async def after_setup(self, git: Git) -> None:
+        """Records the paths that have changed since the snapshot as setup files.
+
+        Without a snapshot, does nothing.
+        """
         stored = self._read()
         if (agents := stored["agents"]) is None:
             return
@@ -39,11 +49,11 @@ class SetupFiles:
         self._write(files=files, agents=None)
 
     def discard_snapshot(self) -> None:
-        """Whatever has changed since `before_setup` stays the agent's."""
+        """Drops the snapshot, so that all changes since `before_setup` count as the agent's work."""
         self._write(files=self._read()["files"], agents=None)
 
     def unedited(self, paths: Iterable[str]) -> list[str]:
-        """Those that are still as setup left them."""
+        """Returns the paths that are setup files and are still as setup left them."""
         files = self._read()["files"]
         return [
             path
@@ -53,7 +63,7 @@ class SetupFiles:
         ]
 
     async def without(self, git: Git, entries: list[str]) -> list[str]:
-        """Filters the lines of `git status --porcelain`."""
+        """Removes the unedited setup files from the lines of `git status --porcelain`."""
         if not entries or not (files := self._read()["files"]):
             return entries
         parents = {
@@ -85,7 +95,10 @@ async def _changed(git: Git) -> set[str]:
 
 
 def _stamp(path: Path) -> str:
-    """Quick, and differs after any write. Git lists a nested repository as one folder."""
+    """Returns a cheap fingerprint that changes with any write.
+
+    A folder is a nested repository, and gets one too.
+    """
     if not os.path.lexists(path):
         return "absent"
     if path.is_dir() and not path.is_symlink():
@@ -96,7 +109,7 @@ def _stamp(path: Path) -> str:
 
 
 def _digest(path: Path) -> str:
-    """The same after a tool has written the same content again."""
+    """Returns a fingerprint of the content, which stays the same if a tool writes the same content again."""
     if path.is_symlink() or not path.is_file():
         return _stamp(path)
     with path.open("rb") as file:

@@ -1,4 +1,4 @@
-"""Judges which commits exist only in a clone. Both the end of a turn and the inspection ask this."""
+"""Finds the commits that exist only in a clone. The end of a turn and the inspection both use this."""
 
 from pathlib import Path
 from typing import NamedTuple
@@ -7,8 +7,9 @@ from agentsession.runner.git.plumbing import history
 from agentsession.runner.git.plumbing.command import Git
 from agentsession.runner.git.remote import receipts
 
-# Remote-tracking refs came from somewhere else, and a stash is reported by itself. `--all` has every
-# worktree's HEAD too. Of the runner's own refs, only the heads that it kept before a rewrite can hold work.
+# These refs hold no work to report here. Remote-tracking refs were fetched, the stash is reported separately,
+# and of the runner's own refs only the backups under `kept/` can hold work. `--all` covers every other ref,
+# and each worktree's HEAD.
 _NO_WORK = (
     "refs/stash",
     "refs/remotes/*",
@@ -22,14 +23,15 @@ _LOCAL_TIPS = (*(f"--exclude={pattern}" for pattern in _NO_WORK), "--all")
 class Unpushed(NamedTuple):
     commits: set[str]
     refs: dict[str, str]
-    """The refs that point to any of them, each with its commit."""
+    """Maps each ref that points to one of these commits to that commit."""
 
 
 async def find(git: Git, common_dir: Path, *also_saved: str, trust_origin: bool) -> Unpushed:
-    """The commits that are not known to be on the remote.
+    """Returns the commits that are not known to be on the remote.
 
-    For the project's clone only the runner's receipts show that, since the agent can point `origin` anywhere.
-    Other repositories have few receipts. There `origin` is trusted, except about commits made in them.
+    In the project's clone only the runner's receipts count, since the agent can point `origin` anywhere.
+    Other repositories have few receipts, so `trust_origin` accepts `origin`'s refs too, except for commits
+    that were created locally.
     """
     saved = {*also_saved, *receipts.read(common_dir, receipts.COMMITS)}
     if trust_origin:
@@ -49,7 +51,7 @@ async def find(git: Git, common_dir: Path, *also_saved: str, trust_origin: bool)
 
 async def _not_reachable_from(git: Git, saved: set[str]) -> set[str]:
     hidden = "".join(f"^{each}\n" for each in await history.present(git, saved))
-    # Without --ignore-missing, so that a broken ref is an error.
+    # --ignore-missing is left out on purpose, so that a broken ref is an error.
     return set(await git.lines("rev-list", *_LOCAL_TIPS, "--stdin", "--", stdin=hidden))
 
 
