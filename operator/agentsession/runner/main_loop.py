@@ -135,8 +135,7 @@ class MainLoop:
             return True
         if turn.stage == "waiting":
             return bool(turn.postscript) and not state.request
-        # A pending request stops the agent, unless it has already answered: then a subagent is the one
-        # asking.
+        # A pending request stops the agent. If the agent has already answered, the request is a subagent's.
         is_free = not state.request or turn.stage == "answered"
         return is_free and (not state.block or _is_retry_due(state.block))
 
@@ -145,7 +144,7 @@ class MainLoop:
         if self._status.state.request:
             return False
         cycles = self._turns.cycles
-        cycles.awaited()
+        cycles.awaited()  # Called to notice ended jobs, which set `needs_push`.
         return self._sync.is_due or cycles.background.needs_push
 
     async def _push(self) -> None:
@@ -163,7 +162,7 @@ class MainLoop:
         if block:
             await self._block_turn(turn.number, block)
             return
-        self._turns.cycles.awaited()
+        self._turns.cycles.awaited()  # Called to notice ended jobs now, so that this push covers them.
         await self._push()
         if status.state.is_at(turn.number, "answered"):
             self._wait_or_finish()

@@ -20,6 +20,7 @@ _HOOK = "hooks/pre-push"
 
 
 async def first_record(branch: Branch, journal: State) -> BranchRecord:
+    """Derives the record from the clone's refs, its reflog, and what release 0.2.0 kept in the journal."""
     git, common_dir = branch.checkout.git, branch.checkout.git.folder / ".git"
     await _clean_up_after_0_2_0(git, common_dir)
     base = await git("config", "agentsession.base")
@@ -48,6 +49,7 @@ async def first_record(branch: Branch, journal: State) -> BranchRecord:
         return record.replace(agreed=remote_tip)
     if not (tip and await git.is_ancestor(remote_tip, tip)):
         return record
+    # A local commit that the remote branch once had, and now lacks, was removed by someone.
     ahead = {commit.id for commit in await history.between(git, [tip], remote_tip, base_tip)}
     earlier = await history.present(git, branch.origin.past_heads(branch.name)) if ahead else []
     removed = [
