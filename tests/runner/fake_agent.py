@@ -2,8 +2,8 @@
 
     $ COMMAND      run it, once in the conversation
     ask: COMMAND   the same, after asking for permission
-    beg: COMMAND   the same, but a denial ends the turn, and it is asked for only once
-    nag: COMMAND   the same, but it is asked for in every prompt
+    beg: COMMAND   like `ask:`, but it asks only once, and a denial ends the turn
+    nag: COMMAND   like `beg:`, but it asks again in every prompt
     say: A|B       say these chunks
     recite: FILE N say the file in HOME, in chunks of N characters
     cost: 1.5      add to the conversation's cost
@@ -11,10 +11,10 @@
     deaf           never answer, not even a cancellation
     short: N       end with max_tokens, the first N times
     dangle         leave a tool call open, once
-    fail: JSON     fail with this error until HOME/mended exists
-    refuse: JSON   fail with this error, once in HOME
+    fail: JSON     fail with this error until HOME/fixed exists
+    refuse: JSON   fail with this error, once for each HOME
     die: CODE      exit
-    orphan         lose the process behind the adapter, once in HOME. The adapter lives on
+    orphan         act as an adapter whose agent has died, once for each HOME
     model: NAME    answer as this model
 
 As Claude Code does in version 2, it also starts background work, whose LINES are joined by ` ;; `:
@@ -24,8 +24,8 @@ As Claude Code does in version 2, it also starts background work, whose LINES ar
     wake: SECONDS       schedules a wake-up
     then: LINES         follows them in a cycle of its own, a moment after such work has ended
 
-It goes on with a message that it is asked to continue. In version 1 it forgets one that failed at once,
-as Gemini CLI does. It records each request, with its environment, in HOME/heard.
+Asked to continue, it resumes the previous message. In version 1 it forgets a message that failed at once,
+as Gemini CLI does. It records each request, with its environment, in HOME/requests.
 """
 
 import base64
@@ -158,7 +158,7 @@ def permitted(command):
 
 
 def follow(line):
-    """The turn's ending, if this line ends it."""
+    """Carries out one line. Returns the turn's ending, if this line ends it."""
     word, _, rest = line.partition(" ")
     ending = act(line, word, rest) or tell(line, word, rest) or go_wrong(line, word, rest)
     return ending or ({"stopReason": "cancelled"} if is_cancelled() else None)
@@ -204,7 +204,7 @@ def go_wrong(line, word, rest):
     elif word == "dangle" and not times_seen(line):
         remember(line)
         update("tool_call", toolCallId="dangling", title="dangling", status="in_progress")
-    elif (word == "fail:" and not (HOME / "mended").exists()) or (word == "refuse:" and once("refused")):
+    elif (word == "fail:" and not (HOME / "fixed").exists()) or (word == "refuse:" and once("refused")):
         return {"stopReason": "error", "error": json.loads(rest)}
     elif word == "orphan" and once("orphaned"):
         is_orphan = True
@@ -212,13 +212,13 @@ def go_wrong(line, word, rest):
             update("tool_call_update", toolCallId="fatal", title="kill -9 $PPID", status=status)
         return {"stopReason": "error", "error": STOPPED}
     elif word == "die:":
-        print("the last straw", file=sys.stderr, flush=True)
+        print("a fatal error", file=sys.stderr, flush=True)
         os._exit(int(rest))
     return None
 
 
 def is_cancelled():
-    """A cancellation spares background work."""
+    """A cancellation does not affect background work."""
     return cancelled.is_set() and not hasattr(speaker, "name")
 
 
@@ -262,8 +262,8 @@ for raw in sys.stdin:
     if method == "session/status":
         send(id=number, result={"status": "saved" if is_orphan else "open"})
         continue
-    with (HOME / "heard").open("a") as heard:
-        heard.write(json.dumps(message | {"env": dict(os.environ)}) + "\n")
+    with (HOME / "requests").open("a") as log:
+        log.write(json.dumps(message | {"env": dict(os.environ)}) + "\n")
     if method is None:
         answers.put(message["result"])
     elif method == "initialize":

@@ -1,4 +1,4 @@
-"""Runs the real runner behind the real gate, and speaks to it as the operator does."""
+"""Runs the real runner behind the real gate, and talks to it as the operator does."""
 
 import asyncio
 import json
@@ -18,15 +18,25 @@ from agentsession.domain.protocol.launch import Inspection, Remote, RunnerConfig
 from agentsession.domain.protocol.link import Delivery, Guidance, Report, token_hash
 from agentsession.domain.resources.agent import Agent
 from agentsession.runner import commands
+from agentsession.runner.delays import Delays
 from agentsession.runner.inspect import inspection
-from agentsession.runner.layout import Layout, Pace
+from agentsession.runner.layout import Layout
 from tests.gate.forge import BRANCH, PATH, attempt, serve_gate
 
 LINK_TOKEN = "the-link-token"
-PATIENCE = 60
-SOON = Backoff(0.02, 0.05)
-QUICK = Pace(
-    SOON, SOON, SOON, SOON, SOON, look=0.02, checkpoint=0.02, progress=0.05, probe=0.05, possible_report=1
+TIMEOUT = 60
+SHORT_BACKOFF = Backoff(0.02, 0.05)
+SHORT_DELAYS = Delays(
+    SHORT_BACKOFF,
+    SHORT_BACKOFF,
+    SHORT_BACKOFF,
+    SHORT_BACKOFF,
+    SHORT_BACKOFF,
+    poll=0.02,
+    checkpoint=0.02,
+    progress=0.05,
+    probe=0.05,
+    possible_cycle_after_job=1,
 )
 
 
@@ -38,7 +48,7 @@ sys.exit(main(sys.argv[1:], pickle.load(sys.stdin.buffer)))
 
 
 async def as_process(subcommand, layout, **options):
-    """The runner's real program, on that layout."""
+    """Starts the runner as a real process, with that layout."""
     process = await asyncio.create_subprocess_exec(
         sys.executable, "-c", _RUN, subcommand, stdin=asyncio.subprocess.PIPE, **options
     )
@@ -56,14 +66,14 @@ def commit(file, content="ours"):
 
 
 async def eventually(condition):
-    async with asyncio.timeout(PATIENCE):
+    async with asyncio.timeout(TIMEOUT):
         while not condition():  # noqa: ASYNC110 (files give no notice)
             await asyncio.sleep(0.01)
 
 
 @asynccontextmanager
 async def session_on(forge, root, git_secret, repository="app", branch=BRANCH):
-    """Behind a gate that also lets it read the repository `lib`."""
+    """Yields a session behind a gate that also lets it read the repository `lib`."""
     remote = Remote(url=forge.url(repository), branch=branch, also_reads=(forge.url("lib"),))
     with held_port() as link_port, held_port() as guard_port:
         options = {"branch": branch, "also_reads": remote.also_reads, "guard_port": guard_port}
@@ -80,7 +90,7 @@ async def session_on(forge, root, git_secret, repository="app", branch=BRANCH):
 
 @contextmanager
 def held_port():
-    """Bound and not listening, so the port stays ours between pods."""
+    """Yields a port that is bound but not listening, so that it stays reserved between pods."""
     with socket.socket() as holder:
         holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         holder.bind(("127.0.0.1", 0))
@@ -102,7 +112,7 @@ class Session:
             link_host="127.0.0.1",
             **ports,
             environment={"PATH": PATH, "HOME": str(root / "volume/home"), "GIT_CONFIG_NOSYSTEM": "1"},
-            pace=QUICK,
+            delays=SHORT_DELAYS,
         )
         self.config = RunnerConfig(
             session="demo/work",
@@ -139,7 +149,7 @@ class Session:
 
     async def connect(self):
         self.link = self.report = None
-        async with asyncio.timeout(PATIENCE):
+        async with asyncio.timeout(TIMEOUT):
             while self.link is None:
                 with suppress(aiohttp.ClientConnectorError):
                     self.link = await self.dial()
@@ -156,7 +166,7 @@ class Session:
 
     async def until(self, condition):
         try:
-            async with asyncio.timeout(PATIENCE):
+            async with asyncio.timeout(TIMEOUT):
                 while self.report is None or not condition(self.report):
                     frame = await self.link.receive()
                     assert frame.type == aiohttp.WSMsgType.TEXT, f"the link closed after {self.report}"
@@ -173,6 +183,7 @@ class Session:
         return await self.until(lambda report: report.turn and report.turn.finished)
 
     async def offer(self, text="", *, by_person=True, **fields):
+        """Sends a delivery without waiting for its acknowledgement."""
         ledger = Ledger(count=self.report.ledger.count + 1, by_person=by_person)
         await self.link.send_str(Delivery(ledger=ledger, text=text, **fields).model_dump_json())
         return ledger
@@ -190,7 +201,7 @@ class Session:
         return await self.until(lambda report: report.guidance == Guidance(**fields))
 
     async def try_exec(self, script):
-        """As `kubectl exec` would."""
+        """Runs the script in the clone, as `kubectl exec` would. Returns its exit code and output."""
         return await attempt(script, self.layout.clone, self.layout.environment)
 
     async def exec(self, script):
@@ -199,18 +210,20 @@ class Session:
         return output.strip()
 
     async def agent_waits(self):
+        """Waits until the fake agent has reached an `until:` or `deaf` line."""
         await eventually((self.layout.home / "waiting").exists)
 
     def release(self, name="go"):
+        """Creates the file in HOME that an `until:` or `fail:` line waits for."""
         (self.layout.home / name).touch()
 
-    def heard(self, method):
-        lines = (self.layout.home / "heard").read_text().splitlines()
+    def agent_requests(self, method):
+        lines = (self.layout.home / "requests").read_text().splitlines()
         return [message for message in map(json.loads, lines) if message.get("method") == method]
 
     @property
     def prompts(self):
-        return [message["params"]["prompt"][0]["text"] for message in self.heard("session/prompt")]
+        return [message["params"]["prompt"][0]["text"] for message in self.agent_requests("session/prompt")]
 
     @property
     def transcript(self):

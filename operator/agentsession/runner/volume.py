@@ -1,4 +1,4 @@
-"""The volume as a whole: who holds it, and whether it has room."""
+"""Locks the workspace's volume, writes files to it safely, and watches its free space."""
 
 import fcntl
 import os
@@ -9,16 +9,18 @@ from pathlib import Path
 from agentsession.runner.failure import FailureError
 from agentsession.runner.layout import Layout
 
-FULL = "The workspace's volume is full. Raise the project's spec.workspace.size, or delete files in the pod."
+FULL_MESSAGE = (
+    "The workspace's volume is full. Raise the project's spec.workspace.size, or delete files in the pod."
+)
 
-_RESERVE = 2 * 2**20
-_LOW = 32 * 2**20
-_FEWEST_INODES = 64
+_RESERVE_BYTES = 2 * 2**20
+_MIN_FREE_BYTES = 32 * 2**20
+_MIN_FREE_INODES = 64
 
 
 @contextmanager
 def locked(layout: Layout) -> Iterator[None]:
-    """Locks the volume's root, which needs neither room nor the right to write."""
+    """Locks the volume's root folder. That works on a full volume and on a read-only one."""
     root = os.open(layout.volume, os.O_RDONLY)
     try:
         try:
@@ -31,7 +33,7 @@ def locked(layout: Layout) -> Iterator[None]:
 
 
 def write_atomically(path: Path, content: bytes) -> None:
-    """After a crash at any point, the file holds all of the old content or all of the new."""
+    """Replaces the file so that, after a crash at any point, it has all of the old or the new content."""
     draft = path.with_name(f"{path.name}.new")
     with draft.open("wb") as file:
         file.write(content)
@@ -49,16 +51,16 @@ def holds_files(folder: Path) -> bool:
     return folder.is_dir() and any(folder.iterdir())
 
 
-def says_full(words: str) -> bool:
-    return any(sign in words for sign in ("ENOSPC", "No space left on device", "Disk quota exceeded"))
+def mentions_full_disk(text: str) -> bool:
+    return any(sign in text for sign in ("ENOSPC", "No space left on device", "Disk quota exceeded"))
 
 
-def _low(usage: os.statvfs_result) -> int:
-    return min(_LOW, usage.f_blocks * usage.f_frsize // 20)
+def _min_free_bytes(usage: os.statvfs_result) -> int:
+    return min(_MIN_FREE_BYTES, usage.f_blocks * usage.f_frsize // 20)
 
 
 class Disk:
-    """Keeps a little room in reserve, so that the journal can still record that there is no more."""
+    """Checks free space, and keeps a reserve file to delete when the journal no longer fits."""
 
     def __init__(self, layout: Layout) -> None:
         self._volume = layout.volume
@@ -66,17 +68,19 @@ class Disk:
 
     def is_full(self, *, margin: int = 1) -> bool:
         usage = os.statvfs(self._volume)
-        out_of_inodes = usage.f_files > 0 and usage.f_favail < margin * _FEWEST_INODES
-        return usage.f_bavail * usage.f_frsize < margin * _low(usage) or out_of_inodes
+        out_of_inodes = usage.f_files > 0 and usage.f_favail < margin * _MIN_FREE_INODES
+        return usage.f_bavail * usage.f_frsize < margin * _min_free_bytes(usage) or out_of_inodes
 
     def has_room(self) -> bool:
-        """Clearly more than `is_full` allows, so that the two don't alternate."""
+        """Tells whether twice the minimum is free. The margin keeps a turn from flapping at the threshold."""
         return not self.is_full(margin=2)
 
     def reserve(self) -> None:
         with suppress(OSError), self._reserve.open("ab") as file:
-            # Giving it up must not make a small volume look as if it had room.
-            os.posix_fallocate(file.fileno(), 0, min(_RESERVE, _low(os.statvfs(self._volume)) // 2))
+            # The reserve is small enough that a full volume still counts as full once it is released.
+            os.posix_fallocate(
+                file.fileno(), 0, min(_RESERVE_BYTES, _min_free_bytes(os.statvfs(self._volume)) // 2)
+            )
 
     def release(self) -> None:
         self._reserve.unlink(missing_ok=True)

@@ -1,4 +1,7 @@
-"""Working time and cost, counted since a person last spoke."""
+"""Measures working time and cost, and checks them against the limits.
+
+A person's message resets the limits.
+"""
 
 import math
 import time
@@ -10,10 +13,10 @@ from agentsession.domain.protocol.launch import RunnerConfig
 from agentsession.domain.states import Reason
 from agentsession.runner.state.journal import Block, Journal
 
-_MOST = 1e9
+_MAX_AMOUNT = 1e9
 
 
-class Meter:
+class UsageMeter:
     def __init__(self, config: RunnerConfig, journal: Journal, checkpoint_every: float) -> None:
         self._config = config
         self._journal = journal
@@ -22,30 +25,36 @@ class Meter:
         self._unsaved_seconds = 0.0
 
     def tick(self, *, working: bool) -> None:
-        """Counts the time since the last tick, if that one said that the agent was working."""
+        """Adds the time since the last tick to the working time, if the agent was working at that tick."""
         now, since, state = time.monotonic(), self._working_since, self._journal.state
         self._working_since = now if working else None
         if since is None:
             return
         self._unsaved_seconds += now - since
-        seconds = min(round(state.totals.working_seconds + now - since, 4), _MOST)
-        self._journal.hold(state.replace(totals=state.totals.replace(working_seconds=seconds)))
+        seconds = min(round(state.totals.working_seconds + now - since, 4), _MAX_AMOUNT)
+        self._journal.set_in_memory(state.replace(totals=state.totals.replace(working_seconds=seconds)))
         if not working or self._unsaved_seconds >= self._checkpoint_every:
             self._unsaved_seconds = 0
-            self._journal.note(self._journal.state)
+            self._journal.try_save(self._journal.state)
 
-    def hear(self, update: Json) -> None:
-        """Agents report a running total. One that has fallen was started again."""
+    def handle_update(self, update: Json) -> None:
+        """Adds the cost in a usage update.
+
+        Agents report a running total, so a lower one means that it restarted.
+        """
         state, cost = self._journal.state, update.get("cost") or {}
         if update.get("sessionUpdate") != "usage_update" or cost.get("currency") != "USD" or not state.thread:
             return
         reading, earlier = float(cost["amount"]), state.thread.cost_usd
         if math.isfinite(reading) and reading > 0 and reading != earlier:
             total = (state.totals.cost_usd or 0) + (reading - earlier if reading > earlier else reading)
-            totals = state.totals.replace(cost_usd=min(round(total, 8), _MOST))
-            self._journal.note(state.replace(totals=totals, thread=state.thread.replace(cost_usd=reading)))
+            totals = state.totals.replace(cost_usd=min(round(total, 8), _MAX_AMOUNT))
+            self._journal.try_save(
+                state.replace(totals=totals, thread=state.thread.replace(cost_usd=reading))
+            )
 
     def reached(self) -> Block | None:
+        """Returns a block if a limit has been reached."""
         totals, armed, config = self._journal.state.totals, self._journal.state.armed, self._config
         if totals.working_seconds - armed.working_seconds >= config.working_seconds_limit:
             limit = f"limits.workingTime ({format_duration(timedelta(seconds=config.working_seconds_limit))})"

@@ -1,7 +1,7 @@
-"""JSON-RPC over a child's standard streams, a message to a line.
+"""JSON-RPC over a child's standard streams, with one message per line.
 
-The protocol's own library would do this too, but importing its schema costs each pod 24 MiB and half a
-second, and it handles notifications out of order with responses.
+The protocol's own library is not used. Importing its schema costs each pod 24 MiB and half a second, and it
+doesn't keep notifications and responses in order.
 """
 
 import asyncio
@@ -17,7 +17,10 @@ from agentsession.runner.failure import FailureError
 METHOD_NOT_FOUND = -32601
 MAX_LINE = 64 * 2**20
 WITHDRAWN = "withdrawn"
-"""Why the answering of a request is cancelled, unless the child has ended."""
+"""The message with which a request's handler is cancelled when the request is withdrawn.
+
+A cancellation without it means that the child has exited.
+"""
 
 
 class RpcError(FailureError):
@@ -29,15 +32,15 @@ class RpcError(FailureError):
         super().__init__(": ".join(str(part) for part in (error.get("message"), details) if part))
 
 
-class Peer:
+class RpcPeer:
     def __init__(
         self,
         writer: asyncio.StreamWriter,
-        notified: Callable[[str, Json], None],
+        on_notification: Callable[[str, Json], None],
         methods: dict[str, Callable[[Json], Coroutine[None, None, Json]]],
     ) -> None:
         self._writer = writer
-        self._notified = notified
+        self._on_notification = on_notification
         self._methods = methods
         self._ids = itertools.count(1)
         self._calls: dict[object, tuple[asyncio.Future[Json], Callable[[], None]]] = {}
@@ -46,9 +49,11 @@ class Peer:
     async def call(
         self, method: str, on_result: Callable[[], None] = lambda: None, /, **params: object
     ) -> Json:
-        """Waits for ever if the child dies: its owner watches for that.
+        """Sends a request and returns its result.
 
-        `on_result` runs before any later message is handled, which the caller itself may not.
+        If the child dies this never returns, so the caller must watch for that.
+
+        `on_result` runs before the next message is handled, whereas the caller may resume only later.
         """
         number = next(self._ids)
         result: asyncio.Future[Json] = asyncio.get_running_loop().create_future()
@@ -65,7 +70,7 @@ class Peer:
     async def listen(self, reader: asyncio.StreamReader) -> None:
         try:
             while not reader.at_eof():
-                # Agents print other things too. What is no message, or is malformed, is passed over.
+                # Agents also print other text. Lines that are not valid messages are skipped.
                 with suppress(ValueError, TypeError, AttributeError, LookupError):
                     self._receive(json.loads(await reader.readline()))
         finally:
@@ -89,7 +94,7 @@ class Peer:
         elif method == "$/cancel_request":
             self._answering[params["requestId"]].cancel(WITHDRAWN)
         elif "id" not in message:
-            self._notified(method, params)
+            self._on_notification(method, params)
         elif method in self._methods:
             self._answering[message["id"]] = asyncio.create_task(self._answer(message["id"], method, params))
         else:

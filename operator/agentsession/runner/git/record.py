@@ -1,4 +1,8 @@
-"""What the runner remembers about the branch. It is kept outside the clone, out of git's reach."""
+"""The branch record: what the runner remembers about the branch.
+
+It is stored in `branch.json`, outside the clone, where no git command can change it. The field names are its
+keys, so they must not be renamed.
+"""
 
 from typing import Literal
 
@@ -9,7 +13,7 @@ from agentsession.runner.failure import FailureError
 from agentsession.runner.layout import Layout
 from agentsession.runner.volume import write_atomically
 
-_MOST_NOTICES = 10
+_MAX_NOTICES = 10
 
 
 class Move(Model):
@@ -22,75 +26,85 @@ class Move(Model):
     notice: str = ""
 
 
-class Record(Model):
+class BranchRecord(Model):
     version: Literal[1] = 1
     repository: str
     base: str
     """The name of the base branch."""
     base_tip: str
     remote_tip: str | None = None
-    """The branch's latest head on the remote. It stays when the branch is deleted."""
+    """The branch's latest known head on the remote. It is kept when the branch is deleted."""
     agreed: str | None = None
-    """The latest of the remote's heads that the local branch has taken in."""
+    """The latest remote head that the local branch has incorporated. Both sides are compared with it."""
     base_at_last_sight: str | None = None
-    """The base's head when `remote_tip` was last seen on the remote. That dates it against a merge."""
+    """The base's head when `remote_tip` was last seen. It shows whether that was before or after a merge."""
     is_deleted: bool = False
     may_recreate: bool = False
-    """The deleted branch was merged, or the agent knows that it is deleted."""
+    """The deleted branch may be pushed again, because it was merged or the agent knows of the deletion."""
     theirs: tuple[str, ...] = ()
     """Commits that others pushed to the branch."""
     removed: tuple[str, ...] = ()
-    """Commits that others took off the branch."""
+    """Commits that others removed from the branch."""
     replaced: tuple[str, ...] = ()
-    """Commits that the base stands in for: it has them squashed or rebased, or they were taken off it."""
+    """Commits to drop from the branch, because the base has them squashed or rebased, or has lost them."""
     off_base: tuple[str, ...] = ()
-    """Those of them that were taken off it."""
+    """The commits in `replaced` that were removed from the base."""
     just_removed: tuple[str, ...] = ()
-    """Taken off either since the last reconciliation. The agent may have copied these without knowing."""
+    """Commits removed from the branch or the base since the last reconciliation.
+
+    The agent doesn't know of their removal yet, so it may have copied them, for example by a rebase.
+    """
     merged_head: str = ""
-    """The head of the latest merged pull request that the operator has told of."""
+    """The head of the latest merged pull request that the operator has reported."""
     merging: str | None = None
-    """The head of a merged pull request, until the local branch has left it behind."""
+    """The head of a merged pull request, until the local branch has been moved onto the base."""
     asked_on_branch: str | None = None
+    """The head of the remote branch on which the agent was asked to redo its changes."""
     asked_on_base: str | None = None
-    """The head of the branch, or of the base, on which the agent was asked to redo its changes."""
+    """The head of the base on which the agent was asked to redo its changes."""
     carried: dict[str, str] = Field(default_factory=dict)
-    """Heads that the runner rewrote, each with its result, until that result is on the remote."""
+    """Maps each head that the runner rewrote to its result, until that result is on the remote."""
     pushing: str | None = None
-    """Set before a push, whose answer may never come."""
+    """The head that is being pushed. It is stored first, because the response may never arrive."""
     moving: Move | None = None
-    """Set before a move, which a crash may leave half done."""
+    """The move in progress. It is stored first, because a crash may leave it half done."""
     notices: tuple[str, ...] = ()
-    """What the agent has yet to be told."""
+    """The messages that the agent has not received yet."""
 
     @property
-    def is_halfway(self) -> bool:
-        """Something that was seen or begun has yet to be dealt with."""
+    def has_unfinished_steps(self) -> bool:
+        """A change on the remote has not been applied yet, or a push or a move has not been completed."""
         pending = (self.merging, self.pushing, self.moving, self.just_removed, self.carried)
         return any(pending) or self.agreed != self.remote_tip
 
     @property
     def expected_tip(self) -> str | None:
-        """What a push must find on the remote: the branch's head, or None if there is no such branch."""
+        """The head that a push must find on the remote, or None if the branch should not exist there."""
         return None if self.is_deleted else self.remote_tip
 
-    def pushed(self, head: str) -> "Record":
+    @property
+    def fallback_tip(self) -> str:
+        """The commit that stands in for the local branch if the agent has deleted or renamed it."""
+        return self.agreed or self.base_tip
+
+    def pushed(self, head: str) -> "BranchRecord":
+        """Returns the record after a successful push of `head`."""
         settled = self.replace(pushing=None, asked_on_branch=None, base_at_last_sight=None)
         return settled.replace(remote_tip=head, agreed=head, is_deleted=False)
 
-    def noting(self, notice: str) -> "Record":
-        return self.replace(notices=(*self.notices, notice)[-_MOST_NOTICES:]) if notice else self
+    def with_notice(self, notice: str) -> "BranchRecord":
+        return self.replace(notices=(*self.notices, notice)[-_MAX_NOTICES:]) if notice else self
 
 
 class RecordFile:
     def __init__(self, layout: Layout) -> None:
         self.path = layout.state / "branch.json"
-        self._record: Record | None = None
+        self._record: BranchRecord | None = None
 
     @property
-    def record(self) -> Record:
+    def record(self) -> BranchRecord:
         try:
-            self._record = self._record or Record.model_validate_json(self.path.read_bytes())
+            self._record = self._record or BranchRecord.model_validate_json(self.path.read_bytes())
         except ValidationError:
             raise FailureError(
                 f"{self.path} is damaged, or from a later version of the runner. Use that version, or delete "
@@ -98,13 +112,13 @@ class RecordFile:
             ) from None
         return self._record
 
-    def write(self, record: Record) -> None:
+    def write(self, record: BranchRecord) -> None:
         if record != self._record:
             write_atomically(self.path, record.model_dump_json().encode())
             self._record = record
 
     def update(self, notice: str = "", **changes: object) -> None:
-        self.write(self.record.replace(**changes).noting(notice))
+        self.write(self.record.replace(**changes).with_notice(notice))
 
     def delete(self) -> None:
         self.path.unlink(missing_ok=True)
