@@ -16,7 +16,7 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from agentsession.runner.layout import Pace
+from agentsession.runner.delays import Delays
 from dev.bench.real import many_files
 from dev.bench.report import ROUNDS, in_turns, ratios, show
 from dev.layout import TOOLS
@@ -168,7 +168,7 @@ async def _pod() -> AsyncIterator[tuple[_Pod, Forge]]:
         async with serve(forge.app) as port:
             forge.origin = f"http://127.0.0.1:{port}"
             async with session_on(forge, root, git_secret=root) as session:
-                session.layout = replace(session.layout, tools=TOOLS.parent, pace=Pace())
+                session.layout = replace(session.layout, tools=TOOLS.parent, delays=Delays())
                 pod = _Pod(session)
                 try:
                     yield pod, forge

@@ -5,7 +5,7 @@ import pytest
 from agentsession.domain.names import ROLE_LABEL, SESSION_LABEL
 from agentsession.domain.protocol.launch import Remote, RunnerConfig
 from agentsession.domain.resources.agent import Agent
-from agentsession.runner.state.journal import Assignment
+from agentsession.runner.state.journal import StoredTurn
 from dev.chaos.checker import Checker, Rule
 from dev.chaos.plan import FULL, Fault, Scenario, SessionPlan, generate_plan, marker
 from dev.simulation.forge import Forge, Pull
@@ -56,7 +56,7 @@ class Run:
         self.checker.saw_claim({"metadata": {"uid": "claim", **DELETED}}, gone=False)
 
     def stop_pod_mid_turn(self):
-        self.volume.journal = self.volume.journal.replace(turn=Assignment(number=1))
+        self.volume.journal = self.volume.journal.replace(turn=StoredTurn(number=1))
         self.checker.saw_pod(pod(**DELETED), gone=False)
 
     def add_pod(self):
