@@ -8,9 +8,9 @@ from pathlib import Path
 from secrets import token_hex
 from tempfile import TemporaryDirectory
 
-from agentsession.cli.cluster import CLAIMS, PROJECTS, SECRETS, SESSIONS, Cluster
-from agentsession.cli.kubectl import Kubectl as Connection
-from agentsession.cli.parallel import at_once
+from agentsession.cli.kube.cluster import CLAIMS, PROJECTS, SECRETS, SESSIONS, Cluster
+from agentsession.cli.kube.parallel import at_once
+from agentsession.cli.kube.proxy import Kubectl as Connection
 from agentsession.domain import names
 from agentsession.domain.resources.status import SessionStatus
 from dev import services

@@ -4,9 +4,9 @@ import argparse
 import sys
 from contextlib import closing, suppress
 
-from agentsession.cli.cluster import PROJECTS, SESSIONS, Cluster, Kind
 from agentsession.cli.errors import CliError
-from agentsession.cli.kubectl import Kubectl
+from agentsession.cli.kube.cluster import PROJECTS, SESSIONS, Cluster, Kind
+from agentsession.cli.kube.proxy import Kubectl
 from agentsession.cli.main import spare_the_collector, split_verb
 from agentsession.cli.options import Parser
 from agentsession.cli.verbs import VERBS

@@ -9,7 +9,7 @@ import signal
 import sys
 
 from agentsession.cli.errors import USAGE_ERROR, CliError
-from agentsession.cli.kubectl import CONNECTION_FLAGS, Kubectl
+from agentsession.cli.kube.proxy import CONNECTION_FLAGS, Kubectl
 from agentsession.cli.verbs import VERBS
 
 
@@ -45,7 +45,7 @@ def execute(arguments: list[str]) -> int:
     except BrokenPipeError:
         os._exit(128 + signal.SIGPIPE)  # The reader has left: flushing would only fail again.
     except (CliError, OSError, UnicodeError) as error:
-        from agentsession.cli.terminal import note
+        from agentsession.cli.render.terminal import note
 
         note(f"error: {error}")
         return 1
@@ -75,7 +75,7 @@ def _dispatch(arguments: list[str]) -> int:
 
 def _run(verb: str, arguments: list[str]) -> int:
     kubectl = None if {"-h", "--help"} & {*arguments} else Kubectl(arguments)
-    from agentsession.cli.cluster import Cluster
+    from agentsession.cli.kube.cluster import Cluster
     from agentsession.cli.options import Parser
 
     options = Parser.of(verb).read(arguments)

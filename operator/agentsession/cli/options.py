@@ -8,7 +8,7 @@ from importlib import import_module
 from typing import NoReturn, Self
 
 from agentsession.cli.errors import USAGE_ERROR, CliError
-from agentsession.cli.kubectl import CONNECTION_FLAGS
+from agentsession.cli.kube.proxy import CONNECTION_FLAGS
 from agentsession.domain.durations import parse_duration
 
 

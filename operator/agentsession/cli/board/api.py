@@ -3,11 +3,11 @@
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from agentsession.cli import reading, steering
-from agentsession.cli.cluster import Cluster
-from agentsession.cli.detail import detail
 from agentsession.cli.errors import ApiError
-from agentsession.cli.terminal import safe
+from agentsession.cli.kube import reading, steering
+from agentsession.cli.kube.cluster import Cluster
+from agentsession.cli.kube.detail import detail
+from agentsession.cli.render.terminal import safe
 from agentsession.domain.read_model.view import Json, has_ended
 
 

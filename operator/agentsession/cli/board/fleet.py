@@ -4,9 +4,9 @@ import threading
 import time
 from collections.abc import Iterator
 
-from agentsession.cli.cluster import SESSIONS, Cluster
-from agentsession.cli.detail import key_of, summary
-from agentsession.cli.watching import Changes, watch
+from agentsession.cli.kube.cluster import SESSIONS, Cluster
+from agentsession.cli.kube.detail import key_of, summary
+from agentsession.cli.kube.watching import Changes, watch
 from agentsession.domain.read_model.view import Json
 
 _HEARTBEAT = 15

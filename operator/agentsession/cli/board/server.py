@@ -15,9 +15,9 @@ from importlib.resources import files
 
 from agentsession.cli.board import api
 from agentsession.cli.board.fleet import Fleet
-from agentsession.cli.cluster import Cluster
 from agentsession.cli.errors import ApiError, CancelledError, CliError
-from agentsession.cli.sessions import fetch
+from agentsession.cli.kube.cluster import Cluster
+from agentsession.cli.verbs._selection import fetch
 from agentsession.domain.read_model.view import Json
 
 _LARGEST_BODY = 256 * 1024

@@ -3,10 +3,10 @@
 from argparse import Namespace
 from functools import partial
 
-from agentsession.cli import steering
-from agentsession.cli.cluster import Cluster
+from agentsession.cli.kube import steering
+from agentsession.cli.kube.cluster import Cluster
 from agentsession.cli.options import Parser
-from agentsession.cli.sessions import fetch, steer_each
+from agentsession.cli.verbs._selection import fetch, steer_each
 from agentsession.domain.read_model.view import part
 
 

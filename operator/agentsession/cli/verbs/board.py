@@ -9,10 +9,10 @@ from threading import Thread
 
 from agentsession.cli.board.fleet import Fleet
 from agentsession.cli.board.server import Board
-from agentsession.cli.cluster import Cluster
 from agentsession.cli.errors import CliError
+from agentsession.cli.kube.cluster import Cluster
 from agentsession.cli.options import Parser
-from agentsession.cli.terminal import note, say
+from agentsession.cli.render.terminal import note, say
 
 
 def configure(parser: Parser) -> None:

@@ -10,14 +10,14 @@ import sys
 from argparse import Namespace
 from functools import partial
 
-from agentsession.cli.claims import OURS, Workspace, of_session, workspaces
-from agentsession.cli.cluster import CLAIMS, SESSIONS, Cluster
 from agentsession.cli.errors import ApiError, CliError
+from agentsession.cli.kube.claims import OURS, Workspace, of_session, workspaces
+from agentsession.cli.kube.cluster import CLAIMS, SESSIONS, Cluster
+from agentsession.cli.kube.parallel import at_once
+from agentsession.cli.kube.watching import key, named, watch
 from agentsession.cli.naming import LONGEST_NAME, nonce
 from agentsession.cli.options import Parser, seconds, session_name
-from agentsession.cli.parallel import at_once
-from agentsession.cli.terminal import note, say
-from agentsession.cli.watching import key, named, watch
+from agentsession.cli.render.terminal import note, say
 from agentsession.domain.names import CLEANUP_REQUEST
 from agentsession.domain.read_model.view import Json, has_ended, part
 

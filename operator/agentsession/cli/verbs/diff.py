@@ -2,11 +2,11 @@
 
 from argparse import Namespace
 
-from agentsession.cli import reading
-from agentsession.cli.cluster import Cluster
+from agentsession.cli.kube import reading
+from agentsession.cli.kube.cluster import Cluster
 from agentsession.cli.options import Parser
-from agentsession.cli.sessions import fetch
-from agentsession.cli.terminal import BOLD, CYAN, GREEN, RED, is_coloured, note, paint, safe, warn
+from agentsession.cli.render.terminal import BOLD, CYAN, GREEN, RED, is_coloured, note, paint, safe, warn
+from agentsession.cli.verbs._selection import fetch
 
 _COLOURS = {"diff ": BOLD, "--- ": BOLD, "+++ ": BOLD, "@@": CYAN, "+": GREEN, "-": RED}
 

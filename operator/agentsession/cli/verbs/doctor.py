@@ -9,12 +9,12 @@ from collections.abc import Callable, Iterator
 from functools import cache, partial
 from typing import NamedTuple
 
-from agentsession.cli.cluster import PROJECTS, SECRETS, SESSIONS, Cluster, Kind
 from agentsession.cli.errors import ApiError
+from agentsession.cli.kube.cluster import PROJECTS, SECRETS, SESSIONS, Cluster, Kind
+from agentsession.cli.kube.parallel import at_once
+from agentsession.cli.kube.watching import named
 from agentsession.cli.options import Parser, project_name
-from agentsession.cli.parallel import at_once
-from agentsession.cli.terminal import DIM, GREEN, RED, YELLOW, one_line, say
-from agentsession.cli.watching import named
+from agentsession.cli.render.terminal import DIM, GREEN, RED, YELLOW, one_line, say
 from agentsession.domain.names import API_VERSION, GROUP
 from agentsession.domain.read_model.view import Json, is_current
 

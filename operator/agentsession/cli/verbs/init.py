@@ -11,13 +11,13 @@ from argparse import Namespace
 from getpass import getpass
 from typing import NamedTuple
 
-from agentsession.cli import clone
-from agentsession.cli.cluster import PROJECTS, SECRETS, Cluster
 from agentsession.cli.errors import ApiError, CliError
+from agentsession.cli.kube.cluster import PROJECTS, SECRETS, Cluster
 from agentsession.cli.naming import slug
 from agentsession.cli.options import Parser, read_text, session_name
-from agentsession.cli.output import print_object, reference
-from agentsession.cli.terminal import note, say, warn
+from agentsession.cli.render.formats import print_object, reference
+from agentsession.cli.render.terminal import note, say, warn
+from agentsession.cli.verbs import _clone as clone
 from agentsession.domain.names import API_VERSION
 from agentsession.domain.read_model.view import Json
 

@@ -4,12 +4,12 @@ from argparse import Namespace
 from collections.abc import Iterable
 from functools import partial
 
-from agentsession.cli.cluster import SESSIONS, Cluster
-from agentsession.cli.detail import COLOURS, cost, key_of, pull_request, summary
+from agentsession.cli.kube.cluster import SESSIONS, Cluster
+from agentsession.cli.kube.detail import COLOURS, cost, key_of, pull_request, summary
+from agentsession.cli.kube.watching import watch
 from agentsession.cli.options import Parser, project_name
-from agentsession.cli.output import FORMATS, print_list, print_object, printed
-from agentsession.cli.terminal import Cell, Table, age, note
-from agentsession.cli.watching import watch
+from agentsession.cli.render.formats import FORMATS, print_list, print_object, printed
+from agentsession.cli.render.terminal import Cell, Table, age, note
 from agentsession.domain.read_model.view import Json, Lane
 
 _RANK = {lane: rank for rank, lane in enumerate(Lane)}

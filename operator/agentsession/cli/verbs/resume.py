@@ -2,10 +2,10 @@
 
 from argparse import Namespace
 
-from agentsession.cli import steering
-from agentsession.cli.cluster import Cluster
+from agentsession.cli.kube import steering
+from agentsession.cli.kube.cluster import Cluster
 from agentsession.cli.options import Parser
-from agentsession.cli.sessions import chosen, steer_each
+from agentsession.cli.verbs._selection import chosen, steer_each
 
 
 def configure(parser: Parser) -> None:

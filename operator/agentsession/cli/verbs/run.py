@@ -15,14 +15,15 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 
-from agentsession.cli import manifest, reading
-from agentsession.cli.cluster import SESSIONS, Cluster
 from agentsession.cli.errors import ApiError, CancelledError, CliError
+from agentsession.cli.kube import reading
+from agentsession.cli.kube.cluster import SESSIONS, Cluster
+from agentsession.cli.kube.parallel import at_once, outcomes
+from agentsession.cli.kube.waiting import exit_code, in_words, settle
 from agentsession.cli.options import Parser, read_text, seconds, session_name
-from agentsession.cli.output import FORMATS, print_list, print_object, reference
-from agentsession.cli.parallel import at_once, outcomes
-from agentsession.cli.terminal import note, say, warn
-from agentsession.cli.waiting import exit_code, in_words, settle
+from agentsession.cli.render.formats import FORMATS, print_list, print_object, reference
+from agentsession.cli.render.terminal import note, say, warn
+from agentsession.cli.verbs import _manifests as manifest
 from agentsession.domain.limits import MAX_PROMPT
 from agentsession.domain.read_model.view import Json, Lane, Need, part, view
 from agentsession.domain.states import PrState

@@ -7,11 +7,11 @@ kubectl agent send -l team=payments --interrupt "Stop: the API has changed."
 from argparse import ArgumentTypeError, Namespace
 from functools import partial
 
-from agentsession.cli import steering
-from agentsession.cli.cluster import Cluster
 from agentsession.cli.errors import CliError
+from agentsession.cli.kube import steering
+from agentsession.cli.kube.cluster import Cluster
 from agentsession.cli.options import Parser, read_text, session_name
-from agentsession.cli.sessions import chosen, steer_each
+from agentsession.cli.verbs._selection import chosen, steer_each
 from agentsession.domain.limits import MAX_MESSAGE
 from agentsession.domain.read_model.view import has_ended
 

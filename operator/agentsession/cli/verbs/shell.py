@@ -13,16 +13,16 @@ import time
 from argparse import Namespace
 from collections.abc import Iterator
 
-from agentsession.cli import steering
-from agentsession.cli.cluster import PODS, SESSIONS, Cluster
-from agentsession.cli.detail import summary
 from agentsession.cli.errors import CliError
+from agentsession.cli.kube import steering
+from agentsession.cli.kube.cluster import PODS, SESSIONS, Cluster
+from agentsession.cli.kube.detail import summary
+from agentsession.cli.kube.steering import Edit, steer
+from agentsession.cli.kube.waiting import in_words
+from agentsession.cli.kube.watching import named, watch
 from agentsession.cli.options import Parser, seconds
-from agentsession.cli.sessions import fetch
-from agentsession.cli.steering import Edit, steer
-from agentsession.cli.terminal import note, warn
-from agentsession.cli.waiting import in_words
-from agentsession.cli.watching import named, watch
+from agentsession.cli.render.terminal import note, warn
+from agentsession.cli.verbs._selection import fetch
 from agentsession.domain.names import AGENT_CONTAINER
 from agentsession.domain.read_model.view import Json, has_ended, is_current, part
 from agentsession.domain.states import ActivityState, Reason, RuntimeState

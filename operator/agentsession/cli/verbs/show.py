@@ -4,12 +4,12 @@ import shlex
 from argparse import Namespace
 from textwrap import indent
 
-from agentsession.cli.cluster import Cluster
-from agentsession.cli.detail import COLOURS, cost, detail
+from agentsession.cli.kube.cluster import Cluster
+from agentsession.cli.kube.detail import COLOURS, cost, detail
 from agentsession.cli.options import Parser
-from agentsession.cli.output import FORMATS, print_object
-from agentsession.cli.sessions import fetch
-from agentsession.cli.terminal import BOLD, DIM, GREEN, RED, YELLOW, Cell, Table, age, one_line, say
+from agentsession.cli.render.formats import FORMATS, print_object
+from agentsession.cli.render.terminal import BOLD, DIM, GREEN, RED, YELLOW, Cell, Table, age, one_line, say
+from agentsession.cli.verbs._selection import fetch
 from agentsession.domain.read_model.view import Json
 
 _CHECK_COLOURS = {"passed": GREEN, "failed": RED}

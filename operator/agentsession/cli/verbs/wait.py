@@ -10,12 +10,12 @@ Exit codes, of which the first that fits any session wins:
 import math
 from argparse import Namespace
 
-from agentsession.cli.cluster import Cluster
+from agentsession.cli.kube.cluster import Cluster
+from agentsession.cli.kube.waiting import exit_code, in_words, settle
 from agentsession.cli.options import Parser, seconds
-from agentsession.cli.output import print_data
-from agentsession.cli.sessions import chosen
-from agentsession.cli.terminal import GREEN, RED, YELLOW, Table
-from agentsession.cli.waiting import exit_code, in_words, settle
+from agentsession.cli.render.formats import print_data
+from agentsession.cli.render.terminal import GREEN, RED, YELLOW, Table
+from agentsession.cli.verbs._selection import chosen
 from agentsession.domain.read_model.view import WaitResult
 
 _SAID = {

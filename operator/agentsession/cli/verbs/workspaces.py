@@ -5,11 +5,11 @@
 
 from argparse import Namespace
 
-from agentsession.cli.claims import Workspace, workspaces
-from agentsession.cli.cluster import Cluster
+from agentsession.cli.kube.claims import Workspace, workspaces
+from agentsession.cli.kube.cluster import Cluster
 from agentsession.cli.options import Parser
-from agentsession.cli.output import FORMATS, print_list
-from agentsession.cli.terminal import YELLOW, Cell, Table, age, note
+from agentsession.cli.render.formats import FORMATS, print_list
+from agentsession.cli.render.terminal import YELLOW, Cell, Table, age, note
 from agentsession.domain.states import WorkspaceState
 
 

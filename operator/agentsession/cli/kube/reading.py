@@ -7,10 +7,10 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from io import StringIO
 
-from agentsession.cli.cluster import CLAIMS, PODS, SESSIONS, TIMEOUT, Cluster
 from agentsession.cli.errors import ApiError, CliError, UnreachableError
+from agentsession.cli.kube.cluster import CLAIMS, PODS, SESSIONS, TIMEOUT, Cluster
+from agentsession.cli.kube.watching import named, watch
 from agentsession.cli.naming import nonce
-from agentsession.cli.watching import named, watch
 from agentsession.domain import names
 from agentsession.domain.read_model.view import Json, has_ended, part, view
 from agentsession.domain.states import RuntimeReason, SessionState

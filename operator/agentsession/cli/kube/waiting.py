@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 
-from agentsession.cli.cluster import SESSIONS, Cluster
-from agentsession.cli.detail import key_of, summary
-from agentsession.cli.watching import key, named, watch
+from agentsession.cli.kube.cluster import SESSIONS, Cluster
+from agentsession.cli.kube.detail import key_of, summary
+from agentsession.cli.kube.watching import key, named, watch
 from agentsession.domain.read_model.view import Json, WaitResult, part
 
 # Worst first. 1 and 2 are the command's own failures.

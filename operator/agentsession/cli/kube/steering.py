@@ -9,9 +9,9 @@ import time
 from collections.abc import Callable
 from typing import NamedTuple
 
-from agentsession.cli import gitops
-from agentsession.cli.cluster import SESSIONS, Cluster
 from agentsession.cli.errors import ApiError, CliError
+from agentsession.cli.kube import gitops
+from agentsession.cli.kube.cluster import SESSIONS, Cluster
 from agentsession.cli.naming import nonce
 from agentsession.domain.limits import MAX_MESSAGE, MAX_MESSAGES
 from agentsession.domain.read_model.view import Json, has_ended, part, undelivered

@@ -6,9 +6,9 @@ import time
 from collections.abc import Callable, Generator, Iterator
 from typing import NamedTuple
 
-from agentsession.cli.cluster import Cluster
 from agentsession.cli.errors import ApiError, UnreachableError
-from agentsession.cli.terminal import warn
+from agentsession.cli.kube.cluster import Cluster
+from agentsession.cli.render.terminal import warn
 from agentsession.domain.read_model.view import Json
 
 _LONGEST_WATCH = 300

@@ -3,12 +3,12 @@
 import re
 from argparse import Namespace
 
-from agentsession.cli import clone
-from agentsession.cli.cluster import PROJECTS, Cluster
 from agentsession.cli.errors import ApiError, CliError
+from agentsession.cli.kube.cluster import PROJECTS, Cluster
+from agentsession.cli.kube.parallel import at_once
 from agentsession.cli.naming import LONGEST_NAME, nonce, slug
-from agentsession.cli.parallel import at_once
-from agentsession.cli.terminal import warn
+from agentsession.cli.render.terminal import warn
+from agentsession.cli.verbs import _clone as clone
 from agentsession.domain.names import API_VERSION, GROUP
 from agentsession.domain.read_model.view import Json
 from agentsession.domain.text import digest

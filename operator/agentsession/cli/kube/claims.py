@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from functools import cached_property
 
-from agentsession.cli.cluster import CLAIMS, Cluster
+from agentsession.cli.kube.cluster import CLAIMS, Cluster
 from agentsession.domain import names
 from agentsession.domain.read_model.view import Json
 from agentsession.domain.states import WorkspaceState

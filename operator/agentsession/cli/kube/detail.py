@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from agentsession.cli import terminal
-from agentsession.cli.cluster import EVENTS, SESSIONS, Cluster
 from agentsession.cli.errors import ApiError
+from agentsession.cli.kube.cluster import EVENTS, SESSIONS, Cluster
+from agentsession.cli.render import terminal
 from agentsession.domain.read_model.view import Json, Lane, Need, advice, escalated, part, undelivered, view
 from agentsession.domain.states import PrState
 

@@ -4,12 +4,12 @@ from argparse import Namespace
 from collections.abc import Callable
 from functools import partial
 
-from agentsession.cli.cluster import SESSIONS, Cluster
 from agentsession.cli.errors import ApiError, CliError
-from agentsession.cli.output import reference
-from agentsession.cli.parallel import at_once, outcomes
-from agentsession.cli.steering import Edit, steer
-from agentsession.cli.terminal import note, say, warn
+from agentsession.cli.kube.cluster import SESSIONS, Cluster
+from agentsession.cli.kube.parallel import at_once, outcomes
+from agentsession.cli.kube.steering import Edit, steer
+from agentsession.cli.render.formats import reference
+from agentsession.cli.render.terminal import note, say, warn
 from agentsession.domain.read_model.view import Json
 
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from urllib.parse import quote, urlencode
 
 from agentsession.cli.errors import ApiError, CancelledError, UnreachableError
-from agentsession.cli.kubectl import Kubectl
+from agentsession.cli.kube.proxy import Kubectl
 from agentsession.domain.names import API_VERSION, GROUP
 from agentsession.domain.read_model.view import Json
 

@@ -8,8 +8,8 @@ from functools import partial
 
 import pytest
 
-from agentsession.cli import steering
-from agentsession.cli.cluster import Cluster
+from agentsession.cli.kube import steering
+from agentsession.cli.kube.cluster import Cluster
 from agentsession.domain.limits import MAX_MESSAGE, MAX_MESSAGES
 from tests.cli.samples import asking, session
 

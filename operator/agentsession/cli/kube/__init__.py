@@ -1,0 +1,1 @@
+"""Talks to the cluster: the connection, plain requests and watches, and the operations built on them."""

@@ -1,0 +1,1 @@
+"""Formats what the CLI prints. Nothing here talks to the cluster."""
