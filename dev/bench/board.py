@@ -1,4 +1,4 @@
-"""Times the board's views in headless Chromium, each until the frame that shows it."""
+"""Times the board's views in headless Chromium, each until the frame that shows it is painted."""
 
 import subprocess
 import time
@@ -32,7 +32,7 @@ class Visit:
     figures: Figures
 
     def time(self, what: str, action: Callable[[], object], selector: str, text: str = "") -> None:
-        """From the action until the selector's last match has the text."""
+        """Records the time from the action until the selector's last match shows the text."""
         started = time.perf_counter()
         action()
         self.page.evaluate(_PAINTED, [selector, text])
@@ -42,8 +42,8 @@ class Visit:
         self.page.evaluate("address => { location.hash = address }", address)
 
 
-def measure(terminal: Terminal, tour: Callable[[Visit], None], baseline: str, of: str) -> None:
-    """Each round has a new server and a new browser. The view `of` is set beside the kubectl command."""
+def measure(terminal: Terminal, tour: Callable[[Visit], None], baseline: str, compared_view: str) -> None:
+    """Runs the tour with a new server and browser each round. `baseline` is kubectl's command to compare."""
     figures: Figures = defaultdict(list)
     plain = []
     for _ in range(ROUNDS):
@@ -57,13 +57,13 @@ def measure(terminal: Terminal, tour: Callable[[Visit], None], baseline: str, of
                 figures["peak memory of the page's process", "MiB"].append(_page_memory(browser))
     for (what, unit), values in figures.items():
         show(f"board: {what}", values, unit)
-        if what == of:
+        if what == compared_view:
             show(f"  / {baseline[:50]}", ratios(values, plain), "x")
 
 
 @contextmanager
 def _opened(terminal: Terminal, visit: Visit) -> Iterator[int]:
-    """Yields the server's process id."""
+    """Starts the board, opens its link, and yields the server's process id."""
     started = time.perf_counter()
     with terminal.start("agent board --no-browser", subprocess.PIPE) as server:
         try:

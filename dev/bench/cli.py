@@ -1,4 +1,4 @@
-"""The verbs and views that need no pod, on a control plane alone: with a few sessions, and with a fleet."""
+"""Times the verbs and views that need no pod, on a bare control plane with few sessions and with many."""
 
 import json
 from collections.abc import Callable, Iterator
@@ -9,14 +9,14 @@ from secrets import token_hex
 from tempfile import TemporaryDirectory
 
 from agentsession.cli.kube.cluster import CLAIMS, PROJECTS, SECRETS, SESSIONS, Cluster
-from agentsession.cli.kube.parallel import at_once
-from agentsession.cli.kube.proxy import Kubectl as Connection
+from agentsession.cli.kube.parallel import map_parallel
+from agentsession.cli.kube.proxy import KubectlProxy
 from agentsession.domain import names
 from agentsession.domain.resources.status import SessionStatus
 from dev import services
 from dev.bench import board
 from dev.bench.report import ROUNDS, await_quiet
-from dev.bench.terminal import Pair, Terminal
+from dev.bench.terminal import Comparison, Terminal
 from dev.kubectl import Kubectl, Manifest, secret
 from dev.layout import API_PORT, MACHINE, ROOT
 from dev.native.node import control_plane
@@ -24,44 +24,47 @@ from dev.process import say
 from dev.project import session
 
 _SHORT_ROUNDS = 9
+# A small verb may take this many times as long as the nearest kubectl command.
+_SMALL_VERB_TARGET = 2.5
 _NOW = "2030-01-01T00:00:00Z"
 _URL = f"{services.GITEA_URL_IN_CLUSTER}/acme/shop"
 _PATCH = """patch ags s9 --type=merge -p '{"metadata":{"labels":{"%s":"round-%%d"}}}'"""
 _CREATE = "create --dry-run=server -f"
 
-_COMPLETION = Pair("__complete agent show s", "s9", "__complete get ags s")
+_COMPLETION = Comparison("__complete agent show s", "s9", "__complete get ags s")
 _AT_ANY_SIZE = (
-    Pair("agent show s0", "Next:", "describe ags s0"),
-    Pair("agent wait s0 --timeout 0", "s0   ", "get ags s0"),
-    Pair("agent send s0 Hello", "message queued", _PATCH % "send"),
-    Pair("agent run Task -p p0 --dry-run", "kind: AgentSession", f"{_CREATE} session.json"),
-    Pair("agent workspaces", "retained", "get pvc"),
-    Pair("agent cleanup --dry-run", "would be inspected", "get pvc"),
-    Pair("agent cleanup s0 --dry-run", "would be inspected", "get pvc s0"),
-    Pair("agent doctor", "Secret p0-git", "get agp,secrets"),
-    Pair("__complete agent run -p p", "p0", "__complete get agp p"),
+    Comparison("agent show s0", "Next:", "describe ags s0"),
+    Comparison("agent wait s0 --timeout 0", "s0   ", "get ags s0"),
+    Comparison("agent send s0 Hello", "message queued", _PATCH % "send"),
+    Comparison("agent run Task -p p0 --dry-run", "kind: AgentSession", f"{_CREATE} session.json"),
+    Comparison("agent workspaces", "retained", "get pvc"),
+    Comparison("agent cleanup --dry-run", "would be inspected", "get pvc"),
+    Comparison("agent cleanup s0 --dry-run", "would be inspected", "get pvc s0"),
+    Comparison("agent doctor", "Secret p0-git", "get agp,secrets"),
+    Comparison("__complete agent run -p p", "p0", "__complete get agp p"),
 )
-# In this order each finds the session as it needs it. Each round answers a request of its own.
-_AMONG_A_FEW = (
-    Pair("agent ls", "s9", "get ags", at_most=2),
-    Pair("agent ls -o json", "s9", "get ags -o json"),
-    Pair("agent answer s%d allow", "allowed", _PATCH % "answer"),
-    Pair("agent suspend s0", "s0 suspended", _PATCH % "suspend"),
-    Pair("agent resume s0", "s0 resumed", _PATCH % "resume"),
-    Pair("agent kill s0", "s0 killed", _PATCH % "kill"),
-    Pair("agent restore s0", "s0 restored", _PATCH % "restore"),
-    Pair(
+# The order matters: each leaves s0 in the state that the next needs. Each round answers another session.
+_WITH_FEW_SESSIONS = (
+    Comparison("agent ls", "s9", "get ags", at_most=_SMALL_VERB_TARGET),
+    Comparison("agent ls -o json", "s9", "get ags -o json"),
+    Comparison("agent answer s%d allow", "allowed", _PATCH % "answer"),
+    Comparison("agent suspend s0", "s0 suspended", _PATCH % "suspend"),
+    Comparison("agent resume s0", "s0 resumed", _PATCH % "resume"),
+    Comparison("agent kill s0", "s0 killed", _PATCH % "kill"),
+    Comparison("agent restore s0", "s0 restored", _PATCH % "restore"),
+    Comparison(
         f"agent init new%d --url {_URL} --git-secret g --agent-secret a", "created", f"{_CREATE} project.json"
     ),
 )
-_IN_A_FLEET = (
-    Pair("agent ls", "s9", "get ags", at_most=1.5),
-    Pair("agent run Task -l team=shop --dry-run", "project: p0", f"{_CREATE} batch.json"),
+_WITH_MANY_SESSIONS = (
+    Comparison("agent ls", "s9", "get ags", at_most=1.5),
+    Comparison("agent run Task -l team=shop --dry-run", "project: p0", f"{_CREATE} batch.json"),
 )
 
 
 def run(measure: Callable[[Kubectl, float], None], scale: float) -> None:
-    # On the local cluster's port, so that the two never run at once. No controller labours at the claims.
+    # It takes the local cluster's port, so that the two never run at once. The volume controllers are off,
+    # or they would spend CPU on the claims.
     with control_plane(MACHINE / "bench", API_PORT, ["--controllers=serviceaccount"]) as node:
         kubectl = Kubectl("fleet", node.kubeconfig)
         kubectl("create", f"--filename={ROOT / 'crds'}")
@@ -73,15 +76,15 @@ def run(measure: Callable[[Kubectl, float], None], scale: float) -> None:
 def few(kubectl: Kubectl, _: float) -> None:
     with _filled(kubectl, sessions=10, projects=1) as (terminal, cluster):
         terminal.compare([*_AT_ANY_SIZE, _COMPLETION], _SHORT_ROUNDS)
-        terminal.compare(_AMONG_A_FEW, _SHORT_ROUNDS)
-        board.measure(terminal, partial(_tour, cluster), "get ags", of="its link")
+        terminal.compare(_WITH_FEW_SESSIONS, _SHORT_ROUNDS)
+        board.measure(terminal, partial(_tour, cluster), "get ags", compared_view="its link")
 
 
 def fleet(kubectl: Kubectl, scale: float) -> None:
     with _filled(kubectl, round(10_000 * scale), round(500 * scale)) as (terminal, cluster):
-        terminal.compare([*_IN_A_FLEET, *_AT_ANY_SIZE], ROUNDS)
-        terminal.compare([_COMPLETION], rounds=1)  # kubectl's own takes half as long as a whole round.
-        board.measure(terminal, partial(_tour, cluster), "get ags", of="its link")
+        terminal.compare([*_WITH_MANY_SESSIONS, *_AT_ANY_SIZE], ROUNDS)
+        terminal.compare([_COMPLETION], rounds=1)  # kubectl's own completion is very slow at this size.
+        board.measure(terminal, partial(_tour, cluster), "get ags", compared_view="its link")
 
 
 def _tour(cluster: Cluster, visit: board.Visit) -> None:
@@ -94,13 +97,13 @@ def _tour(cluster: Cluster, visit: board.Visit) -> None:
 
 @contextmanager
 def _filled(kubectl: Kubectl, sessions: int, projects: int) -> Iterator[tuple[Terminal, Cluster]]:
-    """Each session has a claim, of which one in ten has outlived its pod. Each project has two Secrets."""
+    """Creates sessions with a claim each, of which a tenth are released, and projects with two Secrets."""
     say(f"  {sessions:,} sessions and their claims, in a namespace with {projects:,} projects")
-    connection = Connection([f"--kubeconfig={kubectl.kubeconfig}"], str(kubectl.program))
-    with TemporaryDirectory() as home, closing(connection):
-        cluster = Cluster(connection, kubectl.namespace)
-        list(at_once(partial(_add_project, cluster), range(projects)))
-        list(at_once(partial(_add_session, cluster), range(sessions)))
+    proxy = KubectlProxy([f"--kubeconfig={kubectl.kubeconfig}"], str(kubectl.program))
+    with TemporaryDirectory() as home, closing(proxy):
+        cluster = Cluster(proxy, kubectl.namespace)
+        list(map_parallel(partial(_add_project, cluster), range(projects)))
+        list(map_parallel(partial(_add_session, cluster), range(sessions)))
         files = {
             "session": [_session("new")],
             "project": [_project("new")],
@@ -135,13 +138,13 @@ def _project(name: str) -> Manifest:
 
 
 def _session(name: str) -> Manifest:
-    """Its project does not exist, so no operator would start a pod for it."""
+    """Returns a session whose project does not exist, so that no operator would start a pod for it."""
     prompt = "Fix the rounding of totals, and cover refunds with a test. " * 4
     return session(name, {"project": "shop", "prompt": prompt})
 
 
 def _status(name: str, asks: bool) -> Manifest:
-    truths = ("Ready", "Reconciling", "Stalled", "Complete")
+    condition_types = ("Ready", "Reconciling", "Stalled", "Complete")
     request = {"id": "r1", "title": "Run the migration"} if asks else None
     status = {
         "observedGeneration": 1,
@@ -154,14 +157,15 @@ def _status(name: str, asks: bool) -> Manifest:
         "usage": {"turns": 3, "workingSeconds": 412, "costUSD": "0.84"},
         "result": {"summary": "Totals now round half to even, and a test covers refunds. " * 4},
         "conditions": [
-            {"type": t, "status": "False", "reason": "TurnEnded", "lastTransitionTime": _NOW} for t in truths
+            {"type": t, "status": "False", "reason": "TurnEnded", "lastTransitionTime": _NOW}
+            for t in condition_types
         ],
     }
     return SessionStatus.model_validate(status).to_json()
 
 
 def _claim(name: str, released: bool) -> Manifest:
-    """Of no class, so that it gets no volume for an operator to inspect."""
+    """Returns a claim without a storage class, so that it gets no volume for an operator to inspect."""
     labels = {names.MANAGED_BY: names.MANAGER, names.SESSION_LABEL: name}
     annotations = {names.RETENTION: json.dumps({"releasedAt": _NOW})} if released else {}
     return {

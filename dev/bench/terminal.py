@@ -1,4 +1,4 @@
-"""Times `kubectl agent` beside the nearest plain kubectl command, each as a person would type it."""
+"""Times `kubectl agent` against the nearest plain kubectl command, each as a person would type it."""
 
 import os
 import shlex
@@ -19,16 +19,16 @@ from dev.layout import TOOLS
 from dev.process import DevError
 
 _SAMPLE_EVERY = 0.02
-# The samples of a shorter command can miss most of its peak.
-_LONG = 0.3
+# Memory is only shown for commands that take this many seconds. Samples can miss a shorter one's peak.
+_SHORTEST_SAMPLED = 0.3
 
 
-class Pair(NamedTuple):
-    """Both are kubectl's arguments, in which `%d` stands for the round."""
+class Comparison(NamedTuple):
+    """Two commands to compare, as kubectl's arguments. `%d` stands for the round's number."""
 
     ours: str
-    prints: str
-    """Proves that ours did its work, which an exit code does not: `wait` and `doctor` report with it."""
+    expected: str
+    """Output that proves that ours worked. The exit code cannot: `wait` and `doctor` put results in it."""
     plain: str
     at_most: float = float("inf")
 
@@ -39,7 +39,7 @@ class Run(NamedTuple):
 
 
 class Terminal:
-    """Its context names the namespace, so that the plugin has to ask for it."""
+    """Runs kubectl commands. The namespace is set in the context, so the plugin has to look it up."""
 
     def __init__(self, kubectl: Kubectl, home: Path) -> None:
         self.home = home
@@ -48,7 +48,7 @@ class Terminal:
         Kubectl(kubeconfig=config)("config", "set-context", "--current", f"--namespace={kubectl.namespace}")
         path = os.pathsep.join([str(Path(sys.executable).parent), str(TOOLS), os.defpath])
         self._env = {"PATH": path, "KUBECONFIG": str(config), "HOME": str(home)}
-        self.time("api-resources", "agentsessions")  # Fills kubectl's cache, as a person's is filled.
+        self.time("api-resources", "agentsessions")  # Fills kubectl's discovery cache, as daily use does.
 
     def start(self, arguments: str, output: int | IO[bytes]) -> subprocess.Popen[bytes]:
         command = ["kubectl", *shlex.split(arguments)]
@@ -56,8 +56,8 @@ class Terminal:
             command, env=self._env, cwd=self.home, stdin=subprocess.DEVNULL, stdout=output, stderr=output
         )
 
-    def time(self, arguments: str, prints: str | None = None) -> Run:
-        """Without `prints`, it must exit with 0."""
+    def time(self, arguments: str, expected: str | None = None) -> Run:
+        """Times a command, which must print `expected`. If that is None, it must exit with 0."""
         ended, peaks = Event(), [0.0]
 
         def sample() -> None:
@@ -71,31 +71,32 @@ class Terminal:
             seconds = time.perf_counter() - started
             ended.set()
             output.seek(0)
-            said = output.read().decode(errors="replace")
-        if process.returncode if prints is None else prints not in said:
-            raise DevError(f"`kubectl {arguments}` failed:\n{said[-2000:]}")
+            printed = output.read().decode(errors="replace")
+        if process.returncode if expected is None else expected not in printed:
+            raise DevError(f"`kubectl {arguments}` failed:\n{printed[-2000:]}")
         return Run(seconds, peaks[-1])
 
-    def compare(self, pairs: Sequence[Pair], rounds: int, where: str = "") -> None:
-        """Each round goes through the pairs in their order."""
-        runs: dict[tuple[Pair, bool], list[Run]] = defaultdict(list)
+    def compare(self, pairs: Sequence[Comparison], rounds: int, where: str = "") -> None:
+        """Times both commands of each comparison, in the given order each round, and shows the ratios."""
+        runs: dict[tuple[Comparison, bool], list[Run]] = defaultdict(list)
         turns = in_turns([True, False], rounds)
         for number in range(rounds):
             order = next(turns), next(turns)
             for pair in pairs:
                 for is_ours in order:
                     line = (pair.ours if is_ours else pair.plain).replace("%d", str(number))
-                    runs[pair, is_ours].append(self.time(line, pair.prints if is_ours else None))
+                    runs[pair, is_ours].append(self.time(line, pair.expected if is_ours else None))
         for pair in pairs:
             ours, plain = ([run.seconds for run in runs[pair, is_ours]] for is_ours in (True, False))
             show(f"{pair.ours[:40]}{where}", [1000 * each for each in ours], "ms")
             show(f"  / {pair.plain[:50]}", ratios(ours, plain), "x", at_most=pair.at_most)
-            if min(ours) > _LONG and pair.ours.startswith("agent"):  # In completion, the process is kubectl.
+            # In completion the sampled process is kubectl, not the plugin.
+            if min(ours) > _SHORTEST_SAMPLED and pair.ours.startswith("agent"):
                 show("  peak memory, without its proxy", [run.mebibytes for run in runs[pair, True]], "MiB")
 
 
 def peak_memory(pid: int) -> float:
-    """In MiB, of the program that the process runs now. 0 once it has ended."""
+    """Returns the peak memory in MiB of the program that the process runs now, or 0 if it has ended."""
     with suppress(OSError):
         for line in Path(f"/proc/{pid}/status").read_text().splitlines():
             if line.startswith("VmHWM:"):

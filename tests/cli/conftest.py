@@ -1,4 +1,7 @@
-"""`agent` runs the CLI in this process, straight against a fake API. `launch` runs it as a user does."""
+"""Fixtures that run the CLI against a fake API.
+
+`agent` runs it in this process, without kubectl. `launch` runs it as a user does, with the real kubectl.
+"""
 
 import json
 import os
@@ -14,7 +17,7 @@ from typing import NamedTuple
 import pytest
 
 from agentsession.cli import completion, main
-from dev.layout import TOOLS
+from dev.layout import ROOT, TOOLS
 from tests.cli.fake_api import FakeApi
 
 PROGRAMS = Path(sys.executable).parent
@@ -39,14 +42,20 @@ def api():
 
 
 @pytest.fixture
-def connection(api):
-    return SimpleNamespace(socket=api.socket, default_namespace="demo", command=["false"], close=lambda: None)
+def proxy(api):
+    """Stands in for KubectlProxy: the fake API's own socket takes the place of the proxy's."""
+    return SimpleNamespace(
+        socket_path=lambda: api.socket,
+        default_namespace=lambda: "demo",
+        kubectl=["false"],
+        close=lambda: None,
+    )
 
 
 @pytest.fixture
-def agent(connection, monkeypatch, capsys, tmp_path):
+def agent(proxy, monkeypatch, capsys, tmp_path):
     for module in (main, completion):
-        monkeypatch.setattr(module, "Kubectl", lambda _: connection)
+        monkeypatch.setattr(module, "KubectlProxy", lambda _: proxy)
     monkeypatch.setattr(os, "environ", {"PATH": os.environ["PATH"]})
     monkeypatch.setattr(signal, "signal", lambda *_: None)
     monkeypatch.chdir(tmp_path)
@@ -66,7 +75,7 @@ def agent(connection, monkeypatch, capsys, tmp_path):
 
 @pytest.fixture
 def meanwhile():
-    """Runs a function beside the test, and fails the test if it fails."""
+    """Runs a function in another thread, and fails the test if it fails."""
     futures = []
     with ThreadPoolExecutor() as pool:
         yield lambda function: futures.append(pool.submit(function))
@@ -93,6 +102,7 @@ def environment(api, tmp_path):
             "KUBECONFIG": str(tmp_path / "kubeconfig"),
             "HOME": str(tmp_path),
             "TMPDIR": scratch,
+            "PYTHONPATH": str(ROOT / "operator"),  # This checkout's code, even if another is installed.
         }
 
 

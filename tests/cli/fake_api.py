@@ -1,4 +1,4 @@
-"""Enough of an API server for the CLI: lists, watches, merge patches, conflicts, logs and refusals."""
+"""A fake API server with what the CLI needs: lists, watches, merge patches, conflicts, logs and errors."""
 
 import json
 import threading
@@ -13,9 +13,12 @@ from urllib.parse import parse_qsl, urlsplit
 
 from tests.cluster.harness.objects import merged
 
+# A server may be reached under a path, as Rancher's are.
+PATH_PREFIX = "/k8s/clusters/one"
 
-class RefusalError(Exception):
-    pass
+
+class FakeStatusError(Exception):
+    """Ends a request with a status and a message."""
 
 
 class FakeApi:
@@ -27,9 +30,11 @@ class FakeApi:
             "/apis/agentsession.dev/v1alpha1": {"resources": []},
         }
         self.failures = []  # (status, message), each for one request
-        self.requests = []
+        self.requests = []  # (method, path)
+        self.last_headers = None
+        self.cuts_logs = False  # Whether a log's connection breaks before its end.
         self.operator = lambda plural, item: None  # Called after each write by a client.
-        self.watches = self.followed = self.era = 0
+        self.watches = self.followed = self.watch_epoch = 0
         self.lock = threading.Condition()
         self.socket = str(socket_path)
         self._servers = [
@@ -38,9 +43,20 @@ class FakeApi:
         ]
         self.url = f"http://127.0.0.1:{self._servers[1].server_port}"
         for server in self._servers:
-            server.api, server.daemon_threads = self, True
-            server.socket.listen(128)
-            threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+            self._serve(server)
+
+    def serve_tls(self, context):
+        """Also listens with TLS, and returns that URL. kubectl sends credentials only is_finished TLS."""
+        server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+        server.socket = context.wrap_socket(server.socket, server_side=True)
+        self._servers.append(server)
+        self._serve(server)
+        return f"https://127.0.0.1:{server.server_port}"
+
+    def _serve(self, server):
+        server.api, server.daemon_threads = self, True
+        server.socket.listen(128)
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
 
     def stop(self):
         self.expire_watches()
@@ -87,7 +103,7 @@ class FakeApi:
 
     def expire_watches(self):
         with self.lock:
-            self.era += 1
+            self.watch_epoch += 1
             self.lock.notify_all()
 
     def until(self, predicate):
@@ -114,11 +130,12 @@ class Handler(BaseHTTPRequestHandler):
         self.query = dict(parse_qsl(url.query))
         self.body = json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))) or "{}")
         self.api.requests.append((self.command, url.path))
+        self.api.last_headers = self.headers
         with suppress(ConnectionError):
             try:
-                answer = self.route(url.path)
-            except RefusalError as refusal:
-                self.start(refusal.args[0], {"message": refusal.args[1]})
+                answer = self.route(url.path.removeprefix(PATH_PREFIX))
+            except FakeStatusError as error:
+                self.start(error.args[0], {"message": error.args[1]})
             else:
                 if answer is not None:
                     self.start(200, answer)
@@ -134,19 +151,24 @@ class Handler(BaseHTTPRequestHandler):
     def route(self, path):
         api = self.api
         if api.failures:
-            raise RefusalError(*api.failures.pop(0))
+            raise FakeStatusError(*api.failures.pop(0))
         if path in api.fixed:
             return api.fixed[path]
         parts = path.split("/")[3 if path.startswith("/api/") else 4 :]
         if not parts:
-            raise RefusalError(404, "404 page not found")
+            raise FakeStatusError(404, "404 page not found")
         namespace, parts = (parts[1], parts[2:]) if len(parts) > 2 else (None, parts)
         plural, name, log = [*parts, None, None][:3]
         verb = {"GET": "get" if name else "list", "POST": "create"}.get(self.command, self.command.lower())
         if (verb, plural) in api.forbidden:
-            raise RefusalError(403, f'{plural} is forbidden: User "viewer" cannot {verb} resource "{plural}"')
+            raise FakeStatusError(
+                403, f'{plural} is forbidden: User "viewer" cannot {verb} resource "{plural}"'
+            )
         if name and not api.get(name, plural, namespace):
-            raise RefusalError(404, f'{plural}.agentsession.dev "{name}" not found')
+            raise FakeStatusError(404, f'{plural}.agentsession.dev "{name}" not found')
+        if log and api.cuts_logs:
+            self.wfile.write(b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n6\r\nfirst\n\r\n")
+            return None
         if log:
             return self.stream_log(name)
         if "watch" in self.query:
@@ -163,8 +185,8 @@ class Handler(BaseHTTPRequestHandler):
         start = int(self.query.get("continue", 0))
         end = start + int(self.query["limit"])
         metadata = {"resourceVersion": str(len(self.api.changes)), "continue": str(end) * (end < len(items))}
-        nothing = None if "PartialObjectMetadataList" in self.headers["Accept"] else []
-        return {"metadata": metadata, "items": items[start:end] or nothing}
+        empty = None if "PartialObjectMetadataList" in self.headers["Accept"] else []
+        return {"metadata": metadata, "items": items[start:end] or empty}
 
     def on_create(self, plural, namespace, _):
         if plural == "selfsubjectaccessreviews":
@@ -173,7 +195,7 @@ class Handler(BaseHTTPRequestHandler):
             return {"status": {"allowed": (asked["verb"], resource) not in self.api.forbidden}}
         item = merged(self.body, {"metadata": {"namespace": namespace, "generation": 1}})
         if self.api.get(item["metadata"]["name"], plural, namespace):
-            raise RefusalError(409, "already exists")
+            raise FakeStatusError(409, "already exists")
         return item if "dryRun" in self.query else self.write(plural, item)
 
     def on_patch(self, plural, namespace, name):
@@ -193,7 +215,7 @@ class Handler(BaseHTTPRequestHandler):
         if any(
             conditions.get(f, item["metadata"][f]) != item["metadata"][f] for f in ("uid", "resourceVersion")
         ):
-            raise RefusalError(409, "the object has been modified")
+            raise FakeStatusError(409, "the object has been modified")
 
     def write(self, plural, item):
         stored = self.api.put(plural, item)
@@ -204,16 +226,16 @@ class Handler(BaseHTTPRequestHandler):
         api, seen = self.api, int(self.query["resourceVersion"])
         self.start(200)
         with api.lock:
-            era, api.watches = api.era, api.watches + 1
+            watch_epoch, api.watches = api.watch_epoch, api.watches + 1
             api.lock.notify_all()
         while True:
             with api.lock:
-                api.lock.wait_for(lambda seen=seen: len(api.changes) > seen or api.era != era)
-                news, seen = api.changes[seen:], len(api.changes)
-            if api.era != era:
+                api.lock.wait_for(lambda seen=seen: len(api.changes) > seen or api.watch_epoch != watch_epoch)
+                new_changes, seen = api.changes[seen:], len(api.changes)
+            if api.watch_epoch != watch_epoch:
                 self.wfile.write(b'{"type": "ERROR", "object": {"code": 410}}\n')
                 return
-            for kind, of, item in news:
+            for kind, of, item in new_changes:
                 if (
                     of == plural
                     and namespace in (None, item["metadata"]["namespace"])
@@ -223,15 +245,15 @@ class Handler(BaseHTTPRequestHandler):
 
     def stream_log(self, pod):
         api, key, sent = self.api, (pod, self.query["container"]), 0
-        uid, era = api.get(pod, "pods")["metadata"]["uid"], api.era
+        uid, watch_epoch = api.get(pod, "pods")["metadata"]["uid"], api.watch_epoch
 
-        def over():
+        def is_finished():
             current = api.get(pod, "pods")
             return (
                 "follow" not in self.query
                 or not current
                 or current["metadata"]["uid"] != uid
-                or api.era != era
+                or api.watch_epoch != watch_epoch
             )
 
         self.start(200)
@@ -240,10 +262,10 @@ class Handler(BaseHTTPRequestHandler):
             api.lock.notify_all()
         while True:
             with api.lock:
-                api.lock.wait_for(lambda sent=sent: over() or len(api.logs.get(key, "")) > sent)
-                if sent and over():
+                api.lock.wait_for(lambda sent=sent: is_finished() or len(api.logs.get(key, "")) > sent)
+                if sent and is_finished():
                     return
-                text, last = api.logs.get(key, ""), over()
+                text, last = api.logs.get(key, ""), is_finished()
             lines = text[sent:].splitlines(keepends=True)
             self.wfile.write("".join(lines[-int(self.query.get("tailLines", 0)) :]).encode())
             sent = len(text)

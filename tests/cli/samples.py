@@ -1,4 +1,4 @@
-"""Objects as the operator writes them. Sessions pass through the models, so they cannot drift."""
+"""Sample objects as the operator writes them. The models validate each session, so it stays realistic."""
 
 from datetime import UTC, datetime, timedelta
 
@@ -12,9 +12,13 @@ def ago(minutes):
     return f"{datetime.now(UTC) - timedelta(minutes=minutes):%FT%TZ}"
 
 
-def session(name="task", standing="working/task_in_progress", pr=None, *, spec=None, labels=None, **status):
-    """`standing` and `pr` are written state/reason. `complete`, `message` and `minutes` are shorthands."""
-    state, reason = standing.split("/")
+def session(name="task", phase="working/task_in_progress", pr=None, *, spec=None, labels=None, **status):
+    """Builds a session. `phase` and `pr` are written `state/reason`.
+
+    Other keywords are merged into the status, except for the shorthands `complete`, `message`, `minutes`,
+    `number` and `checks`.
+    """
+    state, reason = phase.split("/")
     since, complete = ago(status.pop("minutes", 3)), status.pop("complete", state == "done")
     condition = {"type": "Complete", "status": str(complete), "reason": "Any", "lastTransitionTime": since}
     usual = {
@@ -83,7 +87,7 @@ def pod(name="task-1a2b3c4d", role="agent", request=None, **containers):
 
 
 def serve_readers(api, transcript="", diff="", exit_code=0):
-    """Plays the operator's part in reading a workspace."""
+    """Makes the fake API answer each read request with a finished reader pod, as the operator would."""
 
     def operator(plural, item):
         if request := item["metadata"].get("annotations", {}).get(names.READ_REQUEST):
@@ -93,3 +97,7 @@ def serve_readers(api, transcript="", diff="", exit_code=0):
             api.put("pods", pod(reader, "reader", request, transcript=ended, diff=ended))
 
     api.operator = operator
+
+
+def message_texts(api, name="task"):
+    return [message.get("text") for message in api.get(name)["spec"]["messages"]]

@@ -1,4 +1,4 @@
-"""A person at a terminal, on the real cluster, with one of the chart's roles and nothing more."""
+"""Runs `kubectl agent` on the real cluster, as a user who has only one of the chart's roles."""
 
 import json
 import subprocess
@@ -25,7 +25,7 @@ def service_account(kubectl, role):
 
 
 class User:
-    """Logs in through a credential plugin, as on a managed cluster. Without a role, the cluster's admin."""
+    """Logs in through a credential plugin, as on a managed cluster. With no role, it is the admin."""
 
     def __init__(self, kubectl, home, role=None):
         config = json.loads(kubectl("config", "view", "--minify", "--flatten", "--output=json"))

@@ -1,23 +1,23 @@
-"""Failures that a person can act on. Each is shown as a line or two, never as a traceback."""
+"""Failures that the user can act on. The CLI prints each as a line or two, never as a traceback."""
 
 USAGE_ERROR = 2
 
 
 class CliError(Exception):
-    """Its message names the object, the cause and the next step."""
+    """The base of these failures. Its message names the object, the cause and the next step."""
 
 
-class UnreachableError(CliError):
-    """The cluster gave no answer. Whatever runs for long tries again."""
+class ClusterUnreachableError(CliError):
+    """A request got no answer, or a server error. Watches and followed logs retry after it."""
 
 
-class ApiError(CliError):
-    """The API server's refusal."""
+class HttpStatusError(CliError):
+    """The API server, or the board's own server, rejected a request with this HTTP status."""
 
     def __init__(self, status: int, message: str) -> None:
         super().__init__(message)
         self.status = status
 
 
-class CancelledError(Exception):
-    """Another thread no longer wants the answer."""
+class RequestCancelledError(Exception):
+    """Another thread cancelled the request with `Cluster.cancel`."""

@@ -1,54 +1,47 @@
-"""`kubectl agent`: finds the verb, starts kubectl, and turns every failure into a line or two.
+"""The entry point of `kubectl agent`. It finds the verb, runs it, and prints any failure briefly.
 
-Whatever can wait is imported only once kubectl is on its way.
+Most of a small verb's time is start-up. So this module imports little, and the rest is imported while
+kubectl is starting.
 """
 
 import gc
-import os
-import signal
 import sys
+from contextlib import closing
+from typing import Any
 
 from agentsession.cli.errors import USAGE_ERROR, CliError
-from agentsession.cli.kube.proxy import CONNECTION_FLAGS, Kubectl
+from agentsession.cli.kube.proxy import CONNECTION_FLAGS, KubectlProxy
+from agentsession.cli.process import run_and_exit
+from agentsession.cli.render.terminal import note
 from agentsession.cli.verbs import VERBS
 
 
+def main() -> None:
+    # Parsed JSON has no reference cycles, and searching it for them doubles the time of a long list.
+    gc.set_threshold(200_000)
+    run_and_exit(lambda: execute(sys.argv[1:]))
+
+
+def execute(arguments: list[str]) -> int:
+    """Runs one command line and returns its exit code."""
+    try:
+        code = _dispatch(arguments)
+        print(end="", flush=True)
+        return code
+    except BrokenPipeError:
+        raise  # This is no error, and `run_and_exit` exits quietly.
+    except (CliError, OSError, UnicodeError) as error:
+        note(f"error: {error}")
+        return 1
+
+
 def split_verb(arguments: list[str]) -> tuple[str | None, list[str]]:
-    """The first word that is neither an option nor an option's value, and all the others."""
+    """Returns the verb and the other arguments. The verb is the first word that belongs to no option."""
     with_value = {"-n", "--namespace", *CONNECTION_FLAGS}
     for index, word in enumerate(arguments):
         if not word.startswith("-") and not (index and arguments[index - 1] in with_value):
             return word, arguments[:index] + arguments[index + 1 :]
     return None, arguments
-
-
-def spare_the_collector() -> None:
-    """Modules and parsed JSON hold no garbage, and searching them for it doubles the time of a long list."""
-    gc.set_threshold(200_000)
-
-
-def main() -> None:
-    spare_the_collector()
-    for stop in (signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(stop) != signal.SIG_IGN:
-            signal.signal(stop, lambda number, _: sys.exit(128 + number))
-    os._exit(execute(sys.argv[1:]))  # All is flushed, and taking Python apart would only cost time.
-
-
-def execute(arguments: list[str]) -> int:
-    try:
-        code = _dispatch(arguments)
-        print(end="", flush=True)
-        return code
-    except KeyboardInterrupt:
-        return 128 + signal.SIGINT
-    except BrokenPipeError:
-        os._exit(128 + signal.SIGPIPE)  # The reader has left: flushing would only fail again.
-    except (CliError, OSError, UnicodeError) as error:
-        from agentsession.cli.render.terminal import note
-
-        note(f"error: {error}")
-        return 1
 
 
 def _dispatch(arguments: list[str]) -> int:
@@ -62,22 +55,28 @@ def _dispatch(arguments: list[str]) -> int:
         return 0
     if verb is None:
         verbs = "".join(f"  {name:12}{summary}\n" for name, summary in VERBS.items())
-        print(f"Runs and steers coding agents.\n\n{verbs}\n`kubectl agent VERB --help` says more.")
+        print(f"Runs and steers coding agents.\n\n{verbs}\nFor a verb's options: `kubectl agent VERB --help`")
         return 0
     if verb not in VERBS:
         from difflib import get_close_matches
 
         guess = "".join(f" Did you mean `{match}`?" for match in get_close_matches(verb, VERBS, 1))
-        print(f"error: There is no verb {verb!r}.{guess}\nSee `kubectl agent --help`.", file=sys.stderr)
+        note(f"error: There is no verb {verb!r}.{guess}\nSee `kubectl agent --help`.")
         return USAGE_ERROR
     return _run(verb, rest)
 
 
 def _run(verb: str, arguments: list[str]) -> int:
-    kubectl = None if {"-h", "--help"} & {*arguments} else Kubectl(arguments)
-    from agentsession.cli.kube.cluster import Cluster
-    from agentsession.cli.options import Parser
+    if {"-h", "--help"} & {*arguments}:
+        _parse(verb, arguments)  # This prints the help and exits, even where kubectl is missing.
+    with closing(KubectlProxy(arguments)) as proxy:
+        from agentsession.cli.kube.cluster import Cluster
 
-    options = Parser.of(verb).read(arguments)
-    kubectl = kubectl or Kubectl(arguments)  # That `-h` came after `--`.
-    return options.run(Cluster(kubectl, options.namespace), options) or 0
+        options = _parse(verb, arguments)
+        return options.run(Cluster(proxy, options.namespace), options) or 0
+
+
+def _parse(verb: str, arguments: list[str]) -> Any:
+    from agentsession.cli.options import VerbParser
+
+    return VerbParser.for_verb(verb).parse(arguments)

@@ -1,10 +1,10 @@
-"""Names that the CLI makes up."""
+"""Generates names and random identifiers."""
 
 import random
 import re
 import unicodedata
 
-# Kubernetes' own alphabet for generated names: without vowels it spells no words.
+# This is Kubernetes' alphabet for generated names. It has no vowels, so it cannot form words.
 _ALPHABET = "bcdfghjklmnpqrstvwxz2456789"
 LONGEST_NAME = 63
 
@@ -14,7 +14,7 @@ def nonce(length: int) -> str:
 
 
 def slug(text: str, limit: int) -> str:
-    """As many whole words of the text as fit in a name. Empty if it has none in Latin letters."""
+    """Joins as many whole words of the text as fit in `limit`. Only Latin letters and digits are kept."""
     plain = unicodedata.normalize("NFKD", text[:500]).encode("ascii", "ignore").decode()
     joined = "-".join(re.findall(r"[a-z0-9]+", plain.lower()))
     if len(joined) <= limit:

@@ -1,4 +1,4 @@
-"""The command line's shared parts. argparse, because importing click takes as long as `ls` does."""
+"""The options and argument types that the verbs share. It uses argparse, so the CLI needs no dependency."""
 
 import argparse
 import re
@@ -12,7 +12,9 @@ from agentsession.cli.kube.proxy import CONNECTION_FLAGS
 from agentsession.domain.durations import parse_duration
 
 
-class Parser(argparse.ArgumentParser):
+class VerbParser(argparse.ArgumentParser):
+    """Parses one verb's arguments, among them the connection flags that every verb takes."""
+
     def __init__(self, verb: str, description: str | None) -> None:
         super().__init__(
             f"kubectl agent {verb}",
@@ -21,14 +23,14 @@ class Parser(argparse.ArgumentParser):
             allow_abbrev=False,
         )
         self.set_defaults(all_namespaces=False, selector=None)
-        shared = self.add_argument_group("as in kubectl, with its other connection flags")
-        shared.add_argument("-n", "--namespace", help="by default, the context's")
-        shown = {"--context": "a context of the kubeconfig", "--kubeconfig": "its path"}
+        shared = self.add_argument_group("connection options, as in kubectl (others, such as --as, work too)")
+        shared.add_argument("-n", "--namespace", help="by default, the context's namespace")
+        shown = {"--context": "the kubeconfig context to use", "--kubeconfig": "the kubeconfig file to use"}
         for flag in CONNECTION_FLAGS:
             shared.add_argument(flag, help=shown.get(flag, argparse.SUPPRESS))
 
     @classmethod
-    def of(cls, verb: str) -> Self:
+    def for_verb(cls, verb: str) -> Self:
         module = import_module(f"agentsession.cli.verbs.{verb}")
         parser = cls(verb, module.__doc__)
         module.configure(parser)
@@ -38,10 +40,9 @@ class Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         self.exit(USAGE_ERROR, f"error: {message}\nSee `{self.prog} --help`.\n")
 
-    def read(self, arguments: Sequence[str]) -> argparse.Namespace:
-        """Options may stand anywhere, and all that follows `--` joins the verb's `words`."""
+    def parse(self, arguments: Sequence[str]) -> argparse.Namespace:
+        """Accepts options in any position. Whatever follows `--` is added to the verb's `words`."""
         cut = arguments.index("--") if "--" in arguments else len(arguments)
-        self.usage = "%(prog)s" if not {"-h", "--help"} & {*arguments} else None  # Composing it is slow.
         parsed = self.parse_intermixed_args(arguments[:cut])
         if rest := arguments[cut + 1 :]:
             if "words" not in parsed:
@@ -49,24 +50,25 @@ class Parser(argparse.ArgumentParser):
             parsed.words = [*parsed.words, *rest]
         return parsed
 
-    def session(self) -> None:
+    def add_session(self) -> None:
         self.add_argument("name", type=session_name, metavar="SESSION")
 
-    def sessions(self) -> None:
+    def add_sessions(self) -> None:
         self.add_argument("names", nargs="*", type=session_name, metavar="SESSION", default=[])
-        self.scope()
+        self.add_selector()
 
-    def scope(self) -> None:
-        self.add_argument("-l", "--selector", help="choose sessions by label")
-        self.everywhere()
+    def add_selector(self) -> None:
+        """Adds -l, and -A to widen it."""
+        self.add_argument("-l", "--selector", help="select sessions by label")
+        self.add_all_namespaces()
 
-    def everywhere(self) -> None:
+    def add_all_namespaces(self) -> None:
         self.add_argument("-A", "--all-namespaces", action="store_true", help="in every namespace")
 
-    def output(self, *formats: str) -> None:
-        self.add_argument("-o", "--output", choices=formats, type=str.lower, help="another format")
+    def add_output(self, *formats: str) -> None:
+        self.add_argument("-o", "--output", choices=formats, type=str.lower, help="the output format")
 
-    def switch(self, *names: str, help: str) -> None:  # noqa: A002
+    def add_flag(self, *names: str, help: str) -> None:  # noqa: A002
         self.add_argument(*names, action="store_true", help=help)
 
 
@@ -79,7 +81,7 @@ def project_name(text: str) -> str:
 
 
 def _name(text: str, what: str, short: str) -> str:
-    """Also takes what `-o name` prints."""
+    """Validates an object's name. It also accepts `KIND/NAME`, which `-o name` prints."""
     kind, _, name = text.strip().lower().rpartition("/")
     if kind and kind.partition(".")[0] not in (short, f"agent{what}", f"agent{what}s"):
         raise argparse.ArgumentTypeError(f"{text!r} is not a {what}. Give its namespace with -n")
@@ -89,7 +91,7 @@ def _name(text: str, what: str, short: str) -> str:
 
 
 def seconds(text: str) -> int:
-    """A duration as a manifest writes it. A bare number counts seconds."""
+    """Parses a duration such as `1h30m`. A bare number means seconds."""
     duration = parse_duration(f"{text}s" if text.isdecimal() else text.lower())
     if duration is None:
         raise argparse.ArgumentTypeError(f"{text!r} is not a duration such as 90s, 1h30m or 7d")
@@ -97,7 +99,7 @@ def seconds(text: str) -> int:
 
 
 def read_text(words: Sequence[str], path: str | None, limit: int, what: str) -> str:
-    """The words, a file, or standard input (`-`). Reading stops at the limit."""
+    """Returns the text given as words, in a file or on standard input (`-`). `limit` counts characters."""
     if words and path:
         raise CliError(f"Give the {what} either as words or with --file, not both.")
     text = " ".join(words)

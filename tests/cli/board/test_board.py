@@ -65,7 +65,7 @@ def test_sessions_move_between_lanes_as_they_change(api, page, visit, board):
     expect(page.get_by_role("alert")).to_contain_text("The board has stopped")
 
 
-def test_a_sessions_page_has_its_conversation_diff_checks_chain_and_history(api, page, visit):
+def test_a_sessions_page_has_its_conversation_diff_checks_dependencies_and_history(api, page, visit):
     checks = [{"name": "lint", "state": "failed", "url": "https://ci.example/1"}]
     api.add(
         session(
@@ -123,7 +123,7 @@ def test_a_person_answers_sends_suspends_kills_and_restores(api, page, visit):
     spec_becomes(lambda spec: (spec["state"], spec["restores"]) == ("Running", 1))
 
 
-def test_a_refusal_is_shown_and_the_draft_is_kept(api, page, visit):
+def test_a_rejected_message_shows_the_error_and_the_draft_is_kept(api, page, visit):
     api.add(session())
     api.forbidden.add(("patch", "agentsessions"))
     visit("task")
@@ -157,7 +157,7 @@ def test_a_hidden_tab_frees_its_connections_and_catches_up_when_shown(api, page,
     expect(page.get_by_role("tabpanel")).to_have_text("first second")
 
 
-def test_an_agents_text_stays_text(api, page, visit):
+def test_markup_in_an_agents_text_is_shown_as_text(api, page, visit):
     checks = [{"name": MARKUP, "state": "failed", "url": "javascript:alert(1)"}]
     api.add(asking(title=MARKUP, pr="open/ci_failing", checks=checks, spec={"prompt": MARKUP}))
     api.put("persistentvolumeclaims", claim())
@@ -204,7 +204,7 @@ def test_a_link_lets_one_browser_in_once(browser, page, visit, board):
         expect(other.locator("#connection")).to_have_text("Live")
 
 
-def test_only_its_own_page_is_answered(api, board):
+def test_the_server_answers_only_its_own_logged_in_page(api, board):
     link = urlsplit(board.link)
 
     def request(path, body=None, **headers):
@@ -233,18 +233,18 @@ def test_only_its_own_page_is_answered(api, board):
 
 
 def test_a_long_conversation_is_drawn_from_its_end_and_loses_nothing(api, page, visit):
-    said = [f"entry {n} {'.' * 2000}" for n in range(80)]
+    texts = [f"entry {n} {'.' * 2000}" for n in range(80)]
     api.add(session())
     api.put("pods", pod())
-    api.log("task-1a2b3c4d", "agent", "".join(f"\n[2030-01-01 10:00:00] agent\n  {text}\n" for text in said))
+    api.log("task-1a2b3c4d", "agent", "".join(f"\n[2030-01-01 10:00:00] agent\n  {text}\n" for text in texts))
     visit("task")
     entries = page.locator(".entry div")
-    expect(entries.last).to_have_text(said[-1])
+    expect(entries.last).to_have_text(texts[-1])
     expect(entries.last).to_be_in_viewport()
     assert entries.count() < 60
     page.get_by_role("button", name="Show earlier").click()
     api.log("task-1a2b3c4d", "agent", "\n  and more\n")
-    expect(entries).to_have_text([*said[:-1], f"{said[-1]} and more"])
+    expect(entries).to_have_text([*texts[:-1], f"{texts[-1]} and more"])
     expect(page.get_by_role("button", name="Show earlier")).to_have_count(0)
 
 

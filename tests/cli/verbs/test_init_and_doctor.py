@@ -1,4 +1,4 @@
-"""`init` and `doctor`."""
+"""Tests of `init` and `doctor`."""
 
 import os
 import subprocess
@@ -26,7 +26,7 @@ def secrets(api):
 
 
 @pytest.mark.parametrize("url", ["git@github.com:acme/My_Shop", "https://x:hunter2@GitHub.com/acme/My_Shop/"])
-def test_init_makes_the_project_and_its_secrets_from_the_clone(api, agent, clone, url):
+def test_init_creates_the_project_and_its_secrets_from_the_clone(api, agent, clone, url):
     clone(url, GH_TOKEN="forge-token\n", ANTHROPIC_API_KEY="model-key")
     ran = agent("init")
     spec = ProjectSpec.model_validate(api.get("my-shop", "agentprojects")["spec"])
@@ -40,7 +40,7 @@ def test_init_makes_the_project_and_its_secrets_from_the_clone(api, agent, clone
     assert "kubectl edit agp my-shop" in agent("init").err
 
 
-def test_init_makes_nothing_until_it_has_everything_and_gives_githubs_token_to_no_other_host(
+def test_init_creates_nothing_without_all_credentials_and_uses_githubs_token_only_on_github(
     api, agent, clone
 ):
     clone("https://forge.example/acme/shop.git", GITHUB_TOKEN="for-github")
@@ -85,12 +85,12 @@ def test_doctor_passes_a_healthy_install_and_does_not_fail_on_what_it_may_not_se
     assert "c2VjcmV0" not in ran.out
     api.forbidden |= {("get", "secrets"), ("list", "deployments"), ("create", "pods/exec")}
     ran = agent("doctor")
-    assert (ran.code, ran.out.count("you may not look")) == (0, 2)
+    assert (ran.code, ran.out.count("you lack permission")) == (0, 2)
     assert "--clusterrole agentsession-project-admin" in ran.out
 
 
 @pytest.mark.parametrize(
-    ("harm", "remedy"),
+    ("break_it", "remedy"),
     [
         (lambda api: api.fixed["/version"].update(gitVersion="v1.30.9-gke.1"), "1.31 or later"),
         (lambda api: api.fixed.pop("/apis/agentsession.dev/v1alpha1"), "helm install"),
@@ -109,8 +109,8 @@ def test_doctor_passes_a_healthy_install_and_does_not_fail_on_what_it_may_not_se
         (lambda api: api.forbidden.add(("watch", "agentsessions")), "agentsession-viewer"),
     ],
 )
-def test_doctor_says_how_to_mend_each_fault(api, agent, healthy, harm, remedy):
-    harm(api)
+def test_doctor_says_how_to_fix_each_fault(api, agent, healthy, break_it, remedy):
+    break_it(api)
     ran = agent("doctor")
     assert (ran.code, ran.out.count("FAIL")) == (1, 1)
     assert remedy in ran.out

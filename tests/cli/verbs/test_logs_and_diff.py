@@ -1,4 +1,4 @@
-"""`logs` and `diff`."""
+"""Tests of `logs` and `diff`."""
 
 import pytest
 
@@ -8,7 +8,7 @@ POD = "task-1a2b3c4d"
 
 
 @pytest.fixture(autouse=True)
-def resting(api):
+def idle_session(api):
     api.add(session("task", "idle/turn_ended"))
     api.put("persistentvolumeclaims", claim())
 
@@ -22,7 +22,7 @@ def test_a_running_pods_log_is_the_conversation_even_for_a_viewer(api, agent):
     assert "session-author" in agent("diff", "task").err
 
 
-def test_a_resting_session_is_read_without_a_change_to_its_spec(api, agent):
+def test_a_session_without_an_agents_pod_is_read_without_a_change_to_its_spec(api, agent):
     api.put("pods", pod(role="inspection"))
     serve_readers(api, transcript="all of it\n", diff="+one\r\n-two\r\r\n")
     assert agent("logs", "task").out == "all of it\n"
@@ -30,7 +30,7 @@ def test_a_resting_session_is_read_without_a_change_to_its_spec(api, agent):
     assert api.get("task")["metadata"]["generation"] == 1
 
 
-def test_an_earlier_reader_is_not_believed_and_a_later_one_is(api, agent, meanwhile):
+def test_a_stale_reader_pod_is_ignored_and_one_for_a_later_request_is_used(api, agent, meanwhile):
     def someone_else_asks():
         api.until(lambda: api.watches)
         api.logs[f"{POD}-read", "diff"] = "fresh\n"
@@ -44,14 +44,14 @@ def test_an_earlier_reader_is_not_believed_and_a_later_one_is(api, agent, meanwh
     assert agent("diff", "task").out == "fresh\n"
 
 
-def test_a_reader_that_failed_is_an_error_and_no_diff(api, agent):
+def test_a_failed_reader_pod_gives_an_error_and_no_diff(api, agent):
     serve_readers(api, diff="fatal: bad object\n", exit_code=1)
     ran = agent("diff", "task")
     assert (ran.code, ran.out) == (1, "")
     assert "fatal: bad object" in ran.err
 
 
-def test_without_a_claim_it_says_where_the_work_is(api, agent):
+def test_without_a_claim_the_error_names_the_pushed_branch(api, agent):
     api.remove(POD, "persistentvolumeclaims")
     assert "is on agent/task-1a2b3c4d" in agent("logs", "task").err
 
@@ -95,7 +95,7 @@ def test_a_log_of_many_blocks_keeps_every_line_and_character(api, agent):
 
 
 @pytest.mark.parametrize(
-    ("diff", "is_whole"),
+    ("diff", "is_complete"),
     [
         ("diff --git a/x b/x\n+[Cut: is part of this file]\n", True),
         ("The repository has not been cloned yet.\n", True),
@@ -103,6 +103,6 @@ def test_a_log_of_many_blocks_keeps_every_line_and_character(api, agent):
         ("+the log was rotated\n+before these lines\n", False),
     ],
 )
-def test_a_diff_that_is_not_whole_says_so_where_a_pipe_does_not_take_it(api, agent, diff, is_whole):
+def test_an_incomplete_diff_gets_a_warning_on_standard_error(api, agent, diff, is_complete):
     serve_readers(api, diff=diff)
-    assert ("not whole" not in agent("diff", "task").err) == is_whole
+    assert ("incomplete" not in agent("diff", "task").err) == is_complete

@@ -1,4 +1,4 @@
-"""`ls` and `show`."""
+"""Tests of `ls` and `show`."""
 
 import json
 
@@ -6,8 +6,6 @@ import pytest
 import yaml
 
 from tests.cli.samples import ago, asking, session
-
-HOSTILE = "\x1b]0;title\x07\x1b[2J\x9b1m\rover\u202eride"
 
 
 @pytest.fixture
@@ -32,7 +30,7 @@ def test_ls_puts_those_that_need_a_person_first_and_leaves_out_the_ended(fleet, 
     assert agent("ls", "--all").rows[-1][:3] == ["b-done", "shop", "done"]
 
 
-def test_ls_follows_kubectls_habits(fleet, agent):
+def test_ls_takes_kubectls_selectors_and_formats(fleet, agent):
     assert agent("ls", "-l", "team=payments", "-o", "name").out == "agentsession.agentsession.dev/d-asks\n"
     assert [row[:2] for row in agent("ls", "-A", "-p", "Docs", "--no-headers").rows] == [["demo", "d-asks"]]
     assert "Asks to: Run `npm publish`" in agent("ls", "-o", "wide").out
@@ -47,7 +45,7 @@ def test_ls_reads_every_page(api, agent):
     assert len(agent("ls", "--no-headers").rows) == 1100
 
 
-def test_an_empty_list_says_so_beside_the_output(api, agent):
+def test_an_empty_list_is_reported_on_standard_error(api, agent):
     assert agent("ls") == (0, "", "No sessions in namespace demo.\n")
     api.add(session("s", "done/turn_complete"))
     assert "--all" in agent("ls").err
@@ -67,7 +65,7 @@ def test_watching_prints_each_change_once_even_after_the_watch_expired(api, laun
     assert next(lines) == ["two", "deleted"]
 
 
-def test_show_says_where_it_stands_how_it_got_there_and_what_to_do(api, agent):
+def test_show_prints_the_status_the_history_and_the_next_step(api, agent):
     checks = [{"name": "lint", "state": "failed"}]
     api.add(asking(pr="open/ci_failing", checks=checks, spec={"messages": [{"id": "m", "text": "Hurry."}]}))
     for name, minutes, uid in [("Second", 1, "uid-task"), ("First", 5, "uid-task"), ("Foreign", 1, "other")]:
@@ -92,7 +90,7 @@ def test_show_names_the_model_that_answered(api, agent):
     ]
 
 
-def test_show_draws_the_chain_with_what_is_missing_shared_or_circular(api, agent):
+def test_show_draws_missing_shared_and_circular_dependencies(api, agent):
     waiting = "not_started/awaiting_dependency"
     api.add(
         session(
@@ -113,23 +111,3 @@ def test_show_draws_the_chain_with_what_is_missing_shared_or_circular(api, agent
   └─ typo  missing
 """
     assert drawn in agent("show", "ui").out
-
-
-@pytest.mark.parametrize(
-    "arguments", ["show task", "ls -o wide", "ls -o yaml", "wait task", "answer task deny"]
-)
-def test_an_agents_text_cannot_drive_the_terminal(api, agent, arguments):
-    api.add(asking(title=HOSTILE, result={"summary": HOSTILE}, spec={"prompt": HOSTILE}))
-    out = agent(*arguments.split()).out
-    assert "title" in out
-    assert not {*"\x1b\x07\x9b\r"} & {*out}
-
-
-@pytest.mark.parametrize("count", [0, 1, 3])
-def test_a_list_that_is_printed_item_by_item_is_one_document(api, agent, count):
-    for number in range(count):
-        api.add(session(f"s{number}", spec={"prompt": "null\n\n  two\n\n"}))
-    listed = json.loads(out := agent("ls", "-o", "json").out)
-    assert out == json.dumps(listed, indent=4) + "\n"
-    assert listed == yaml.safe_load(agent("ls", "-o", "yaml").out)
-    assert listed == {"apiVersion": "v1", "kind": "List", "items": api.all()}

@@ -1,4 +1,4 @@
-"""`run` and `wait`."""
+"""Tests of `run` and `wait`."""
 
 import json
 import subprocess
@@ -16,7 +16,7 @@ def shop(api):
     api.put("agentprojects", project("shop", {"team": "payments"}))
 
 
-def test_each_run_gets_a_fresh_name_and_a_week_to_live(api, agent):
+def test_each_run_gets_a_new_name_and_a_ttl_of_a_week(api, agent):
     for _ in range(2):
         assert agent("run", "Fix the róunding of totals, and of everything else too.").out.endswith(
             " created\n"
@@ -29,7 +29,7 @@ def test_each_run_gets_a_fresh_name_and_a_week_to_live(api, agent):
     assert first["spec"]["ttlAfterEnd"] == "7d"
 
 
-def test_every_option_reaches_the_manifest_and_a_dry_run_makes_nothing(api, agent):
+def test_every_option_reaches_the_manifest_and_a_dry_run_creates_nothing(api, agent):
     options = (
         "--issue #412 --name Fix --done-when turn-ends --allow-empty --depends-on a,b --depends-on c "
         "--ttl never --branch agent/x --base-branch next --requested-by reviewer "
@@ -60,7 +60,7 @@ def test_a_piped_prompt_is_the_task_up_to_the_limit(api, agent):
     assert (made["spec"]["prompt"], made["metadata"]["name"][:5]) == ("修正する", "task-")
 
 
-def test_among_several_projects_the_clone_decides(api, agent):
+def test_among_several_projects_run_chooses_that_of_the_current_clone(api, agent):
     api.put("agentprojects", project("docs", ready="False"))
     assert "docs, shop" in agent("run", "Task").err
     for command in ("init -q", "remote add origin git@forge.example:Acme/Docs.git"):
@@ -82,7 +82,7 @@ def test_one_task_over_several_projects_is_one_batch(api, agent, by_selector):
 
 
 @pytest.mark.parametrize(
-    ("standing", "pr", "skipped"),
+    ("phase", "pr", "skipped"),
     [
         ("working/task_in_progress", None, True),
         ("idle/turn_ended", "open/review_pending", True),
@@ -92,20 +92,22 @@ def test_one_task_over_several_projects_is_one_batch(api, agent, by_selector):
         ("idle/pr_closed", "closed/closed_unmerged", False),
     ],
 )
-def test_recurring_work_never_piles_up_pull_requests(api, agent, standing, pr, skipped):
-    api.add(session("yesterday", standing, pr, labels={"job": "nightly"}))
+def test_skip_if_active_skips_while_a_session_is_live_or_its_pull_request_is_open(
+    api, agent, phase, pr, skipped
+):
+    api.add(session("yesterday", phase, pr, labels={"job": "nightly"}))
     ran = agent("run", "Upgrade", "--skip-if-active", "job=nightly")
     assert (ran.code, "Skipped" in ran.err, len(api.all())) == (0, skipped, 1 if skipped else 2)
 
 
-def test_a_run_is_itself_active_for_the_next_but_only_in_its_project(api, agent):
+def test_skip_if_active_counts_an_earlier_run_only_in_the_same_project(api, agent):
     api.put("agentprojects", project("docs"))
     for projects in ("shop", "shop", "shop,docs"):
         agent("run", "Upgrade", "--skip-if-active", "job=nightly", "-p", projects)
     assert [each["spec"]["project"] for each in api.all()] == ["shop", "docs"]
 
 
-def test_a_job_needs_no_right_to_read_projects(api, agent):
+def test_a_job_needs_no_permission_to_read_projects(api, agent):
     api.forbidden.add(("list", "agentprojects"))
     assert agent("run", "Upgrade", "-p", "shop").code == 0
 
@@ -159,7 +161,7 @@ def test_wait_times_out_quietly(api, agent):
     )
 
 
-def test_wait_after_send_is_not_fooled_by_the_old_status_nor_by_an_outage(api, agent, meanwhile):
+def test_wait_after_send_ignores_the_old_status_and_survives_an_outage(api, agent, meanwhile):
     def work():
         api.until(lambda: api.watches == 1)
         api.change("task", {"status": {"observedGeneration": 2}})
@@ -182,7 +184,7 @@ def test_wait_after_send_is_not_fooled_by_the_old_status_nor_by_an_outage(api, a
     )
 
 
-def test_waiting_for_a_batch_outlasts_its_first_and_counts_a_deletion_as_failure(api, agent, meanwhile):
+def test_wait_waits_for_a_whole_batch_and_counts_a_deletion_as_a_failure(api, agent, meanwhile):
     def work():
         api.until(lambda: api.watches)
         api.add(session("a", "done/turn_complete", labels={"batch": "1"}))

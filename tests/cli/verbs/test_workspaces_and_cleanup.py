@@ -1,4 +1,4 @@
-"""`workspaces` and `cleanup`."""
+"""Tests of `workspaces` and `cleanup`."""
 
 import json
 
@@ -10,7 +10,7 @@ from tests.cli.samples import claim, retention, session
 CLAIMS = "persistentvolumeclaims"
 
 
-def left(api):
+def remaining(api):
     return sorted(each["metadata"]["labels"][names.SESSION_LABEL] for each in api.all(CLAIMS))
 
 
@@ -41,13 +41,13 @@ def test_kept_workspaces_come_first_with_what_is_unsaved(agent):
 
 def test_cleanup_leaves_every_deletion_to_the_operator(api, agent):
     assert "would be inspected" in agent("cleanup", "--dry-run").out
-    assert len(left(api)) == 3
+    assert len(remaining(api)) == 3
     ran = agent("cleanup")
     assert (ran.code, ran.out) == (
         0,
         "clean-1a2b3c4d reclaimed\ndirty-1a2b3c4d kept. Unsaved: 1 stash; notes.txt\n",
     )
-    assert left(api) == ["dirty", "live"]
+    assert remaining(api) == ["dirty", "live"]
     assert "DELETE" not in dict(api.requests)
     assert agent("cleanup", "dirty").code == 1
 
@@ -55,10 +55,10 @@ def test_cleanup_leaves_every_deletion_to_the_operator(api, agent):
 @pytest.mark.parametrize(
     ("typed", "deleted"), [(b"", False), (b"y\n", False), (b"clean\n", False), (b"Dirty\r\n", True)]
 )
-def test_discarding_takes_the_name_twice(api, agent, typed, deleted):
+def test_discard_deletes_only_after_the_name_is_typed_again(api, agent, typed, deleted):
     ran = agent("cleanup", "--discard", "dirty", stdin=typed)
     assert "1 stash" in ran.err
-    assert (ran.code == 0, "dirty" not in left(api)) == (deleted, deleted)
+    assert (ran.code == 0, "dirty" not in remaining(api)) == (deleted, deleted)
 
 
 def test_a_workspace_in_use_is_never_discarded_even_just_after_a_restore(api, agent):
@@ -67,7 +67,7 @@ def test_a_workspace_in_use_is_never_discarded_even_just_after_a_restore(api, ag
     agent("restore", "dirty")
     for name in ("live", "dirty"):
         assert "Kill it first" in agent("cleanup", "--discard", name, "--yes").err
-    assert len(left(api)) == 3
+    assert len(remaining(api)) == 3
 
 
 def test_a_workspace_that_expires_during_a_cleanup_counts_as_reclaimed(api, agent):

@@ -1,43 +1,52 @@
-"""One watch of the sessions, shared by every open page."""
+"""Keeps a card for each session, from one watch that all open pages share."""
 
 import threading
 import time
 from collections.abc import Iterator
 
 from agentsession.cli.kube.cluster import SESSIONS, Cluster
-from agentsession.cli.kube.detail import key_of, summary
-from agentsession.cli.kube.watching import Changes, watch
+from agentsession.cli.kube.watching import WatchUpdate, watch
+from agentsession.cli.render.summary import (
+    summarize,
+    summary_key,
+)
 from agentsession.domain.read_model.view import Json
 
+# Both are in seconds. A page gets an update at least every heartbeat, and at most once per batch window.
 _HEARTBEAT = 15
-_GATHER = 0.1
+_BATCH_WINDOW = 0.1
 
 
 def _card(session: Json) -> Json:
-    return summary(session) | {"revision": session["metadata"]["resourceVersion"]}
+    """Adds the revision, so that an open session page learns of changes that the summary does not show."""
+    return summarize(session) | {"revision": session["metadata"]["resourceVersion"]}
 
 
 class Fleet:
     def __init__(self, cluster: Cluster, namespace: str | None, selector: str | None) -> None:
-        """Reads the fleet at once, so that a refusal is shown before a link is."""
+        """Lists the sessions right away, so that an error is shown before any link is printed."""
         self.namespace = namespace
         self._scope = " · ".join(filter(None, [namespace or "all namespaces", selector]))
         self._cards: dict[str, Json] = {}
-        self._trouble: str | None = None
+        self._outage: str | None = None
         self._changed = threading.Condition()
-        self._changes = watch(
-            cluster, SESSIONS.path(namespace), {"labelSelector": selector}, trouble=self._report, keep=_card
+        self._watch = watch(
+            cluster,
+            SESSIONS.path(namespace),
+            {"labelSelector": selector},
+            on_outage=self._report_outage,
+            transform=_card,
         )
-        self._take(next(self._changes))
+        self._apply(next(self._watch))
 
     def keep_current(self) -> None:
-        for changes in self._changes:
-            self._take(changes)
+        for update in self._watch:
+            self._apply(update)
 
     def updates(self) -> Iterator[Json]:
-        """Every card, and from then on the differences. A slow page gets fewer, larger updates."""
+        """Yields every card, and then only what changed. A slow page gets fewer, larger updates."""
         sent: dict[str, Json] | None = None
-        cards, trouble = self._snapshot()
+        cards, outage = self._snapshot()
         while True:
             yield {
                 "scope": self._scope,
@@ -45,28 +54,28 @@ class Fleet:
                 "reset": sent is None,
                 "cards": [card for name, card in cards.items() if sent is None or sent.get(name) is not card],
                 "gone": [name for name in sent or () if name not in cards],
-                "trouble": trouble,
+                "outage": outage,
             }
             sent = cards
-            time.sleep(_GATHER)
+            time.sleep(_BATCH_WINDOW)
             with self._changed:
-                if (sent, trouble) == (self._cards, self._trouble):
+                if (sent, outage) == (self._cards, self._outage):
                     self._changed.wait(_HEARTBEAT)
-            cards, trouble = self._snapshot()
+            cards, outage = self._snapshot()
 
     def _snapshot(self) -> tuple[dict[str, Json], str | None]:
         with self._changed:
-            return dict(self._cards), self._trouble
+            return dict(self._cards), self._outage
 
-    def _take(self, changes: Changes) -> None:
+    def _apply(self, update: WatchUpdate) -> None:
         with self._changed:
-            for key in changes.gone:
+            for key in update.gone:
                 self._cards.pop(key, None)
-            self._cards |= {key_of(card): card for card in changes.present}
-            self._trouble = None
+            self._cards |= {summary_key(card): card for card in update.present}
+            self._outage = None
             self._changed.notify_all()
 
-    def _report(self, trouble: str) -> None:
+    def _report_outage(self, outage: str) -> None:
         with self._changed:
-            self._trouble = trouble
+            self._outage = outage
             self._changed.notify_all()

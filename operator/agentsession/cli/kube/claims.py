@@ -1,4 +1,4 @@
-"""The claims that no live session uses, as the operator has described them."""
+"""Lists the workspaces' volume claims, and reads what the operator has recorded on them."""
 
 import json
 from collections.abc import Iterator
@@ -9,10 +9,12 @@ from agentsession.domain import names
 from agentsession.domain.read_model.view import Json
 from agentsession.domain.states import WorkspaceState
 
-OURS = {"labelSelector": f"{names.MANAGED_BY}={names.MANAGER}"}
+MANAGED = {"labelSelector": f"{names.MANAGED_BY}={names.MANAGER}"}
 
 
-class Workspace:
+class WorkspaceClaim:
+    """The PersistentVolumeClaim of a session's workspace."""
+
     def __init__(self, claim: Json) -> None:
         self.claim = claim
 
@@ -30,7 +32,7 @@ class Workspace:
 
     @cached_property
     def retention(self) -> Json:
-        """Empty while a live session uses the claim."""
+        """The operator's retention annotation. It is empty while a live session uses the claim."""
         try:
             return dict(json.loads(self.claim["metadata"].get("annotations", {}).get(names.RETENTION, "{}")))
         except (ValueError, TypeError):
@@ -55,10 +57,13 @@ class Workspace:
         return "<nothing>" if self.retention.get("inspectedAt") else "<not inspected>"
 
 
-def workspaces(cluster: Cluster, namespace: str | None, query: Json = OURS) -> Iterator[Workspace]:
-    found = map(Workspace, cluster.items(CLAIMS.path(namespace), **query))
+def list_workspaces(
+    cluster: Cluster, namespace: str | None, query: Json = MANAGED
+) -> Iterator[WorkspaceClaim]:
+    found = map(WorkspaceClaim, cluster.items(CLAIMS.path(namespace), **query))
     return (each for each in found if not each.is_deleted)
 
 
-def of_session(name: str) -> Json:
-    return {"labelSelector": f"{OURS['labelSelector']},{names.SESSION_LABEL}={name}"}
+def by_session(name: str) -> Json:
+    """Returns the query for one session's claims."""
+    return {"labelSelector": f"{MANAGED['labelSelector']},{names.SESSION_LABEL}={name}"}

@@ -1,136 +1,72 @@
-"""What `ls`, `show`, `wait` and the board say about one session, as plain JSON."""
+"""Gathers all that `show` and the board's session page display: the summary, dependencies and history."""
 
 from collections.abc import Iterator
 
-from agentsession.cli.errors import ApiError
+from agentsession.cli.errors import HttpStatusError
 from agentsession.cli.kube.cluster import EVENTS, SESSIONS, Cluster
-from agentsession.cli.render import terminal
-from agentsession.domain.read_model.view import Json, Lane, Need, advice, escalated, part, undelivered, view
-from agentsession.domain.states import PrState
+from agentsession.cli.render.summary import summarize, task_text
+from agentsession.cli.session_state import desired_state, permission_request
+from agentsession.domain.read_model.view import Json, advice, part, undelivered, view
 
-COLOURS: dict[str, str] = {
-    Lane.NEEDS_YOU: terminal.YELLOW,
-    Lane.READY_TO_MERGE: terminal.GREEN,
-    Lane.IN_REVIEW: terminal.CYAN,
-    Lane.WORKING: terminal.BLUE,
-    Lane.ENDED: terminal.DIM,
-}
-_LONGEST_CHAIN = 100
+_MOST_DEPENDENCIES = 100
 
 
-def summary(session: Json) -> Json:
-    """A row, a card, and the result that `wait` prints."""
-    metadata, spec, seen = session["metadata"], session["spec"], view(session)
-    pr = part(session, "pr")
-    return {
-        "namespace": metadata["namespace"],
-        "name": metadata["name"],
-        "project": spec["project"],
-        "task": task(session)[:200].lstrip().partition("\n")[0],
-        "word": seen.word,
-        "reason": seen.reason,
-        "lane": str(seen.lane),
-        "need": seen.need and str(seen.need),
-        "outcome": str(seen.outcome),
-        "ended": seen.ended,
-        "message": _message(session, seen.need),
-        "created": metadata["creationTimestamp"],
-        "since": part(session, "session").get("since", metadata["creationTimestamp"]),
-        "branch": part(session, "workspace").get("branch"),
-        "pr": {key: pr.get(key) for key in ("number", "url", "state", "reason")} if "number" in pr else None,
-        "costUSD": part(session, "usage").get("costUSD"),
-        "dependsOn": spec.get("dependsOn", []),
-    }
-
-
-def key_of(card: Json) -> str:
-    """The key of the session that was summed up."""
-    return f"{card['namespace']}/{card['name']}"
-
-
-def task(session: Json) -> str:
-    issue, prompt = session["spec"].get("issue"), session["spec"].get("prompt")
-    return "\n".join(filter(None, [prompt, issue and f"Issue {'#' * isinstance(issue, int)}{issue}"]))
-
-
-def pull_request(pr: Json | None) -> str:
-    if not pr:
-        return "-"
-    return f"#{pr['number']}" + ("" if pr["state"] == PrState.OPEN else f" {pr['state']}")
-
-
-def cost(amount: str | None) -> str:
-    return "-" if amount is None else f"${float(amount):.2f}"
-
-
-def detail(cluster: Cluster, session: Json) -> Json:
-    """The summary, and all that takes more room or more requests."""
+def fetch_detail(cluster: Cluster, session: Json) -> Json:
+    """Returns the summary, extended by what is too long for a list or takes further requests."""
     metadata, next_step = session["metadata"], advice(session)
-    return summary(session) | {
-        "task": task(session),
-        "state": session["spec"].get("state", "Running"),
+    return summarize(session) | {
+        "task": task_text(session),
+        "state": desired_state(session),
         "advice": next_step.text,
         "commands": [
             f"kubectl agent {command.format(metadata['name'])} -n {metadata['namespace']}"
             for command in next_step.commands
         ],
-        "request": part(session, "activity").get("request"),
+        "request": permission_request(session),
         "checks": part(session, "pr").get("checks", []),
         "runtime": part(session, "runtime"),
         "workspace": part(session, "workspace"),
         "usage": part(session, "usage"),
         "summary": part(session, "result").get("summary"),
         "unread": [each.get("text") or each["answer"] for each in undelivered(session)],
-        "chain": list(_chain(cluster, session)),
+        "dependencies": list(_dependency_tree(cluster, session)),
         "history": _history(cluster, session),
     }
 
 
-def _message(session: Json, need: Need | None) -> str | None:
-    if need == Need.PERMISSION and (request := part(session, "activity").get("request")):
-        return f"Asks to: {request['title']}"
-    if need == Need.ESCALATED:
-        return f"Escalated: {', '.join(escalated(session))}"
-    if need == Need.UNSAVED_WORK:
-        return f"Unsaved: {'; '.join(part(session, 'workspace').get('unsaved', ())) or 'not known'}"
-    said: str | None = part(session, "session").get("message")
-    return said or (
-        part(session, "result").get("summary", "")[:300] or None if need == Need.NO_CHANGES else None
-    )
-
-
-def _chain(cluster: Cluster, session: Json) -> Iterator[Json]:
-    """The sessions that it depends on, depth first, each with the lines that draw it as a tree."""
+def _dependency_tree(cluster: Cluster, session: Json) -> Iterator[Json]:
+    """Yields the sessions that this one depends on, depth first. `prefix` holds the tree's drawn lines."""
     namespace = session["metadata"]["namespace"]
     visited: set[str] = set()
 
-    def below(parent: Json, ancestors: tuple[str, ...], stem: str) -> Iterator[Json]:
+    def walk(parent: Json, ancestors: tuple[str, ...], prefix: str) -> Iterator[Json]:
         needed = parent["spec"].get("dependsOn", ())
         met = {each["name"] for each in parent.get("status", {}).get("dependencies", ())}
         for index, name in enumerate(needed, 1):
             last = index == len(needed)
-            link = {"name": name, "depth": len(ancestors), "stem": stem + ("└─ " if last else "├─ ")}
-            link |= {"met": name in met, "lane": None}
+            node = {"name": name, "prefix": prefix + ("└─ " if last else "├─ ")}
+            node |= {"met": name in met, "lane": None}
             if name in ancestors:
-                yield link | {"word": "cycle"}
-            elif name in visited or len(visited) >= _LONGEST_CHAIN:
-                yield link | {"word": "see above" if name in visited else "not followed"}
+                yield node | {"word": "cycle"}
+            elif name in visited or len(visited) >= _MOST_DEPENDENCIES:
+                yield node | {"word": "see above" if name in visited else "not followed"}
             elif found := cluster.find(SESSIONS.path(namespace, name)):
                 visited.add(name)
-                yield link | {"word": view(found).word, "lane": str(view(found).lane)}
-                yield from below(found, (*ancestors, name), stem + ("   " if last else "│  "))
+                yield node | {"word": view(found).word, "lane": str(view(found).lane)}
+                yield from walk(found, (*ancestors, name), prefix + ("   " if last else "│  "))
             else:
-                yield link | {"word": "deleted" if name in met else "missing"}
+                yield node | {"word": "deleted" if name in met else "missing"}
 
-    return below(session, (session["metadata"]["name"],), "")
+    return walk(session, (session["metadata"]["name"],), "")
 
 
 def _history(cluster: Cluster, session: Json) -> list[Json]:
+    """Returns the session's Events, oldest first, or none if the user may not list them."""
     metadata = session["metadata"]
     try:
-        about = f"regarding.uid={metadata['uid']}"
-        events = list(cluster.items(EVENTS.path(metadata["namespace"]), fieldSelector=about))
-    except ApiError as error:
+        selector = f"regarding.uid={metadata['uid']}"
+        events = list(cluster.items(EVENTS.path(metadata["namespace"]), fieldSelector=selector))
+    except HttpStatusError as error:
         if error.status != 403:
             raise
         return []

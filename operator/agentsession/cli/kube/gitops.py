@@ -1,4 +1,4 @@
-"""Notices that a GitOps tool owns a field, and would undo a change to it."""
+"""Detects that a GitOps tool owns a field of a session's spec, and so would undo a change to it."""
 
 import json
 
@@ -18,12 +18,12 @@ _LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 
 
 def owner(session: Json, field: str) -> str | None:
-    """The tool whose manifest sets `spec.FIELD`."""
+    """Returns the name of the tool whose manifest sets `spec.FIELD`, if there is one."""
     metadata = session["metadata"]
     for entry in metadata.get("managedFields", ()):
         if f"f:{field}" not in entry.get("fieldsV1", {}).get("f:spec", {}):
             continue
-        # Applied on the client's side, a manager also owns the defaults that its manifest never named.
+        # With client-side apply, a manager also owns defaulted fields that its manifest does not set.
         applied = metadata.get("annotations", {}).get(_LAST_APPLIED)
         if applied and entry.get("operation") == "Update" and field not in _spec_of(applied):
             continue

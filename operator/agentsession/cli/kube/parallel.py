@@ -1,40 +1,33 @@
-"""Many requests, a few at a time, so that a verb's time is not the sum of their round trips."""
+"""Sends several requests at a time, so that a verb's time is not the sum of their round trips."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import islice
+from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 T = TypeVar("T")
 R = TypeVar("R")
 E = TypeVar("E", bound=Exception)
 
-AT_ONCE = 8
+_WORKERS = 8
 
 
-def at_once(request: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
-    """The answers in order. A failure, or Ctrl-C, stops those that have not begun.
-
-    The first goes alone: it opens the connection that the others share, and is often the only one.
-    """
-    items = iter(items)
-    yield from map(request, islice(items, 1))
-    if others := list(items):
-        from concurrent.futures import ThreadPoolExecutor  # Slow to import.
-
-        pool = ThreadPoolExecutor(AT_ONCE)
-        try:
-            yield from pool.map(request, others)
-        finally:
-            pool.shutdown(cancel_futures=True)
+def map_parallel(request: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+    """Yields the results in order. A failure or Ctrl-C cancels the requests that have not started."""
+    pool = ThreadPoolExecutor(_WORKERS)
+    try:
+        yield from pool.map(request, items)
+    finally:
+        # Waiting for the running ones would delay Ctrl-C until a slow cluster or a login has answered.
+        pool.shutdown(wait=False, cancel_futures=True)
 
 
-def outcomes(request: Callable[[T], R], items: Sequence[T], refusal: type[E]) -> Iterator[tuple[T, R | E]]:
-    """Each item with its answer or its refusal, which does not stop the others."""
+def try_each(request: Callable[[T], R], items: Sequence[T], caught: type[E]) -> Iterator[tuple[T, R | E]]:
+    """Yields each item with its result, or with its error of type `caught`, which stops no other request."""
 
     def attempt(item: T) -> R | E:
         try:
             return request(item)
-        except refusal as error:
+        except caught as error:
             return error
 
-    return zip(items, at_once(attempt, items), strict=True)
+    return zip(items, map_parallel(attempt, items), strict=True)

@@ -1,138 +1,152 @@
-"""Borrows kubectl's connection to the cluster.
+"""Connects to the cluster through one `kubectl proxy`, which lives as long as the command.
 
-One `kubectl proxy` on a private socket serves a whole command. So everything that works for kubectl works
-here (merged kubeconfigs, credential plugins, proxies, a pod's service account), and no credential is read.
-
-It is started first and waited for last, so that kubectl loads while Python does. That is also why this
-module does without subprocess, tempfile and pathlib: importing them would delay the start by a third.
+kubectl does all authentication, so whatever works for it works here: merged kubeconfigs, credential plugins,
+HTTP proxies and a pod's service account. The CLI never reads a credential. The proxy listens on a Unix socket
+in a folder that only this user can enter.
 """
-# ruff: noqa: PTH102, PTH106, PTH110, PTH123
 
+import ctypes
 import os
+import re
 import signal
+import subprocess
 import sys
-from _thread import start_new_thread
+import threading
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from contextlib import suppress
+from functools import partial
+from itertools import takewhile
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import IO
 
 from agentsession.cli.errors import CliError
-from agentsession.cli.remembered import RememberedNamespace
 
-# Handed to kubectl as they are.
+# kubectl's flags that every verb accepts, and passes on to kubectl unchanged.
 CONNECTION_FLAGS = (
     *("--context", "--kubeconfig", "--cluster", "--user", "--server", "--token"),
     *("--as", "--as-group", "--as-uid", "--tls-server-name"),
     *("--certificate-authority", "--client-certificate", "--client-key"),
 )
-_SERVICE_ACCOUNT_NAMESPACE = "/var/run/secrets/kubernetes.io/serviceaccount/namespace"
-_CONTEXT_NAMESPACE = (
-    "config",
-    "view",
-    "--minify",
-    "-v=6",
-    "--output=jsonpath={.contexts[0].context.namespace}",
-)
-# With Go's default, kubectl spends a quarter of its start on collecting garbage. This costs it 2 MiB.
-_LAZY_COLLECTOR = {"GOGC": "400"}
-# Its input ends when this process does, however that happens: no proxy is ever left behind.
-_JANITOR = 'trap "" TERM; read -r _; kill "$1"; rm -rf "$2"'
+_NAMESPACE_FLAGS = ("-n", "--namespace", "-A", "--all-namespaces")
+_PRINT_NAMESPACE = ("config", "view", "--minify", "--output=jsonpath={.contexts[0].context.namespace}")
+_SERVICE_ACCOUNT_NAMESPACE = Path("/var/run/secrets/kubernetes.io/serviceaccount/namespace")
+# A Unix socket's whole path is limited to about 100 bytes.
+_LONGEST_TMPDIR = 80
+# With Go's default setting, kubectl spends a quarter of its start-up on garbage collection.
+_GO_SETTINGS = {"GOGC": "400"}
+# kubectl's own log lines start like `E0102` (klog) or like `2030/` (Go's logger).
+_KUBECTL_LOG_LINE = re.compile(rb"^([IWEF]\d{4} |\d{4}/).*\n?", re.MULTILINE)
+_PR_SET_PDEATHSIG = 1
 
 
-class Kubectl:
+class KubectlProxy:
+    """A running `kubectl proxy`. Use it from any thread, but create it in the main one."""
+
     def __init__(self, arguments: Sequence[str], program: str = "kubectl") -> None:
-        """`arguments` is a whole command line, from which the connection's flags are picked."""
-        own = arguments[: arguments.index("--")] if "--" in arguments else arguments
-        self.command = [program, *_connection_flags(own)]
-        folder = _private_folder()
-        self._socket = f"{folder}/api"
+        """Starts the proxy with the connection flags among `arguments`, and does not wait for it."""
+        options = list(takewhile(lambda word: word != "--", arguments))
+        self.kubectl = [program, *_connection_flags(options)]
+        """The start of a kubectl command line that reaches the same cluster as the same user."""
+        self._children: list[subprocess.Popen[bytes]] = []
+        self._folder = _private_folder()
+        self._socket = f"{self._folder.name}/api"
+        self._startup = threading.Lock()
+        self._relay: threading.Thread | None = None
+        self._proxy = self._start("proxy", f"--unix-socket={self._socket}", "--append-server-path")
+        # The context's namespace takes a second kubectl. It starts now if it will probably be needed.
+        has_namespace = any(word.startswith(_NAMESPACE_FLAGS) for word in options)
+        self._namespace_lookup = None if has_namespace else self._start(*_PRINT_NAMESPACE)
+        self._context_namespace: str | None = None
+
+    def socket_path(self) -> str:
+        """Waits until the proxy listens, and returns its socket. Raises kubectl's error if it exits."""
+        with self._startup:
+            if not self._relay:
+                assert self._proxy.stdout and self._proxy.stderr
+                if not self._proxy.stdout.readline():  # "Starting to serve on ..."
+                    cause = self._proxy.stderr.read().decode(errors="replace").strip().removeprefix("error: ")
+                    raise CliError(f"kubectl: {cause}\nCheck `kubectl config get-contexts`.")
+                self._relay = threading.Thread(target=_relay_prompts, args=[self._proxy.stderr], daemon=True)
+                self._relay.start()
+        return self._socket
+
+    def default_namespace(self) -> str:
+        """Returns the namespace that kubectl would use: the context's, else the pod's own, else `default`."""
+        with self._startup:
+            if self._context_namespace is None:
+                output, _ = (self._namespace_lookup or self._start(*_PRINT_NAMESPACE)).communicate()
+                self._context_namespace = output.decode(errors="replace").strip()
+        if self._context_namespace:
+            return self._context_namespace
+        if "KUBERNETES_SERVICE_HOST" in os.environ and _SERVICE_ACCOUNT_NAMESPACE.exists():
+            return os.environ.get("POD_NAMESPACE") or _SERVICE_ACCOUNT_NAMESPACE.read_text().strip()
+        return "default"
+
+    def close(self) -> None:
+        for child in self._children:
+            child.terminate()
+        self._folder.cleanup()
+        for child in self._children:
+            child.wait()
+        if self._relay:
+            self._relay.join(0.5)  # The limit is for a credential plugin that still runs, and holds the pipe.
+
+    def _start(self, *arguments: str) -> subprocess.Popen[bytes]:
         try:
-            serve = ("proxy", f"--unix-socket={self._socket}", "--append-server-path")
-            pid, self._greeting, self._complaints = _start([*self.command, *serve])
+            child = subprocess.Popen(
+                [*self.kubectl, *arguments],
+                bufsize=0,
+                env=_GO_SETTINGS | dict(os.environ),
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                preexec_fn=partial(_tie_to_parent, os.getpid()),
+            )
         except OSError as error:
-            os.rmdir(folder)
+            self.close()
             raise CliError(
                 "kubectl is not on PATH. Install it: https://kubernetes.io/docs/tasks/tools/"
             ) from error
-        farewell, self._lifeline = os.pipe()
-        _start(["/bin/sh", "-c", _JANITOR, "janitor", str(pid), folder], stdin=farewell)
-        os.close(farewell)
-        self._remembered = RememberedNamespace(self.command[1:])
-        self._recalled = self._remembered.recall()
-        # Only a head start: whether the context's namespace is needed is settled when it is asked for.
-        likely = not any(word.startswith(("-n", "--namespace", "-A", "--all-namespaces")) for word in own)
-        self._context = (
-            _start([*self.command, *_CONTEXT_NAMESPACE]) if likely and self._recalled is None else None
-        )
-
-    @cached_property
-    def socket(self) -> str:
-        if os.read(self._greeting, 4096):
-            start_new_thread(_relay_prompts, (self._complaints,))
-            return self._socket
-        complaint = _text(self._complaints).removeprefix("error: ")
-        raise CliError(f"kubectl: {complaint}\nCheck `kubectl config get-contexts`.")
-
-    @cached_property
-    def default_namespace(self) -> str:
-        """As kubectl chooses it: the context's, the pod's own, or `default`."""
-        if of_context := self._ask_for_the_namespace() if self._recalled is None else self._recalled:
-            return of_context
-        if "KUBERNETES_SERVICE_HOST" in os.environ and os.path.exists(_SERVICE_ACCOUNT_NAMESPACE):
-            return os.environ.get("POD_NAMESPACE") or _text(_SERVICE_ACCOUNT_NAMESPACE)
-        return "default"
-
-    def _ask_for_the_namespace(self) -> str:
-        pid, output, log = self._context or _start([*self.command, *_CONTEXT_NAMESPACE])
-        namespace = _text(output)
-        if os.waitpid(pid, 0)[1] == 0:
-            self._remembered.remember(namespace, _text(log))
-        return namespace
-
-    def close(self) -> None:
-        os.close(self._lifeline)
+        self._children.append(child)
+        return child
 
 
-def _connection_flags(arguments: Sequence[str]) -> Iterator[str]:
-    for word, following in zip(arguments, [*arguments[1:], ""], strict=False):
+def _connection_flags(options: Sequence[str]) -> Iterator[str]:
+    """Yields each connection flag as `--name=value`."""
+    for word, following in zip(options, [*options[1:], ""], strict=False):
         name, equals, value = word.partition("=")
         if name in CONNECTION_FLAGS:
             yield f"{name}={value if equals else following}"
 
 
-def _private_folder() -> str:
+def _private_folder() -> TemporaryDirectory[str]:
     parent = os.environ.get("TMPDIR", "")
-    parent = parent if 0 < len(parent) <= 80 else "/tmp"  # A socket's whole path has about 100 bytes.
-    folder = f"{parent}/agent-{os.urandom(6).hex()}"
+    parent = parent if 0 < len(parent) <= _LONGEST_TMPDIR else "/tmp"
     try:
-        os.mkdir(folder, 0o700)
+        return TemporaryDirectory(prefix="agent-", dir=parent)
     except OSError as error:
         raise CliError(f"Cannot write in {parent}. Set TMPDIR, or in a pod mount a volume there.") from error
-    return folder
 
 
-def _start(command: list[str], stdin: int | None = None) -> tuple[int, int, int]:
-    """Its id, output and errors. It outlives Ctrl-C and a hang-up, so that `shell` can release its hold."""
-    (output, its_output), (errors, its_errors) = os.pipe(), os.pipe()
-    streams = [(os.POSIX_SPAWN_DUP2, fd, to) for to, fd in enumerate([stdin, its_output, its_errors]) if fd]
-    environment = _LAZY_COLLECTOR | dict(os.environ)
-    handlers = {stop: signal.signal(stop, signal.SIG_IGN) for stop in (signal.SIGINT, signal.SIGHUP)}
-    try:
-        return os.posix_spawnp(command[0], command, environment, file_actions=streams), output, errors
-    finally:
-        for stop, handler in handlers.items():
-            signal.signal(stop, handler)
-        os.close(its_output)
-        os.close(its_errors)
+def _tie_to_parent(parent: int) -> None:
+    """Runs in the child process just before kubectl, and makes it live exactly as long as the CLI.
+
+    The terminal sends Ctrl-C and a hang-up to the proxy too. It ignores both, because `shell` still needs it
+    to release the session. A process group of its own would keep a credential plugin from reading the
+    terminal. SIGKILL gives the CLI no chance to call `close`, so Linux is asked to kill the child as soon as
+    the thread that started it ends.
+    """
+    for number in (signal.SIGINT, signal.SIGHUP):
+        signal.signal(number, signal.SIG_IGN)
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+        if os.getppid() != parent:  # The CLI died just before that call.
+            os._exit(1)
 
 
-def _text(source: int | str) -> str:
-    with open(source, encoding="utf-8", errors="replace") as file:
-        return file.read().strip()
-
-
-def _relay_prompts(errors: int) -> None:
-    """Shows what a credential plugin says, such as a device code, but not the proxy's own log."""
-    while said := os.read(errors, 65536):
-        # klog's lines start like `E0102`, and Go's like `2030/`.
-        lines = (line for line in said.splitlines(keepends=True) if not line[1:5].rstrip(b"/").isdigit())
-        os.write(sys.stderr.fileno(), b"".join(lines))
+def _relay_prompts(stderr: IO[bytes]) -> None:
+    """Shows what a credential plugin prints, such as a device code, and drops the proxy's own log."""
+    with stderr:
+        while output := stderr.read(65536):  # A prompt may lack a line end, so this does not read lines.
+            with suppress(OSError):  # The terminal may be gone, and the proxy must not block on its pipe.
+                os.write(sys.stderr.fileno(), _KUBECTL_LOG_LINE.sub(b"", output))

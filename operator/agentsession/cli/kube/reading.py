@@ -1,129 +1,140 @@
-"""A session's conversation and diff, from its own pod or from a reader pod that the operator starts.
+"""Reads a session's conversation and diff, from the agent's pod or from a reader pod.
 
-Each comes in blocks of whole lines: a step for each line would take longer than the cluster does.
+The operator starts a reader pod when the session is annotated with a request. Text is passed on in blocks of
+whole lines, because handling each line would take longer than the cluster takes to send it.
 """
 
 from collections import Counter
 from collections.abc import Callable, Iterator
 from io import StringIO
 
-from agentsession.cli.errors import ApiError, CliError, UnreachableError
-from agentsession.cli.kube.cluster import CLAIMS, PODS, SESSIONS, TIMEOUT, Cluster
-from agentsession.cli.kube.watching import named, watch
+from agentsession.cli.errors import CliError, ClusterUnreachableError, HttpStatusError
+from agentsession.cli.kube.cluster import CLAIMS, PODS, REQUEST_TIMEOUT, SESSIONS, Cluster
+from agentsession.cli.kube.watching import by_name, watch
 from agentsession.cli.naming import nonce
 from agentsession.domain import names
 from agentsession.domain.read_model.view import Json, has_ended, part, view
 from agentsession.domain.states import RuntimeReason, SessionState
 
+# The runner marks text that it had to shorten with a line that starts like this.
+CUT_NOTICE = "[Cut:"
 _READER_TIMEOUT = 180
 _RETRY_AFTER = 3
+_RECHECK_AFTER = 300
 
 
 class NoWorkspaceError(CliError):
-    """There is nothing to read: not yet, or no longer."""
+    """The session has no workspace to read: it has not been created yet, or it has been deleted."""
 
 
-class NoReaderError(CliError):
-    """This user may read a pod's log, but may not ask for a reader."""
+class ReaderForbiddenError(CliError):
+    """The user may read a pod's log, but may not ask for a reader pod."""
 
 
 def diff(cluster: Cluster, session: Json) -> Iterator[str]:
-    """The reader doubles each CR, since only some container runtimes drop one."""
-    return (block.replace("\r\r\n", "\r\n") for block in _read(cluster, session, names.DIFF_CONTAINER))
+    """Returns the diff. The reader doubles the CR of each CRLF, as some container runtimes drop one."""
+    return (
+        block.replace("\r\r\n", "\r\n") for block in _read_from_reader(cluster, session, names.DIFF_CONTAINER)
+    )
 
 
 def conversation(cluster: Cluster, session: Json, tail: int | None = None) -> Iterator[str]:
-    """All of it, or its last `tail` lines."""
+    """Returns the whole conversation, or its last `tail` lines."""
     if tail == 0:
         return iter(())
     if pod := _agent_pod(cluster, session):
         try:
-            if blocks := list(_log(cluster, pod, names.AGENT_CONTAINER, tail=tail)):  # Or it has only begun.
+            # The log is empty if the pod has only just started.
+            if blocks := list(_log(cluster, pod, names.AGENT_CONTAINER, tail=tail)):
                 return iter(blocks)
-        except ApiError as error:
-            if error.status not in (400, 404):  # It stopped just now.
+        except HttpStatusError as error:
+            if error.status not in (400, 404):  # These mean that the pod has just stopped.
                 raise
-    return _read(cluster, session, names.TRANSCRIPT_CONTAINER, tail)
+    return _read_from_reader(cluster, session, names.TRANSCRIPT_CONTAINER, tail)
 
 
-def follow(cluster: Cluster, session: Json, trouble: Callable[[str], None]) -> Iterator[str]:
-    """The conversation from its start, each line once, through all pods until the session ends."""
+def follow(cluster: Cluster, session: Json, on_outage: Callable[[str], None]) -> Iterator[str]:
+    """Yields the conversation from its start until the session ends, across pods and without repeats."""
     shown: Counter[int] = Counter()
     caught_up = False
     while True:
         try:
             if pod := _agent_pod(cluster, session):
                 caught_up = False
-                yield from _unseen(_log(cluster, pod, names.AGENT_CONTAINER, follow=True), shown)
+                yield from _new_lines(_log(cluster, pod, names.AGENT_CONTAINER, follow=True), shown)
                 caught_up = True
-            elif not caught_up and not _pod_is_coming(session):
-                yield from _unseen(_read(cluster, session, names.TRANSCRIPT_CONTAINER), shown)
+            elif not caught_up and not _is_pod_expected(session):
+                yield from _new_lines(_read_from_reader(cluster, session, names.TRANSCRIPT_CONTAINER), shown)
                 caught_up = True
-        except (NoWorkspaceError, NoReaderError) as error:
-            if not shown and (view(session).ended or isinstance(error, NoReaderError)):
+        except (NoWorkspaceError, ReaderForbiddenError) as error:
+            if not shown and (view(session).ended or isinstance(error, ReaderForbiddenError)):
                 raise
             caught_up = True
-        except (UnreachableError, ApiError) as error:
-            if isinstance(error, ApiError) and error.status not in (400, 404):
+        except (ClusterUnreachableError, HttpStatusError) as error:
+            if isinstance(error, HttpStatusError) and error.status not in (400, 404):
                 raise
         if view(session).ended and has_ended(session) and caught_up:
             return
-        # A log can also end while its pod runs on, and no change of the session tells of that.
-        later = _after_a_change(cluster, session, _RETRY_AFTER if pod or not caught_up else 300, trouble)
+        # A log stream can break while its pod keeps running. The session does not change then, so retry soon.
+        later = _wait_for_change(
+            cluster, session, _RETRY_AFTER if pod or not caught_up else _RECHECK_AFTER, on_outage
+        )
         if later is None:
             return
         session = later
 
 
-def _unseen(blocks: Iterator[str], shown: Counter[int]) -> Iterator[str]:
-    """Each pod's log starts with what came before it, or with the end of that if it is long.
+def _new_lines(blocks: Iterator[str], shown: Counter[int]) -> Iterator[str]:
+    """Yields only the lines that are not counted in `shown` yet, and counts them.
 
-    So a line is known by the heading that it stands under, which has the time and the speaker.
+    Each pod's log starts by repeating the earlier conversation, or only its end if it is long. So a line is
+    identified by its text and the heading above it, which has the time and the speaker, not by its position.
     """
     repeats, heading = shown.copy(), ""
     for block in blocks:
         new = []
         for line in StringIO(block):
             heading = line if line.startswith("[") else heading
-            mark = hash((heading, line))  # Lighter than the line itself.
-            if repeats.get(mark):
-                repeats[mark] -= 1
-            elif not (repeats and heading.startswith("[Cut:")):
-                shown[mark] = shown.get(mark, 0) + 1
+            fingerprint = hash((heading, line))  # A hash takes less memory than the line.
+            if repeats.get(fingerprint):
+                repeats[fingerprint] -= 1
+            elif not (repeats and heading.startswith(CUT_NOTICE)):
+                shown[fingerprint] = shown.get(fingerprint, 0) + 1
                 new.append(line)
         if new:
             yield "".join(new)
 
 
-def _after_a_change(
-    cluster: Cluster, session: Json, timeout: int, trouble: Callable[[str], None]
+def _wait_for_change(
+    cluster: Cluster, session: Json, timeout: int, on_outage: Callable[[str], None]
 ) -> Json | None:
-    """None once it is deleted."""
+    """Returns the session once it changes or the timeout passes, or None if it has been deleted."""
     metadata = session["metadata"]
-    path, query = SESSIONS.path(metadata["namespace"]), named(metadata["name"])
-    for changes in watch(cluster, path, query, timeout, trouble, was_reachable=True):
-        if not changes.present:
+    path, query = SESSIONS.path(metadata["namespace"]), by_name(metadata["name"])
+    for update in watch(cluster, path, query, timeout, on_outage, was_reachable=True):
+        if not update.present:
             return None
-        if changes.present[0]["metadata"]["resourceVersion"] != metadata["resourceVersion"]:
-            return changes.present[0]
+        if update.present[0]["metadata"]["resourceVersion"] != metadata["resourceVersion"]:
+            return update.present[0]
     return session
 
 
-def _pod_is_coming(session: Json) -> bool:
+def _is_pod_expected(session: Json) -> bool:
     unstarted = part(session, "session").get("state", SessionState.NOT_STARTED) == SessionState.NOT_STARTED
     starting = part(session, "runtime").get("reason") == RuntimeReason.STARTING
     return starting or (unstarted and not part(session, "usage").get("turns"))
 
 
 def _agent_pod(cluster: Cluster, session: Json) -> Json | None:
+    """Returns the session's pod if its agent's container has started, and so has a log."""
     claim = part(session, "workspace").get("claimName")
     pod = cluster.find(PODS.path(session["metadata"]["namespace"], claim)) if claim else None
     if not pod or pod["metadata"].get("labels", {}).get(names.ROLE_LABEL) != "agent":
         return None
-    return pod if {"running", "terminated"} & _container(pod, names.AGENT_CONTAINER).keys() else None
+    return pod if {"running", "terminated"} & _container_state(pod, names.AGENT_CONTAINER).keys() else None
 
 
-def _container(pod: Json, name: str) -> Json:
+def _container_state(pod: Json, name: str) -> Json:
     statuses = pod.get("status", {}).get("containerStatuses", ())
     return next((each["state"] for each in statuses if each["name"] == name), {})
 
@@ -131,27 +142,28 @@ def _container(pod: Json, name: str) -> Json:
 def _log(
     cluster: Cluster, pod: Json, container: str, *, follow: bool = False, tail: int | None = None
 ) -> Iterator[str]:
-    path, patience = f"{PODS.path_of(pod)}/log", None if follow else TIMEOUT
-    return cluster.stream(path, patience, container=container, follow=int(follow), tailLines=tail)
+    path, timeout = f"{PODS.path_of(pod)}/log", None if follow else REQUEST_TIMEOUT
+    return cluster.stream(path, timeout, container=container, follow=int(follow), tailLines=tail)
 
 
-def _read(cluster: Cluster, session: Json, container: str, tail: int | None = None) -> Iterator[str]:
+def _read_from_reader(
+    cluster: Cluster, session: Json, container: str, tail: int | None = None
+) -> Iterator[str]:
+    """Asks for a reader pod, waits until this container of it has finished, and returns its log."""
     namespace, name = session["metadata"]["namespace"], session["metadata"]["name"]
-    reader, request = (
-        names.reader_pod_name(_claim_name(cluster, session)),
-        _ask_for_a_reader(cluster, session),
-    )
+    reader = names.reader_pod_name(_claim_name(cluster, session))
+    request = _request_reader(cluster, session)
     cause = "the operator did not start one"
-    for changes in watch(cluster, PODS.path(namespace), named(reader), _READER_TIMEOUT):
-        for pod in changes.present:
-            state = _container(pod, container)
-            cause = _obstacle(pod, state) or cause
-            if "terminated" not in state or not _serves(cluster, session, pod, request):
+    for update in watch(cluster, PODS.path(namespace), by_name(reader), _READER_TIMEOUT):
+        for pod in update.present:
+            state = _container_state(pod, container)
+            cause = _why_pending(pod, state) or cause
+            if "terminated" not in state or not _is_fresh(cluster, session, pod, request):
                 continue
             try:
                 blocks = list(_log(cluster, pod, container, tail=tail))
-            except ApiError as error:
-                if error.status in (400, 404):  # Replaced for a newer request, which is as good.
+            except HttpStatusError as error:
+                if error.status in (400, 404):  # A newer request replaced the pod. Wait for that one.
                     continue
                 raise
             if state["terminated"]["exitCode"]:
@@ -173,23 +185,23 @@ def _claim_name(cluster: Cluster, session: Json) -> str:
     raise NoWorkspaceError(f"Session {name} has no workspace. `kubectl agent show {name}` says why.")
 
 
-def _ask_for_a_reader(cluster: Cluster, session: Json) -> str:
+def _request_reader(cluster: Cluster, session: Json) -> str:
     request = nonce(8)
     try:
         cluster.patch(SESSIONS.path_of(session), {"metadata": {"annotations": {names.READ_REQUEST: request}}})
-    except ApiError as error:
+    except HttpStatusError as error:
         if error.status != 403:
             raise
         name = session["metadata"]["name"]
-        raise NoReaderError(
-            f"Reading the workspace of {name} takes a pod, and you may not patch the session to get one.\n"
+        raise ReaderForbiddenError(
+            f"Reading the workspace of {name} needs a pod, and you may not patch the session to get one.\n"
             "Ask for the session-author role."
         ) from error
     return request
 
 
-def _serves(cluster: Cluster, session: Json, pod: Json, request: str) -> bool:
-    """Whether the pod was made for this request, or for a later one."""
+def _is_fresh(cluster: Cluster, session: Json, pod: Json, request: str) -> bool:
+    """Returns whether the reader pod was started for this request or a later one, so is not stale."""
     served = _request_on(pod)
     return served == request or served == _request_on(cluster.get(SESSIONS.path_of(session)))
 
@@ -198,7 +210,8 @@ def _request_on(item: Json) -> object:
     return item["metadata"].get("annotations", {}).get(names.READ_REQUEST)
 
 
-def _obstacle(pod: Json, state: Json) -> str | None:
+def _why_pending(pod: Json, state: Json) -> str | None:
+    """Returns what keeps the reader pod from running, if Kubernetes names a cause."""
     unmet = [
         each.get("message")
         for each in pod.get("status", {}).get("conditions", ())

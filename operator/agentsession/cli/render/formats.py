@@ -1,4 +1,4 @@
-"""kubectl's formats for programs: `-o json`, `-o yaml` and `-o name`."""
+"""Prints objects in kubectl's machine-readable formats: `-o json`, `-o yaml` and `-o name`."""
 
 import json
 from collections.abc import Iterable
@@ -9,17 +9,17 @@ FORMATS = ("json", "yaml", "name")
 
 
 def reference(item: Json) -> str:
-    """As kubectl names an object: `agentsession.agentsession.dev/fix-rounding`."""
+    """Returns the object's name as kubectl prints it: `agentsession.agentsession.dev/fix-rounding`."""
     group = item["apiVersion"].rpartition("/")[0]
     return f"{item['kind'].lower()}{group and '.'}{group}/{item['metadata']['name']}"
 
 
 def print_data(data: object, style: str) -> None:
-    """Both formats escape control characters."""
+    """Prints JSON or YAML. Both escape control characters, so they are safe for a terminal."""
     if style == "json":
         print(json.dumps(data, indent=4), flush=True)
         return
-    import yaml
+    import yaml  # It is slow to import, and most commands do not need it.
 
     dumper = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
     print(yaml.dump(data, Dumper=dumper, sort_keys=False, allow_unicode=True), end="", flush=True)
@@ -29,16 +29,16 @@ def print_object(item: Json, style: str) -> None:
     if style == "name":
         print(reference(item), flush=True)
     else:
-        print_data(printed(item, style), style)
+        print_data(printed_part(item, style), style)
 
 
 def print_list(items: Iterable[Json], style: str) -> None:
-    """One item at a time: laying out thousands at once takes many times their size."""
+    """Prints a `List` one item at a time, since formatting thousands at once takes far more memory."""
     if style == "name":
         print("".join(f"{reference(item)}\n" for item in items), end="", flush=True)
         return
     envelope = {"apiVersion": "v1", "kind": "List"}
-    if not (items := [printed(item, style) for item in items]):
+    if not (items := [printed_part(item, style) for item in items]):
         print_data(envelope | {"items": []}, style)
     elif style == "yaml":
         print_data(envelope, style)
@@ -58,8 +58,8 @@ def print_list(items: Iterable[Json], style: str) -> None:
         print(end, flush=True)
 
 
-def printed(item: Json, style: str) -> Json:
-    """The part of an object that this format shows."""
+def printed_part(item: Json, style: str) -> Json:
+    """Returns the part of an object that this format shows."""
     if style == "name":
         return {key: item[key] for key in ("apiVersion", "kind")} | {
             "metadata": {"name": item["metadata"]["name"]}

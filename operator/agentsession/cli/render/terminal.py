@@ -1,4 +1,4 @@
-"""All that is printed goes through here, so that an agent's text can never drive the terminal."""
+"""Prints text and tables. It escapes control characters, so an agent's text cannot control the terminal."""
 
 import os
 import re
@@ -9,7 +9,7 @@ from datetime import datetime
 
 RED, GREEN, YELLOW, BLUE, CYAN, BOLD, DIM = "31", "32", "33", "34", "36", "1", "2"
 
-# Control characters but tab and line feed, and those that reorder text or cannot be encoded.
+# Matches control characters except tab and line feed, and characters that reorder text or cannot be encoded.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")
 
@@ -18,7 +18,7 @@ Cell = str | tuple[str, str]
 
 
 def safe(text: str) -> str:
-    """Drops colour codes, and spells out every other control character."""
+    """Removes colour codes, and replaces every other control character with an escape such as `\\x07`."""
     if text.isprintable():
         return text
     text = _COLOUR_CODE.sub("", text).replace("\r\n", "\n")
@@ -38,12 +38,13 @@ def paint(text: str, colour: str = "") -> str:
 
 
 def say(*cells: Cell, end: str = "\n") -> None:
+    """Prints the cells as one line of standard output."""
     line = "".join(paint(cell) if isinstance(cell, str) else paint(*cell) for cell in cells)
     print(line, end=end, flush=True)
 
 
 def note(text: str, end: str = "\n") -> None:
-    """Beside the output, where a pipe does not take it."""
+    """Prints to standard error, so that the text stays out of piped output."""
     print(safe(text), end=end, file=sys.stderr, flush=True)
 
 
@@ -52,7 +53,7 @@ def warn(text: str) -> None:
 
 
 class Table:
-    """Columns as kubectl aligns them. They only ever widen, so rows can be added as they come."""
+    """Aligns columns as kubectl does. Columns never shrink, so a watch can print more rows later."""
 
     def __init__(self, indent: str = "") -> None:
         self._indent = indent

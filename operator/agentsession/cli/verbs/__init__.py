@@ -1,11 +1,14 @@
-"""One module for each verb. Its docstring is its help, `configure` its options, and `run` its work."""
+"""The verbs, one module each. Modules that start with `_` hold code that verbs share or have split off.
+
+A verb's docstring is its help text, `configure` adds its options, and `run` carries it out.
+"""
 
 VERBS = {
-    "init": "Make a project, and its Secrets, from the git clone that you stand in",
-    "doctor": "Check the install, your rights, storage, Secrets and the forge",
+    "init": "Create a project and its Secrets from the current git clone",
+    "doctor": "Check the install, your permissions, storage, Secrets and the forge",
     "run": "Start a session",
     "ls": "List sessions, those that need a person first",
-    "show": "Say where a session stands, why, and what to do next",
+    "show": "Show a session's status, the reason for it, and what to do next",
     "logs": "Print a session's conversation",
     "diff": "Print what a session has changed",
     "wait": "Wait until sessions are complete, have failed or need a person",
@@ -13,10 +16,10 @@ VERBS = {
     "answer": "Allow or deny the agent's permission request",
     "shell": "Hold a session and work in its workspace",
     "suspend": "Stop a session's pod until it is resumed",
-    "resume": "Let a suspended or held session go on",
+    "resume": "Continue a suspended or held session",
     "kill": "End sessions, keeping any unsaved work",
     "restore": "Reopen an ended session",
-    "workspaces": "List the volumes that outlive their sessions, with what is unsaved",
+    "workspaces": "List the volumes that outlive their sessions, and their unsaved work",
     "cleanup": "Reclaim the volumes whose work is all saved",
-    "board": "Show the fleet on a live web page",
+    "board": "Show all sessions on a live web page",
 }

@@ -1,21 +1,21 @@
-"""The git clone that the user stands in."""
+"""Finds the repository of the git clone in the current directory."""
+
+import subprocess
 
 from agentsession.domain.repository import Repository
 
 
 def origin() -> Repository | None:
-    """The remote of the current branch, or else `origin`. Any credential in its address is dropped."""
-    import subprocess  # Slow to import, and `run` seldom needs it.
-
+    """Returns the current branch's remote, or else `origin`, without any credential in its URL."""
     try:
         found = subprocess.run(["git", "ls-remote", "--get-url"], capture_output=True, text=True)
     except FileNotFoundError:
         return None
-    return hosted(found.stdout) if found.returncode == 0 else None
+    return parse_hosted(found.stdout) if found.returncode == 0 else None
 
 
-def hosted(url: str) -> Repository | None:
-    """None for what no pod could reach, such as a local path."""
+def parse_hosted(url: str) -> Repository | None:
+    """Parses a repository's URL. Returns None for one that no pod could reach, such as a local path."""
     try:
         repository = Repository.parse(url)
     except ValueError:

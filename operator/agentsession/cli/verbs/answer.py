@@ -5,20 +5,23 @@ from functools import partial
 
 from agentsession.cli.kube import steering
 from agentsession.cli.kube.cluster import Cluster
-from agentsession.cli.options import Parser
-from agentsession.cli.verbs._selection import fetch, steer_each
-from agentsession.domain.read_model.view import part
+from agentsession.cli.kube.sessions import fetch_session
+from agentsession.cli.options import VerbParser
+from agentsession.cli.session_state import permission_request
+from agentsession.cli.verbs._selection import edit_each
 
 
-def configure(parser: Parser) -> None:
-    parser.session()
+def configure(parser: VerbParser) -> None:
+    parser.add_session()
     parser.add_argument("verdict", choices=("allow", "deny"), type=str.lower)
-    parser.add_argument("--request", metavar="ID", help="answer only if this is still the request")
+    parser.add_argument(
+        "--request", metavar="ID", help="answer only if this request is still the current one"
+    )
 
 
 def run(cluster: Cluster, options: Namespace) -> int:
-    session = fetch(cluster, options.name)
-    request = options.request or part(session, "activity").get("request", {}).get("id")
-    return steer_each(
+    session = fetch_session(cluster, options.name)
+    request = options.request or (permission_request(session) or {}).get("id")
+    return edit_each(
         cluster, [session], partial(steering.answer, verdict=options.verdict, request_id=request)
     )

@@ -1,37 +1,42 @@
 """Reclaims the volumes of ended sessions now. The operator inspects each, and keeps any with unsaved work.
 
-  kubectl agent cleanup                         every workspace whose work is all saved
-  kubectl agent cleanup --discard fix-rounding  this one, whatever it holds
+  kubectl agent cleanup                         delete each workspace whose work is all saved
+  kubectl agent cleanup --discard fix-rounding  delete this one, even with unsaved work
 
-A reclaimed session's conversation is gone. What it pushed is not.
+Reclaiming a volume deletes the session's conversation. Pushed commits stay on the forge.
 """
 
 import sys
 from argparse import Namespace
 from functools import partial
 
-from agentsession.cli.errors import ApiError, CliError
-from agentsession.cli.kube.claims import OURS, Workspace, of_session, workspaces
+from agentsession.cli.errors import CliError, HttpStatusError
+from agentsession.cli.kube.claims import MANAGED, WorkspaceClaim, by_session, list_workspaces
 from agentsession.cli.kube.cluster import CLAIMS, SESSIONS, Cluster
-from agentsession.cli.kube.parallel import at_once
-from agentsession.cli.kube.watching import key, named, watch
+from agentsession.cli.kube.parallel import map_parallel
+from agentsession.cli.kube.watching import by_name, key, watch
 from agentsession.cli.naming import LONGEST_NAME, nonce
-from agentsession.cli.options import Parser, seconds, session_name
+from agentsession.cli.options import VerbParser, seconds, session_name
 from agentsession.cli.render.terminal import note, say
 from agentsession.domain.names import CLEANUP_REQUEST
 from agentsession.domain.read_model.view import Json, has_ended, part
 
 
-def configure(parser: Parser) -> None:
+def configure(parser: VerbParser) -> None:
     parser.add_argument(
-        "names", nargs="*", type=session_name, metavar="SESSION", default=[], help="or workspace"
+        "names",
+        nargs="*",
+        type=session_name,
+        metavar="SESSION",
+        default=[],
+        help="a session's or a workspace's name",
     )
-    parser.everywhere()
-    parser.switch("--discard", help="delete the one named, with its unsaved work, after a confirmation")
-    parser.switch("--yes", help="give that confirmation")
-    parser.switch("--dry-run", help="only say which would be inspected")
+    parser.add_all_namespaces()
+    parser.add_flag("--discard", help="delete the named workspace with its unsaved work, after confirming")
+    parser.add_flag("--yes", help="confirm --discard without being asked")
+    parser.add_flag("--dry-run", help="only list the workspaces that would be inspected")
     parser.add_argument(
-        "--timeout", type=seconds, default=300, help="how long to wait for the inspections: 5m"
+        "--timeout", type=seconds, default=300, help="how long to wait for inspections; by default 5m"
     )
 
 
@@ -40,15 +45,17 @@ def run(cluster: Cluster, options: Namespace) -> int:
         raise CliError("--discard takes the name of one workspace. `kubectl agent workspaces` lists them.")
     namespace = None if options.all_namespaces else cluster.namespace
     if options.names:
-        targets = list(at_once(partial(_named, cluster, namespace), dict.fromkeys(options.names)))
+        targets = list(
+            map_parallel(partial(_find_workspace, cluster, namespace), dict.fromkeys(options.names))
+        )
     else:
-        targets = [each for each in workspaces(cluster, namespace) if each.retention]
+        targets = [each for each in list_workspaces(cluster, namespace) if each.retention]
     if not targets:
-        note("No workspace outlives its session here.")
+        note("There are no workspaces of ended sessions.")
     elif options.dry_run:
         for each in targets:
-            fate = "discarded" if options.discard else "inspected"
-            say(f"{each.name} would be {fate}. Unsaved: {each.unsaved}")
+            action = "discarded" if options.discard else "inspected"
+            say(f"{each.name} would be {action}. Unsaved: {each.unsaved}")
     elif options.discard:
         _discard(cluster, targets[0], options)
     else:
@@ -56,15 +63,15 @@ def run(cluster: Cluster, options: Namespace) -> int:
     return 0
 
 
-def _named(cluster: Cluster, namespace: str | None, name: str) -> Workspace:
-    matches = list(workspaces(cluster, namespace, OURS | named(name)))
+def _find_workspace(cluster: Cluster, namespace: str | None, name: str) -> WorkspaceClaim:
+    matches = list(list_workspaces(cluster, namespace, MANAGED | by_name(name)))
     if not matches and len(name) <= LONGEST_NAME:
-        matches = list(workspaces(cluster, namespace, of_session(name)))
+        matches = list(list_workspaces(cluster, namespace, by_session(name)))
     released = [each for each in matches if each.retention]
     if not matches:
         raise CliError(f"There is no workspace {name}. `kubectl agent workspaces` lists them.")
     if not released:
-        raise _in_use(matches[0])
+        raise _in_use_error(matches[0])
     if len(released) > 1:
         raise CliError(
             f"{name} has several workspaces. Name one: {', '.join(each.name for each in released)}."
@@ -72,22 +79,25 @@ def _named(cluster: Cluster, namespace: str | None, name: str) -> Workspace:
     return released[0]
 
 
-def _in_use(workspace: Workspace) -> CliError:
+def _in_use_error(workspace: WorkspaceClaim) -> CliError:
     return CliError(
         f"Session {workspace.session} uses {workspace.name}. Kill it first, and let its pod stop."
     )
 
 
-def _reclaim(cluster: Cluster, namespace: str | None, targets: list[Workspace], options: Namespace) -> int:
+def _reclaim(
+    cluster: Cluster, namespace: str | None, targets: list[WorkspaceClaim], options: Namespace
+) -> int:
+    """Asks the operator to inspect each workspace, and prints whether it then deleted or kept it."""
     request, pending, kept = nonce(8), {key(each.claim): each for each in targets}, 0
-    query = OURS | (named(targets[0].name) if len(targets) == 1 else {})
-    claims = watch(cluster, CLAIMS.path(namespace), query, options.timeout, keep=_described)
-    for number, changes in enumerate(claims):
-        present = {key(claim): Workspace(claim) for claim in changes.present}
-        if number == 0:  # Only now, so that no deletion can come before the watch.
+    query = MANAGED | (by_name(targets[0].name) if len(targets) == 1 else {})
+    claims = watch(cluster, CLAIMS.path(namespace), query, options.timeout, transform=_only_metadata)
+    for number, update in enumerate(claims):
+        present = {key(claim): WorkspaceClaim(claim) for claim in update.present}
+        if number == 0:  # Asking only after the first list means that the watch misses no deletion.
             pending = {name: each for name, each in pending.items() if name in present}
-            list(at_once(partial(_ask_for_an_inspection, cluster, request), pending.values()))
-        for name in [*changes.gone, *present]:
+            list(map_parallel(partial(_request_inspection, cluster, request), pending.values()))
+        for name in [*update.gone, *present]:
             each = present.get(name)
             if name not in pending:
                 continue
@@ -99,28 +109,29 @@ def _reclaim(cluster: Cluster, namespace: str | None, targets: list[Workspace], 
                 say(f"{pending.pop(name).name} kept. {why}")
         if not pending:
             if kept:
-                note("Restore a session to save its work, or give it up with `cleanup --discard NAME`.")
+                note("Restore a session to save its work, or delete it with `cleanup --discard NAME`.")
             return 1 if kept and options.names else 0
     raise CliError(
-        f"{len(pending)} not inspected in time. The operator goes on: see `kubectl agent workspaces`."
+        f"Timed out with {len(pending)} workspace(s) not inspected yet. "
+        "The operator continues: see `kubectl agent workspaces`."
     )
 
 
-def _described(claim: Json) -> Json:
+def _only_metadata(claim: Json) -> Json:
     return {"metadata": claim["metadata"] | {"managedFields": None}}
 
 
-def _ask_for_an_inspection(cluster: Cluster, request: str, workspace: Workspace) -> None:
+def _request_inspection(cluster: Cluster, request: str, workspace: WorkspaceClaim) -> None:
     try:
         cluster.patch(
             CLAIMS.path_of(workspace.claim), {"metadata": {"annotations": {CLEANUP_REQUEST: request}}}
         )
-    except ApiError as error:
-        if error.status != 404:  # Its time was up just now, which the watch will tell.
+    except HttpStatusError as error:
+        if error.status != 404:  # On 404 its retention has just expired, and the watch will report that.
             raise
 
 
-def _discard(cluster: Cluster, workspace: Workspace, options: Namespace) -> None:
+def _discard(cluster: Cluster, workspace: WorkspaceClaim, options: Namespace) -> None:
     name = options.names[0]
     _require_unused(cluster, workspace)
     if not options.yes:
@@ -132,7 +143,7 @@ def _discard(cluster: Cluster, workspace: Workspace, options: Namespace) -> None
     metadata = workspace.claim["metadata"]
     try:
         cluster.delete(CLAIMS.path_of(workspace.claim), {k: metadata[k] for k in ("uid", "resourceVersion")})
-    except ApiError as error:
+    except HttpStatusError as error:
         if error.status == 409:
             raise CliError(
                 f"{workspace.name} changed meanwhile, so it was not deleted. Try again."
@@ -141,12 +152,12 @@ def _discard(cluster: Cluster, workspace: Workspace, options: Namespace) -> None
     say(f"{workspace.name} discarded")
 
 
-def _require_unused(cluster: Cluster, workspace: Workspace) -> None:
-    """Asks the session too: the claim learns of a restore a moment later."""
+def _require_unused(cluster: Cluster, workspace: WorkspaceClaim) -> None:
+    """Checks the session as well as the claim, because the claim shows a restore only a moment later."""
     session = cluster.find(SESSIONS.path(workspace.namespace, workspace.session))
     if (
         session
         and not has_ended(session)
         and part(session, "workspace").get("claimName") in (None, workspace.name)
     ):
-        raise _in_use(workspace)
+        raise _in_use_error(workspace)

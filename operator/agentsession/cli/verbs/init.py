@@ -1,8 +1,8 @@
-"""Makes a project, and its two Secrets, from the git clone that you stand in.
+"""Creates a project and its two Secrets from the current git clone.
 
 The forge token comes from --token-file, GITHUB_TOKEN or GH_TOKEN (on GitHub), GITEA_TOKEN (on Gitea) or
-GIT_TOKEN. The model key comes from the agent's usual variable, such as ANTHROPIC_API_KEY. What is missing
-is asked for. A Secret that exists already is used as it is.
+GIT_TOKEN. The model key comes from the agent's usual variable, such as ANTHROPIC_API_KEY. You are asked for
+whatever is missing. An existing Secret is used as it is.
 """
 
 import os
@@ -11,17 +11,17 @@ from argparse import Namespace
 from getpass import getpass
 from typing import NamedTuple
 
-from agentsession.cli.errors import ApiError, CliError
+from agentsession.cli.errors import CliError, HttpStatusError
 from agentsession.cli.kube.cluster import PROJECTS, SECRETS, Cluster
 from agentsession.cli.naming import slug
-from agentsession.cli.options import Parser, read_text, session_name
+from agentsession.cli.options import VerbParser, read_text, session_name
 from agentsession.cli.render.formats import print_object, reference
 from agentsession.cli.render.terminal import note, say, warn
-from agentsession.cli.verbs import _clone as clone
+from agentsession.cli.verbs import _clone
 from agentsession.domain.names import API_VERSION
 from agentsession.domain.read_model.view import Json
 
-# The first of each is the one that is asked for.
+# The variables that can hold each agent's model key. If none is set, the user is asked for the first.
 MODEL_KEYS = {
     "claude-code": ("ANTHROPIC_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN"),
     "codex": ("OPENAI_API_KEY",),
@@ -36,20 +36,26 @@ class _Credential(NamedTuple):
     source: str
 
 
-def configure(parser: Parser) -> None:
+def configure(parser: VerbParser) -> None:
     add = parser.add_argument
-    add("project", nargs="?", type=session_name, metavar="NAME", help="by default, the repository's")
-    add("--url", help="the repository as pods reach it; by default, the clone's remote")
+    add("project", nargs="?", type=session_name, metavar="NAME", help="by default, the repository's name")
+    add("--url", help="the repository's URL, as pods reach it; by default, the clone's remote")
     add(
         "--forge", choices=_TOKENS, type=str.lower, help="by default github on github.com, and otherwise none"
     )
     add("--agent", choices=MODEL_KEYS, type=str.lower, default="claude-code", help="by default claude-code")
     add("--image", help="an image with the project's toolchain")
-    add("--token-file", metavar="FILE", help="holds the forge token; - is standard input")
-    add("--agent-env", action="append", default=[], metavar="VARIABLE", help="copy this for the agent too")
-    add("--git-secret", metavar="NAME", help="use this Secret for the repository, and make none")
-    add("--agent-secret", metavar="NAME", help="use this Secret for the agent, and make none")
-    parser.switch("--dry-run", help="print the project, and make nothing")
+    add("--token-file", metavar="FILE", help="read the forge token from a file, or - for standard input")
+    add(
+        "--agent-env",
+        action="append",
+        default=[],
+        metavar="VARIABLE",
+        help="also copy this variable into the agent's Secret",
+    )
+    add("--git-secret", metavar="NAME", help="use this existing Secret for the repository")
+    add("--agent-secret", metavar="NAME", help="use this existing Secret for the agent")
+    parser.add_flag("--dry-run", help="print the project, and create nothing")
 
 
 def run(cluster: Cluster, options: Namespace) -> None:
@@ -58,9 +64,9 @@ def run(cluster: Cluster, options: Namespace) -> None:
     if options.dry_run:
         print_object(project, "yaml")
         return
-    try:  # Before anything is asked for, or made.
+    try:  # A dry run finds problems before the user is asked for anything, or a Secret is created.
         cluster.create(PROJECTS.path(cluster.namespace), project, dry_run=True)
-    except ApiError as error:
+    except HttpStatusError as error:
         if error.status == 409:
             raise CliError(
                 f"Project {name} exists. Change it with `kubectl edit agp {name}`, or give another name."
@@ -83,12 +89,12 @@ def run(cluster: Cluster, options: Namespace) -> None:
 
 
 def _project(options: Namespace, namespace: str) -> Json:
-    repository = clone.hosted(options.url) if options.url else clone.origin()
+    repository = _clone.parse_hosted(options.url) if options.url else _clone.origin()
     if not repository:
         cause = (
             "--url is not a repository's address"
             if options.url
-            else "This is no git clone with a hosted remote"
+            else "This folder is not a git clone with a hosted remote"
         )
         raise CliError(f"{cause}. Give one as --url https://HOST/OWNER/NAME.")
     name = options.project or slug(repository.full_name.rpartition("/")[2], 50) or "project"
@@ -108,11 +114,11 @@ def _project(options: Namespace, namespace: str) -> Json:
 
 
 def _is_missing(cluster: Cluster, secret: str, option: str) -> bool:
-    if not cluster.may("create", "secrets", cluster.namespace):
+    if not cluster.can_i("create", "secrets", cluster.namespace):
         raise CliError(
-            f"You may not create Secrets in {cluster.namespace}. Have one made, and name it with {option}."
+            f"You may not create Secrets in {cluster.namespace}. Ask for one, and name it with {option}."
         )
-    if cluster.may("get", "secrets", cluster.namespace) and cluster.find(
+    if cluster.can_i("get", "secrets", cluster.namespace) and cluster.find(
         SECRETS.path(cluster.namespace, secret)
     ):
         say(f"secret/{secret} unchanged")
@@ -125,24 +131,24 @@ def _forge_token(options: Namespace, forge: str) -> _Credential:
         if token := read_text([], options.token_file, 10_000, "token"):
             return _Credential({"token": token}, options.token_file)
         raise CliError(f"{options.token_file} is empty. Put the forge token in it.")
-    found = _from_user((*_TOKENS[forge], "GIT_TOKEN"), "forge token", "--git-secret")
+    found = _from_environment_or_prompt((*_TOKENS[forge], "GIT_TOKEN"), "forge token", "--git-secret")
     return _Credential({"token": next(iter(found.values.values()))}, found.source)
 
 
 def _model_key(options: Namespace) -> _Credential:
     if unset := [name for name in options.agent_env if name not in os.environ]:
-        raise CliError(
-            f"--agent-env names a variable to copy, and {unset[0].partition('=')[0]} is not one that is set."
-        )
+        variable = unset[0].partition("=")[0]
+        raise CliError(f"--agent-env takes the name of a variable that is set. Export {variable} first.")
     more = {name: os.environ[name].strip() for name in options.agent_env}
     usual = MODEL_KEYS[options.agent]
-    if more and not any(os.environ.get(name) for name in usual):  # Another provider's, such as Bedrock's.
+    if more and not any(os.environ.get(name) for name in usual):
+        # The variables hold the credentials of another provider, such as Bedrock.
         return _Credential(more, ", ".join(f"${name}" for name in more))
-    key = _from_user(usual, "model key", "--agent-secret")
+    key = _from_environment_or_prompt(usual, "model key", "--agent-secret")
     return _Credential(key.values | more, ", ".join([key.source, *(f"${name}" for name in more)]))
 
 
-def _from_user(variables: tuple[str, ...], what: str, option: str) -> _Credential:
+def _from_environment_or_prompt(variables: tuple[str, ...], what: str, option: str) -> _Credential:
     for name in variables:
         if value := os.environ.get(name, "").strip():
             return _Credential({name: value}, f"${name}")

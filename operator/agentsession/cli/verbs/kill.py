@@ -4,13 +4,13 @@ from argparse import Namespace
 
 from agentsession.cli.kube import steering
 from agentsession.cli.kube.cluster import Cluster
-from agentsession.cli.options import Parser
-from agentsession.cli.verbs._selection import chosen, steer_each
+from agentsession.cli.options import VerbParser
+from agentsession.cli.verbs._selection import edit_each, select_sessions
 
 
-def configure(parser: Parser) -> None:
-    parser.sessions()
+def configure(parser: VerbParser) -> None:
+    parser.add_sessions()
 
 
 def run(cluster: Cluster, options: Namespace) -> int:
-    return steer_each(cluster, chosen(cluster, options), steering.kill)
+    return edit_each(cluster, select_sessions(cluster, options), steering.kill)

@@ -1,23 +1,23 @@
-"""Prints a session's conversation across all of its pods. It does not wake a session that rests."""
+"""Prints a session's conversation across all of its pods. It does not start the agent."""
 
 from argparse import Namespace
 
 from agentsession.cli.kube import reading
 from agentsession.cli.kube.cluster import Cluster
-from agentsession.cli.options import Parser
+from agentsession.cli.kube.sessions import fetch_session
+from agentsession.cli.options import VerbParser
 from agentsession.cli.render.terminal import say, warn
-from agentsession.cli.verbs._selection import fetch
 
 
-def configure(parser: Parser) -> None:
-    parser.session()
+def configure(parser: VerbParser) -> None:
+    parser.add_session()
     either = parser.add_mutually_exclusive_group()
-    either.add_argument("-f", "--follow", action="store_true", help="go on until the session ends")
-    either.add_argument("--tail", type=int, default=-1, metavar="LINES", help="only the last lines")
+    either.add_argument("-f", "--follow", action="store_true", help="keep printing until the session ends")
+    either.add_argument("--tail", type=int, default=-1, metavar="LINES", help="print only the last lines")
 
 
 def run(cluster: Cluster, options: Namespace) -> None:
-    session = fetch(cluster, options.name)
+    session = fetch_session(cluster, options.name)
     if options.follow:
         blocks = reading.follow(cluster, session, warn)
     else:

@@ -1,27 +1,33 @@
-"""Lists sessions, those that need a person first. Ended ones are left out, unless they need one too."""
+"""Lists sessions, those that need a person first. Ended ones are hidden unless they need a person."""
 
 from argparse import Namespace
 from collections.abc import Iterable
 from functools import partial
 
 from agentsession.cli.kube.cluster import SESSIONS, Cluster
-from agentsession.cli.kube.detail import COLOURS, cost, key_of, pull_request, summary
 from agentsession.cli.kube.watching import watch
-from agentsession.cli.options import Parser, project_name
-from agentsession.cli.render.formats import FORMATS, print_list, print_object, printed
+from agentsession.cli.options import VerbParser, project_name
+from agentsession.cli.render.formats import FORMATS, print_list, print_object, printed_part
+from agentsession.cli.render.summary import (
+    LANE_COLOURS,
+    format_cost,
+    format_pull_request,
+    summarize,
+    summary_key,
+)
 from agentsession.cli.render.terminal import Cell, Table, age, note
 from agentsession.domain.read_model.view import Json, Lane
 
 _RANK = {lane: rank for rank, lane in enumerate(Lane)}
 
 
-def configure(parser: Parser) -> None:
-    parser.scope()
-    parser.switch("-a", "--all", help="include ended sessions")
-    parser.add_argument("-p", "--project", type=project_name, help="only this project's")
-    parser.switch("-w", "--watch", help="then print each change")
-    parser.switch("--no-headers", help="leave out the first line")
-    parser.output("wide", *FORMATS)
+def configure(parser: VerbParser) -> None:
+    parser.add_selector()
+    parser.add_flag("-a", "--all", help="include ended sessions")
+    parser.add_argument("-p", "--project", type=project_name, help="list only this project's sessions")
+    parser.add_flag("-w", "--watch", help="after listing, print each change")
+    parser.add_flag("--no-headers", help="do not print column names")
+    parser.add_output("wide", *FORMATS)
 
 
 def run(cluster: Cluster, options: Namespace) -> None:
@@ -35,7 +41,7 @@ def run(cluster: Cluster, options: Namespace) -> None:
         _watch(cluster, path, query, options)
         return
     cards = [_card(session, options) for session in cluster.items(path, **query)]
-    listed = _listed(cards, options)
+    listed = _filter_and_sort(cards, options)
     if options.output in FORMATS:
         print_list((card["session"] for card in listed), options.output)
     elif listed:
@@ -47,11 +53,13 @@ def run(cluster: Cluster, options: Namespace) -> None:
 
 
 def _card(session: Json, options: Namespace) -> Json:
-    """With as much of the session as will be printed."""
-    return summary(session) | {"session": options.output in FORMATS and printed(session, options.output)}
+    """Returns the session's summary, plus the part of the object that `-o` will print."""
+    return summarize(session) | {
+        "session": options.output in FORMATS and printed_part(session, options.output)
+    }
 
 
-def _listed(cards: Iterable[Json], options: Namespace) -> list[Json]:
+def _filter_and_sort(cards: Iterable[Json], options: Namespace) -> list[Json]:
     wanted = (card for card in cards if options.all or card["need"] or not card["ended"])
     return sorted(wanted, key=lambda card: _RANK[card["lane"]])
 
@@ -59,13 +67,15 @@ def _listed(cards: Iterable[Json], options: Namespace) -> list[Json]:
 def _watch(cluster: Cluster, path: str, query: Json, options: Namespace) -> None:
     table, header = Table(), _header(options)
     shown: dict[str, Json] = {}
-    for changes in watch(cluster, path, query, keep=partial(_card, options=options)):
-        # A session that was shown is shown once more as it ends.
-        cards = [card for card in changes.present if key_of(card) in shown]
-        cards += _listed((card for card in changes.present if key_of(card) not in shown), options)
-        rows = [_row(shown.pop(key) | {"word": "deleted"}, options) for key in changes.gone if key in shown]
+    for update in watch(cluster, path, query, transform=partial(_card, options=options)):
+        # A session that is already shown gets its last row when it ends, even without --all.
+        cards = [card for card in update.present if summary_key(card) in shown]
+        cards += _filter_and_sort(
+            (card for card in update.present if summary_key(card) not in shown), options
+        )
+        rows = [_row(shown.pop(key) | {"word": "deleted"}, options) for key in update.gone if key in shown]
         for card in cards:
-            before, shown[key_of(card)] = shown.get(key_of(card)), card
+            before, shown[summary_key(card)] = shown.get(summary_key(card)), card
             if options.output in FORMATS:
                 print("---\n" if options.output == "yaml" else "", end="")
                 print_object(card.pop("session"), options.output)
@@ -84,13 +94,13 @@ def _header(options: Namespace) -> list[list[Cell]]:
 
 
 def _row(card: Json, options: Namespace) -> list[Cell]:
-    colour = COLOURS[card["lane"]]
+    colour = LANE_COLOURS[card["lane"]]
     row: list[Cell] = [card["namespace"]] if options.all_namespaces else []
     row += [card["name"], card["project"], (card["word"], colour), card["reason"]]
     row += [
         ("you", colour) if card["need"] else "-",
-        pull_request(card["pr"]),
-        cost(card["costUSD"]),
+        format_pull_request(card["pr"]),
+        format_cost(card["costUSD"]),
         age(card["created"]),
     ]
     if options.output == "wide":

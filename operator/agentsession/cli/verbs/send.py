@@ -10,18 +10,20 @@ from functools import partial
 from agentsession.cli.errors import CliError
 from agentsession.cli.kube import steering
 from agentsession.cli.kube.cluster import Cluster
-from agentsession.cli.options import Parser, read_text, session_name
-from agentsession.cli.verbs._selection import chosen, steer_each
+from agentsession.cli.options import VerbParser, read_text, session_name
+from agentsession.cli.verbs._selection import edit_each, select_sessions
 from agentsession.domain.limits import MAX_MESSAGE
 from agentsession.domain.read_model.view import has_ended
 
 
-def configure(parser: Parser) -> None:
-    parser.add_argument("first", nargs="?", metavar="SESSION", help="left out with -l")
-    parser.add_argument("words", nargs="*", metavar="MESSAGE", default=[], help="or - for standard input")
+def configure(parser: VerbParser) -> None:
+    parser.add_argument("first", nargs="?", metavar="SESSION", help="omit it when using -l")
+    parser.add_argument(
+        "words", nargs="*", metavar="MESSAGE", default=[], help="the text, or - for standard input"
+    )
     parser.add_argument("-f", "--file", help="read the message from a file")
-    parser.switch("--interrupt", help="cancel the turn under way first")
-    parser.scope()
+    parser.add_flag("--interrupt", help="cancel the current turn first")
+    parser.add_selector()
 
 
 def run(cluster: Cluster, options: Namespace) -> int:
@@ -35,9 +37,9 @@ def run(cluster: Cluster, options: Namespace) -> int:
         raise CliError(
             "There is no message. Give it after the session, with --file, or as - for standard input."
         )
-    sessions = chosen(cluster, options)
+    sessions = select_sessions(cluster, options)
     if options.selector:
         sessions = [each for each in sessions if not has_ended(each)]
     if not sessions:
         raise CliError(f"Every session that matches {options.selector} has ended. Restore them first.")
-    return steer_each(cluster, sessions, partial(steering.send, text=text, interrupt=options.interrupt))
+    return edit_each(cluster, sessions, partial(steering.send, text=text, interrupt=options.interrupt))

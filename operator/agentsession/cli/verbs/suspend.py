@@ -1,16 +1,16 @@
-"""Stops a session's pod. Its workspace and its conversation stay, and `resume` goes on from there."""
+"""Stops a session's pod. The workspace and the conversation are kept, and `resume` continues from there."""
 
 from argparse import Namespace
 
 from agentsession.cli.kube import steering
 from agentsession.cli.kube.cluster import Cluster
-from agentsession.cli.options import Parser
-from agentsession.cli.verbs._selection import chosen, steer_each
+from agentsession.cli.options import VerbParser
+from agentsession.cli.verbs._selection import edit_each, select_sessions
 
 
-def configure(parser: Parser) -> None:
-    parser.sessions()
+def configure(parser: VerbParser) -> None:
+    parser.add_sessions()
 
 
 def run(cluster: Cluster, options: Namespace) -> int:
-    return steer_each(cluster, chosen(cluster, options), steering.suspend)
+    return edit_each(cluster, select_sessions(cluster, options), steering.suspend)

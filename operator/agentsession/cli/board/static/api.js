@@ -1,6 +1,7 @@
-// Talks to the board's server, whose every answer is lines of JSON.
+// Talks to the board's server. Every response is a stream of JSON lines.
 
-export class Locked extends Error {}
+/** The server does not accept this browser's key or token. */
+export class NotLoggedIn extends Error {}
 
 /** Yields the messages in batches, as they arrive. */
 export async function* stream(path, { body, signal } = {}) {
@@ -10,7 +11,7 @@ export async function* stream(path, { body, signal } = {}) {
     body: body && JSON.stringify(body),
     signal,
   });
-  if (!response.ok) throw new (response.status === 401 ? Locked : Error)((await response.json()).error);
+  if (!response.ok) throw new (response.status === 401 ? NotLoggedIn : Error)((await response.json()).error);
   const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
   let unfinished = "";
   for (let chunk; !(chunk = await reader.read()).done; ) {
@@ -24,19 +25,20 @@ export async function* stream(path, { body, signal } = {}) {
   }
 }
 
-export async function ask(path, options) {
+/** Returns the first message of the response. */
+export async function request(path, options) {
   for await (const [message] of stream(path, options)) return message;
-  throw new Error("The board gave no answer. See whether `kubectl agent board` still runs.");
+  throw new Error("The board did not answer. Check that `kubectl agent board` is still running.");
 }
 
-/** Trades the token in the address, if there is one, for this browser's key. */
+/** Exchanges the token in the address, if there is one, for this browser's key. */
 export async function logIn() {
   const token = new URLSearchParams(location.hash.slice(1)).get("token");
   if (!token) return;
   history.replaceState(null, "", "#/");
   try {
-    localStorage.setItem("key", (await ask("login", { body: { token } })).key);
+    localStorage.setItem("key", (await request("login", { body: { token } })).key);
   } catch (error) {
-    if (!(error instanceof Locked)) throw error; // A key from an earlier visit may still do.
+    if (!(error instanceof NotLoggedIn)) throw error; // A key from an earlier visit may still be valid.
   }
 }

@@ -2,6 +2,7 @@
 
 export const byId = (id) => document.getElementById(id);
 
+/** Creates an element. `tag` may carry classes, as in "p.quiet". Falsy attributes and children are skipped. */
 export function h(tag, attributes = {}, ...children) {
   const [name, ...classes] = tag.split(".");
   const node = document.createElement(name);
@@ -11,14 +12,14 @@ export function h(tag, attributes = {}, ...children) {
   return node;
 }
 
-/** Draws `step` of the items into `parent`, and a button that draws the next. */
-export function gradually(parent, items, draw, step, start = 0) {
+/** Draws the next `step` items into `parent`, followed by a button that draws more. */
+export function drawInSteps(parent, items, draw, step, start = 0) {
   parent.append(...items.slice(start, start + step).map(draw));
   const left = items.length - start - step;
   if (left <= 0) return parent;
   const button = h("button.more", {}, `Show more (${left.toLocaleString("en")} left)`);
   button.addEventListener("click", () => {
-    gradually(parent, items, draw, step, start + step);
+    drawInSteps(parent, items, draw, step, start + step);
     button.nextSibling.tabIndex = -1;
     button.nextSibling.focus({ preventScroll: true });
     button.remove();
@@ -27,20 +28,20 @@ export function gradually(parent, items, draw, step, start = 0) {
   return parent;
 }
 
-/** A link, if the address is a web page's. */
+/** Returns a link for an http(s) URL, and plain text for any other, such as `javascript:`. */
 export function link(url, text) {
   const onTheWeb = /^https?:\/\//i.test(url ?? "");
   return onTheWeb ? h("a", { href: url, target: "_blank", rel: "noreferrer" }, text) : h("span", {}, text);
 }
 
 export const keyOf = ({ namespace, name }) => `${namespace}/${name}`;
-export const spaced = (word) => word.replaceAll("_", " ").replace(/\b(ci|pr)\b/g, (short) => short.toUpperCase());
+export const humanize = (word) => word.replaceAll("_", " ").replace(/\b(ci|pr)\b/g, (short) => short.toUpperCase());
 export const dollars = (amount) => amount && `$${Number(amount).toFixed(2)}`;
 
-const ALARMING = new Set(["ci_failed", "errored", "stuck", "missing", "cycle"]);
+const FAILURE_WORDS = new Set(["ci_failed", "errored", "stuck", "missing", "cycle"]);
 
 export function badge({ word, lane }) {
-  return h("span.word", { "data-tone": ALARMING.has(word) ? "failed" : (lane ?? "ended") }, word);
+  return h("span.word", { "data-tone": FAILURE_WORDS.has(word) ? "failed" : (lane ?? "ended") }, word);
 }
 
 export function duration(seconds) {

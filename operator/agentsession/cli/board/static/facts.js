@@ -1,6 +1,6 @@
-// The column beside a session's conversation: its task, pull request, checks, chain and history.
+// Draws the column beside a session's conversation: its task, pull request, checks, dependencies and history.
 
-import { badge, dollars, duration, h, keyOf, link, spaced, time } from "./dom.js";
+import { badge, dollars, duration, h, keyOf, link, humanize, time } from "./dom.js";
 
 const section = (title, ...body) => h("section", { "aria-label": title }, h("h2", {}, title), ...body);
 const list = (title, items, draw) => items?.length > 0 && section(title, h("ul", {}, items.map(draw)));
@@ -9,10 +9,10 @@ const prose = (title, text) => text && section(title, h("p.prose", { tabindex: "
 function table({ project, namespace, branch, pr, runtime, workspace, usage, costUSD }) {
   const rows = {
     Project: `${namespace}/${project}`,
-    "Pull request": pr && [link(pr.url, `#${pr.number}`), ` ${pr.state === "open" ? spaced(pr.reason) : pr.state}`],
+    "Pull request": pr && [link(pr.url, `#${pr.number}`), ` ${pr.state === "open" ? humanize(pr.reason) : pr.state}`],
     Branch: branch && h("code", {}, branch),
-    Pod: runtime.reason && spaced(runtime.reason),
-    Workspace: workspace.state && spaced(workspace.state),
+    Pod: runtime.reason && humanize(runtime.reason),
+    Workspace: workspace.state && humanize(workspace.state),
     Turns: usage.turns && `${usage.turns}, in ${duration(usage.workingSeconds ?? 0)}`,
     Cost: dollars(costUSD),
   };
@@ -29,20 +29,20 @@ function event({ time: when, reason, note, warning }) {
   return h("li.event", {}, title, h("p.quiet", {}, note));
 }
 
-export function facts(about, dependants) {
+export function facts(detail, dependants) {
   const neighbour = (other) => {
-    const name = h("a.line", { href: `#/${keyOf({ ...other, namespace: about.namespace })}` }, other.name);
-    return h("li.item", {}, other.stem && h("span.stem", { "aria-hidden": "true" }, other.stem), name, badge(other));
+    const name = h("a.line", { href: `#/${keyOf({ ...other, namespace: detail.namespace })}` }, other.name);
+    return h("li.item", {}, other.prefix && h("span.prefix", { "aria-hidden": "true" }, other.prefix), name, badge(other));
   };
   return [
-    prose("Task", about.task),
-    section("Session", table(about)),
-    list("Not read yet", about.unread, (text) => h("li.line", {}, text)),
-    list("Checks", about.checks, check),
-    list("Unsaved", about.workspace.unsaved, (text) => h("li", {}, text)),
-    list("Depends on", about.chain, neighbour),
+    prose("Task", detail.task),
+    section("Session", table(detail)),
+    list("Not read yet", detail.unread, (text) => h("li.line", {}, text)),
+    list("Checks", detail.checks, check),
+    list("Unsaved", detail.workspace.unsaved, (text) => h("li", {}, text)),
+    list("Depends on", detail.dependencies, neighbour),
     list("Needed by", dependants, neighbour),
-    prose("Last words", about.summary),
-    list("History", about.history.toReversed(), event),
+    prose("Agent's summary", detail.summary),
+    list("History", detail.history.toReversed(), event),
   ].filter(Boolean);
 }

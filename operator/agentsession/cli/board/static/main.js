@@ -1,17 +1,17 @@
-// Starts the page: lets the browser in, keeps the fleet current, and routes addresses and keys.
+// Starts the page: logs in, keeps the cards up to date, and handles navigation and key presses.
 
-import { Locked, logIn, stream } from "./api.js";
+import { NotLoggedIn, logIn, stream } from "./api.js";
 import { byId, keyOf } from "./dom.js";
 import { focusCard, moveFocus, showCards } from "./lanes.js";
-import { closeSession, fleetChanged, follow, openSession } from "./session.js";
+import { closeSession, fleetChanged, followConversation, openSession } from "./session.js";
 
 const cards = new Map();
 let opened = null;
 let listening = null;
 let wake = null;
 
-// A hidden tab with the lanes stays current, for the count in its title.
-const isDormant = () => document.hidden && opened;
+// A hidden tab pauses only if it shows a session. One that shows the lanes keeps the count in its title current.
+const isPaused = () => document.hidden && opened;
 
 function show(view) {
   for (const id of ["lanes", "session", "locked"]) byId(id).hidden = id !== view;
@@ -20,20 +20,20 @@ function show(view) {
 
 function route() {
   if (location.hash.startsWith("#token=")) return location.reload();
-  const left = opened;
+  const previous = opened;
   opened = location.hash.match(/^#\/([-a-z0-9]+\/[a-z0-9][-a-z0-9.]*)$/)?.[1];
   show(opened ? "session" : "lanes");
   if (opened) return openSession(opened, cards);
   closeSession();
-  focusCard(left);
+  focusCard(previous);
 }
 
-function report(trouble) {
-  Object.assign(byId("trouble"), { hidden: !trouble, textContent: trouble ?? "" });
-  Object.assign(byId("connection"), { textContent: trouble ? "Offline" : "Live" }).dataset.live = !trouble;
+function showOutage(outage) {
+  Object.assign(byId("outage"), { hidden: !outage, textContent: outage ?? "" });
+  Object.assign(byId("connection"), { textContent: outage ? "Offline" : "Live" }).dataset.live = !outage;
 }
 
-function take(updates) {
+function applyUpdates(updates) {
   const changed = new Set();
   for (const update of updates) {
     if (update.reset) cards.clear();
@@ -41,31 +41,31 @@ function take(updates) {
     for (const key of update.gone) cards.delete(key);
     for (const key of [...update.cards.map(keyOf), ...update.gone]) changed.add(key);
   }
-  const { scope, everywhere, trouble } = updates.at(-1);
-  const needy = [...cards.values()].filter((card) => card.need).length;
-  document.title = needy ? `(${needy}) agentsession` : "agentsession";
+  const { scope, everywhere, outage } = updates.at(-1);
+  const needingYou = [...cards.values()].filter((card) => card.need).length;
+  document.title = needingYou ? `(${needingYou}) agentsession` : "agentsession";
   byId("scope").textContent = scope;
-  report(trouble);
+  showOutage(outage);
   showCards(cards, everywhere);
   fleetChanged(cards, changed);
 }
 
 async function listen() {
   for (;;) {
-    while (isDormant()) await new Promise((resolve) => (wake = resolve));
+    while (isPaused()) await new Promise((resolve) => (wake = resolve));
     listening = new AbortController();
     try {
-      for await (const updates of stream("fleet", { signal: listening.signal })) take(updates);
+      for await (const updates of stream("fleet", { signal: listening.signal })) applyUpdates(updates);
     } catch (error) {
-      if (error instanceof Locked) break;
+      if (error instanceof NotLoggedIn) break;
       if (listening.signal.aborted) continue;
     }
-    report("The board has stopped. Run kubectl agent board again, and open its link.");
+    showOutage("The board has stopped. Run kubectl agent board again, and open its link.");
     await new Promise((resolve) => setTimeout(resolve, 2000));
   }
   closeSession();
   show("locked");
-  byId("connection").hidden = byId("trouble").hidden = true;
+  byId("connection").hidden = byId("outage").hidden = true;
 }
 
 function onKey(event) {
@@ -87,9 +87,9 @@ await logIn();
 addEventListener("hashchange", route);
 addEventListener("keydown", onKey);
 document.addEventListener("visibilitychange", () => {
-  if (isDormant()) listening?.abort();
+  if (isPaused()) listening?.abort();
   else wake?.();
-  follow();
+  followConversation();
 });
 route();
 listen();

@@ -1,12 +1,12 @@
-// A session's conversation, as it grows, and its diff. Either can be megabytes, so only a part is drawn.
+// Shows a session's live conversation and its diff. Either can be megabytes, so only a part is drawn.
 
-import { ask, stream } from "./api.js";
-import { byId, gradually, h } from "./dom.js";
+import { request, stream } from "./api.js";
+import { byId, drawInSteps, h } from "./dom.js";
 import { Transcript } from "./transcript.js";
 
 const LONG_DIFF = 100_000;
-const FILES = 200;
-const LINES = 2000;
+const FILES_PER_STEP = 200;
+const LINES_PER_STEP = 2000;
 const notice = (text) => h("p.empty", {}, text);
 
 export async function showConversation(key, signal) {
@@ -17,7 +17,7 @@ export async function showConversation(key, signal) {
     for await (const blocks of stream(`sessions/${key}/conversation`, { signal })) {
       for (const { text } of blocks) transcript.add(text);
     }
-    if (transcript.isEmpty) panel.replaceChildren(notice("Nothing was said."));
+    if (transcript.isEmpty) panel.replaceChildren(notice("The conversation is empty."));
   } catch (error) {
     if (signal.aborted) return;
     transcript.draw();
@@ -29,18 +29,18 @@ export async function showDiff(key, signal) {
   const panel = byId("diff");
   panel.replaceChildren(notice("Reading the workspace…"));
   try {
-    const { text } = await ask(`sessions/${key}/diff`, { signal });
+    const { text } = await request(`sessions/${key}/diff`, { signal });
     const files = text.split(/^(?=diff --git )/m).filter((part) => part.trim());
     const draw = (part) => file(part, text.length > LONG_DIFF);
-    // The runner's word that it cut the diff is its last line, which may never be drawn.
+    // The notice that the diff was cut is its last line, which may never be drawn. So show it on top.
     const cut = text.slice(-200).match(/^\[Cut: .*/m) ?? [];
-    panel.replaceChildren(...cut.map(notice), files.length ? gradually(h("div"), files, draw, FILES) : notice("No changes."));
+    panel.replaceChildren(...cut.map(notice), files.length ? drawInSteps(h("div"), files, draw, FILES_PER_STEP) : notice("No changes."));
   } catch (error) {
     if (!signal.aborted) panel.replaceChildren(notice(error.message));
   }
 }
 
-/** One file's changes. Its lines are drawn when it is first opened. */
+/** Returns one file's changes. Its lines are only drawn when it is first opened. */
 function file(text, folded) {
   const lines = text.replace(/\n$/, "").split("\n");
   const path = lines[0].match(/^diff --git .* "?b\/(.*?)"?$/)?.[1];
@@ -51,6 +51,6 @@ function file(text, folded) {
   const node = h("details", { open: !folded }, h("summary", {}, path, count("+", "passed"), count("-", "failed")));
   const tones = { "+": "passed", "-": "failed", "@": "working" };
   const draw = (line) => h("div", { "data-tone": tones[line[0]] }, line || " ");
-  node.addEventListener("toggle", () => gradually(node, body, draw, LINES), { once: true });
+  node.addEventListener("toggle", () => drawInSteps(node, body, draw, LINES_PER_STEP), { once: true });
   return node;
 }

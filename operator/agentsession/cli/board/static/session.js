@@ -1,11 +1,11 @@
-// One session's page, and what a person can do on it.
+// Draws one session's page and handles its buttons.
 
-import { ask } from "./api.js";
-import { badge, byId, h, spaced, toast } from "./dom.js";
+import { request } from "./api.js";
+import { badge, byId, h, humanize, toast } from "./dom.js";
 import { facts } from "./facts.js";
 import { showConversation, showDiff } from "./reading.js";
 
-// A request that has only just replaced another has not been read: a click then was meant for the earlier.
+// For this long after a permission request replaces another, a click is ignored: it was meant for the old one.
 const TIME_TO_READ = 1000;
 const drafts = new Map();
 let page = null;
@@ -14,13 +14,13 @@ export function openSession(key, cards) {
   closeSession();
   page = { key, cards, requests: new AbortController(), loads: 0 };
   byId("name").textContent = key.split("/")[1];
-  for (const id of ["standing", "facts", "conversation"]) byId(id).replaceChildren();
+  for (const id of ["status", "facts", "conversation"]) byId(id).replaceChildren();
   for (const id of ["actions", "advice", "composer"]) byId(id).hidden = true;
   byId("message").value = drafts.get(key) ?? "";
   byId("name").focus();
   selectTab("conversation");
   refresh();
-  follow();
+  followConversation();
 }
 
 export function closeSession() {
@@ -30,23 +30,23 @@ export function closeSession() {
   page = null;
 }
 
-/** Reads the session again if it, or a session in its chain, has changed. */
+/** Reads the session again if it, a dependency or a dependant has changed. */
 export function fleetChanged(cards, changed) {
   if (!page) return;
   const [namespace, name] = page.key.split("/");
-  const shown = [...(page.about?.chain ?? []), ...(page.dependants ?? []), { name }];
+  const shown = [...(page.detail?.dependencies ?? []), ...(page.dependants ?? []), { name }];
   const isNewDependant = (key) => cards.get(key)?.dependsOn.includes(name);
   page.cards = cards;
   if (shown.some((each) => changed.has(`${namespace}/${each.name}`)) || [...changed].some(isNewDependant)) {
     refresh();
-    // Events are written just after the status that they tell of.
-    clearTimeout(page.later);
-    page.later = setTimeout(refresh, 1500);
+    // Events are written just after the status that they describe, so read once more.
+    clearTimeout(page.refreshTimer);
+    page.refreshTimer = setTimeout(refresh, 1500);
   }
 }
 
-/** A hidden tab gives up its stream: a browser allows one server only six at once. */
-export function follow() {
+/** Restarts the conversation's stream. A hidden tab gets none, as browsers allow six connections per server. */
+export function followConversation() {
   page?.stream?.abort();
   if (!page || document.hidden) return;
   page.stream = new AbortController();
@@ -55,12 +55,12 @@ export function follow() {
 
 async function refresh() {
   if (!page) return;
-  const [mine, load] = [page, ++page.loads];
+  const [current, load] = [page, ++page.loads];
   try {
-    const about = await ask(`sessions/${mine.key}/detail`, { signal: mine.requests.signal });
-    if (page === mine && load === mine.loads) draw(about);
+    const detail = await request(`sessions/${current.key}/detail`, { signal: current.requests.signal });
+    if (page === current && load === current.loads) draw(detail);
   } catch (error) {
-    if (page !== mine || load !== mine.loads) return;
+    if (page !== current || load !== current.loads) return;
     byId("actions").hidden = byId("verdicts").hidden = true;
     advise("failed", error.message, "");
   }
@@ -72,44 +72,44 @@ function advise(tone, cause, next) {
   byId("next").textContent = next;
 }
 
-function draw(about) {
-  const before = page.about;
-  page.about = about;
-  if (before?.request && before.request.id !== about.request?.id) page.requestChangedAt = Date.now();
-  if (before?.ended && !about.ended) follow();
-  byId("standing").replaceChildren(badge(about), h("span.quiet", {}, spaced(about.reason)));
-  advise(about.lane, about.message ?? "", about.advice);
+function draw(detail) {
+  const before = page.detail;
+  page.detail = detail;
+  if (before?.request && before.request.id !== detail.request?.id) page.requestChangedAt = Date.now();
+  if (before?.ended && !detail.ended) followConversation();
+  byId("status").replaceChildren(badge(detail), h("span.quiet", {}, humanize(detail.reason)));
+  advise(detail.lane, detail.message ?? "", detail.advice);
   const offered = {
-    suspend: !about.ended && about.state !== "Suspended",
-    resume: !about.ended && about.state !== "Running",
-    restore: about.ended,
-    kill: !about.ended || about.need === "died",
+    suspend: !detail.ended && detail.state !== "Suspended",
+    resume: !detail.ended && detail.state !== "Running",
+    restore: detail.ended,
+    kill: !detail.ended || detail.need === "died",
   };
   for (const button of byId("actions").children) button.hidden = !offered[button.dataset.action];
   byId("actions").hidden = false;
-  byId("verdicts").hidden = about.need !== "permission";
-  byId("composer").hidden = about.ended;
-  const needsIt = (card) => card.namespace === about.namespace && card.dependsOn.includes(about.name);
+  byId("verdicts").hidden = detail.need !== "permission";
+  byId("composer").hidden = detail.ended;
+  const needsIt = (card) => card.namespace === detail.namespace && card.dependsOn.includes(detail.name);
   page.dependants = [...page.cards.values()].filter(needsIt);
-  const drawn = JSON.stringify([about, page.dependants]);
-  if (drawn !== page.drawn) byId("facts").replaceChildren(...facts(about, page.dependants));
+  const drawn = JSON.stringify([detail, page.dependants]);
+  if (drawn !== page.drawn) byId("facts").replaceChildren(...facts(detail, page.dependants));
   page.drawn = drawn;
 }
 
 async function act(action, body = {}) {
-  const mine = page;
-  if (mine.acting) return false;
-  mine.acting = true;
+  const current = page;
+  if (current.acting) return false;
+  current.acting = true;
   try {
-    const { said, warnings } = await ask(`sessions/${mine.key}/${action}`, { body });
-    toast(`${mine.about.name}: ${said}`, "passed");
+    const { confirmation, warnings } = await request(`sessions/${current.key}/${action}`, { body });
+    toast(`${current.detail.name}: ${confirmation}`, "passed");
     for (const warning of warnings) toast(warning, "pending");
     return true;
   } catch (error) {
     toast(error.message, "failed");
     return false;
   } finally {
-    mine.acting = false;
+    current.acting = false;
   }
 }
 
@@ -135,7 +135,7 @@ for (const [name, other] of [["conversation", "diff"], ["diff", "conversation"]]
 
 byId("actions").addEventListener("click", ({ target: { dataset } }) => {
   if (dataset.action !== "kill") return dataset.action && act(dataset.action);
-  byId("question").textContent = `Kill ${page.about.name}?`;
+  byId("question").textContent = `Kill ${page.detail.name}?`;
   byId("confirm").returnValue = "";
   byId("confirm").dataset.session = page.key;
   byId("confirm").showModal();
@@ -147,8 +147,8 @@ byId("confirm").addEventListener("close", ({ target }) => {
 
 byId("verdicts").addEventListener("click", ({ target: { dataset } }) => {
   if (!dataset.verdict) return;
-  if (Date.now() - page.requestChangedAt < TIME_TO_READ) toast("The request has just changed.", "pending");
-  else act("answer", { verdict: dataset.verdict, request: page.about.request.id });
+  if (Date.now() - page.requestChangedAt < TIME_TO_READ) toast("The request has just changed. Read it, then answer.", "pending");
+  else act("answer", { verdict: dataset.verdict, request: page.detail.request.id });
 });
 
 byId("composer").addEventListener("submit", async (event) => {

@@ -1,12 +1,13 @@
-// A conversation's entries. All are kept as text, and only the latest are drawn until more are asked for.
+// Draws a conversation. All entries are kept as text, and only the latest are drawn until more are asked for.
 
 import { h } from "./dom.js";
 
-const HEADING = /^\[(\d{4}-\d\d-\d\d) (\d\d:\d\d:\d\d)\] ([^\n]+)\n?/; // The runner indents what is said.
+// The runner indents the text under a heading, so that text can never look like one.
+const HEADING = /^\[(\d{4}-\d\d-\d\d) (\d\d:\d\d:\d\d)\] ([^\n]+)\n?/;
 const CLOCK = new Intl.DateTimeFormat([], { month: "short", day: "numeric", hour: "2-digit", minute: "2-digit" });
 const VOICES = { agent: "agent", message: "person" };
 const STEP = 100_000; // Characters drawn at a time.
-const GATHER = 50;
+const BATCH_WINDOW = 50; // Milliseconds for which new lines are collected before they are drawn.
 
 function article({ when, speaker, voice }) {
   const clock = when && !Number.isNaN(when) && CLOCK.format(when);
@@ -14,7 +15,7 @@ function article({ when, speaker, voice }) {
   return h("article.entry", { "data-voice": voice }, heading, h("div"));
 }
 
-const words = (entry) => entry.text.replace(/(^|\n) {2}/g, "$1").trimEnd();
+const unindented = (entry) => entry.text.replace(/(^|\n) {2}/g, "$1").trimEnd();
 
 export class Transcript {
   #entries = [];
@@ -33,7 +34,7 @@ export class Transcript {
     return !this.#entries.length;
   }
 
-  /** Takes whole lines. An entry that grows long goes on in another, so that it too can be drawn in parts. */
+  /** Adds whole lines. A long entry is split into several, so that it too can be drawn in parts. */
   add(lines) {
     for (const part of lines.split(/(?<=\n)(?=\[)/)) {
       const [heading = "", day, time, speaker] = part.match(HEADING) ?? [];
@@ -47,7 +48,7 @@ export class Transcript {
       }
       this.#entries.at(-1).text += part.slice(heading.length);
     }
-    this.#timer ??= setTimeout(() => this.draw(), GATHER);
+    this.#timer ??= setTimeout(() => this.draw(), BATCH_WINDOW);
   }
 
   draw() {
@@ -64,9 +65,9 @@ export class Transcript {
     }
     for (const entry of this.#entries.slice(Math.max(first, this.#end - 1))) {
       if (!entry.node) panel.append((entry.node = article(entry)));
-      // Only what is new, so that a selection survives.
-      const said = words(entry).slice(entry.node.lastChild.textContent.length);
-      if (said) entry.node.lastChild.append(said);
+      // Append only the new text, so that the user's selection survives.
+      const added = unindented(entry).slice(entry.node.lastChild.textContent.length);
+      if (added) entry.node.lastChild.append(added);
     }
     [this.#first, this.#end] = [first, this.#entries.length];
     if (first && !this.#earlier.isConnected) panel.prepend(this.#earlier);
@@ -78,14 +79,14 @@ export class Transcript {
     const first = this.#stepBefore(this.#first);
     for (const entry of this.#entries.slice(first, this.#first).reverse()) {
       this.#earlier.after((entry.node = article(entry)));
-      entry.node.lastChild.append(words(entry));
+      entry.node.lastChild.append(unindented(entry));
     }
     [this.#first, this.#keepsAll] = [first, true];
     if (!first) this.#earlier.remove();
     this.panel.scrollTop = this.panel.scrollHeight - fromEnd;
   }
 
-  /** Where the step begins that ends before this entry. A heading counts as a line. */
+  /** Returns the index of the entry about STEP characters before this one. A heading counts as 100. */
   #stepBefore(index) {
     for (let size = 0; index > 0 && size < STEP; ) size += this.#entries[--index].text.length + 100;
     return index;
