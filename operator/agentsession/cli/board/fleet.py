@@ -6,10 +6,7 @@ from collections.abc import Iterator
 
 from agentsession.cli.kube.cluster import SESSIONS, Cluster
 from agentsession.cli.kube.watching import WatchUpdate, watch
-from agentsession.cli.render.summary import (
-    summarize,
-    summary_key,
-)
+from agentsession.cli.render.summary import summarize, summary_key
 from agentsession.domain.read_model.view import Json
 
 # Both are in seconds. A page gets an update at least every heartbeat, and at most once per batch window.

@@ -201,12 +201,12 @@ def _request_reader(cluster: Cluster, session: Json) -> str:
 
 
 def _is_fresh(cluster: Cluster, session: Json, pod: Json, request: str) -> bool:
-    """Returns whether the reader pod was started for this request or a later one, so is not stale."""
-    served = _request_on(pod)
-    return served == request or served == _request_on(cluster.get(SESSIONS.path_of(session)))
+    """Returns whether the reader pod was started for this request or a later one."""
+    served = _read_request_of(pod)
+    return served == request or served == _read_request_of(cluster.get(SESSIONS.path_of(session)))
 
 
-def _request_on(item: Json) -> object:
+def _read_request_of(item: Json) -> object:
     return item["metadata"].get("annotations", {}).get(names.READ_REQUEST)
 
 

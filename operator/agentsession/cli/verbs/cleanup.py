@@ -109,7 +109,7 @@ def _reclaim(
                 say(f"{pending.pop(name).name} kept. {why}")
         if not pending:
             if kept:
-                note("Restore a session to save its work, or delete it with `cleanup --discard NAME`.")
+                note("To save the work, restore its session. To delete it, use `cleanup --discard NAME`.")
             return 1 if kept and options.names else 0
     raise CliError(
         f"Timed out with {len(pending)} workspace(s) not inspected yet. "
@@ -127,7 +127,7 @@ def _request_inspection(cluster: Cluster, request: str, workspace: WorkspaceClai
             CLAIMS.path_of(workspace.claim), {"metadata": {"annotations": {CLEANUP_REQUEST: request}}}
         )
     except HttpStatusError as error:
-        if error.status != 404:  # On 404 its retention has just expired, and the watch will report that.
+        if error.status != 404:  # A 404 means that it has just been reclaimed, which the watch reports.
             raise
 
 
@@ -138,7 +138,7 @@ def _discard(cluster: Cluster, workspace: WorkspaceClaim, options: Namespace) ->
         note(f"This deletes {workspace.name} for good. Unsaved: {workspace.unsaved}")
         note(f"Type {name} to confirm: ", end="")
         if sys.stdin.readline().strip().lower() not in (name, workspace.name):
-            raise CliError("That was not its name. Nothing was deleted.")
+            raise CliError("That is not the workspace's name. Nothing was deleted.")
         _require_unused(cluster, workspace)
     metadata = workspace.claim["metadata"]
     try:

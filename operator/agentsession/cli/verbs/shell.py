@@ -21,10 +21,7 @@ from agentsession.cli.kube.steering import write_edit
 from agentsession.cli.kube.watching import by_name, watch
 from agentsession.cli.options import VerbParser, seconds
 from agentsession.cli.process import ignore_signals
-from agentsession.cli.render.summary import (
-    status_line,
-    summarize,
-)
+from agentsession.cli.render.summary import status_line, summarize
 from agentsession.cli.render.terminal import note, warn
 from agentsession.cli.session_state import desired_state
 from agentsession.domain.names import AGENT_CONTAINER

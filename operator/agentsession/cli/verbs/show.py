@@ -9,10 +9,7 @@ from agentsession.cli.kube.detail import fetch_detail
 from agentsession.cli.kube.sessions import fetch_session
 from agentsession.cli.options import VerbParser
 from agentsession.cli.render.formats import FORMATS, print_object
-from agentsession.cli.render.summary import (
-    LANE_COLOURS,
-    format_cost,
-)
+from agentsession.cli.render.summary import LANE_COLOURS, format_cost
 from agentsession.cli.render.terminal import BOLD, DIM, GREEN, RED, YELLOW, Cell, Table, age, one_line, say
 from agentsession.domain.read_model.view import Json
 
