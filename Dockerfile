@@ -1,7 +1,7 @@
-# Targets `operator` and `agent`. Everything lives under /opt/agentsession and needs only glibc, so
-# that folder can be copied into another image. The project's own code is always the last layer.
+# Builds two targets, `operator` and `agent`. Everything is installed under /opt/agentsession and needs only
+# glibc, so that folder can be copied into another image. The project's own code is always the last layer.
 
-# Any Debian with python3 and pip. Its Python only runs the installers.
+# Any Debian image with python3 and pip will do. Its Python is used only to run the installers.
 ARG BASE=docker.io/library/python:3.11.13-slim-bookworm
 
 FROM ${BASE} AS downloads
@@ -9,8 +9,8 @@ COPY requirements/build.txt images/conda_install.py images/install /installer/
 RUN python3 -m pip install --quiet --no-cache-dir --no-compile --root-user-action ignore \
     --require-hashes --requirement /installer/build.txt --target /installer/lib
 
-# Mounted by the steps below, so that no installer stays in an image. A stage of its own, because
-# buildah 1.28 mounts a stage without the last step if that step came from its cache.
+# The steps below mount this stage, so that no installer stays in an image. It is a separate, empty stage
+# because buildah 1.28 omits a mounted stage's last step if that step came from its cache.
 FROM downloads AS installer
 
 FROM ${BASE} AS python
@@ -33,7 +33,7 @@ COPY requirements/conda-operator.txt requirements/operator.txt /opt/agentsession
 RUN --mount=from=installer,source=/installer,target=/installer \
     /installer/install conda && /installer/install pip operator.txt
 USER 1000:1000
-CMD ["python", "-m", "agentsession.handlers"]
+CMD ["python", "-m", "agentsession.process"]
 COPY --from=package /package /opt/agentsession
 
 FROM python AS toolchain
@@ -45,8 +45,8 @@ FROM toolchain AS agent
 ARG AGENTS="claude-code codex gemini opencode"
 COPY images/agents /opt/agentsession/agents
 RUN --mount=from=installer,source=/installer,target=/installer /installer/install agents ${AGENTS}
-# Compiled code takes a fifth off the start of Claude Code's adapter. Node keeps it apart for each user
-# and kind of processor, and without a match it only compiles as usual.
+# Node's compile cache makes Claude Code's adapter start a fifth faster. A cache is specific to one user and
+# kind of processor. If they don't match, Node ignores it and compiles as usual.
 RUN cd /opt/agentsession/agents && if [ -d claude-code ]; then cd claude-code && install -d -o 1000 compiled \
     && NODE_COMPILE_CACHE=compiled setpriv --reuid=1000 node_modules/.bin/claude-agent-acp --version \
     && chmod -R a+rX compiled; fi

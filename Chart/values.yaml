@@ -1,19 +1,19 @@
-# One replica acts, and the others stand by.
+# One replica is the leader. The others are standbys.
 replicas: 2
 
 # `make images REGISTRY=...` builds and pushes both images. An empty tag means the chart's appVersion.
 image:
   repository: localhost/agentsession-operator
   tag: ""
-# What sessions run in, and where the runner comes from when a project names its own image.
+# The image of the sessions' pods. If a project names its own image, the runner is copied from this one.
 agentImage:
   repository: localhost/agentsession-agent
   tag: ""
 imagePullPolicy: IfNotPresent
-# Names of Secrets. Sessions use them too, so they must also be in each namespace that has sessions.
+# Names of pull Secrets. Sessions' pods use them too, so they must also exist in each namespace with sessions.
 imagePullSecrets: []
 
-# Empty: every namespace. With a list, the operator gets Roles in those and no ClusterRole.
+# The namespaces to watch. If empty, all. With a list, the operator gets a Role in each and no ClusterRole.
 watchNamespaces: []
 
 crds:
@@ -25,27 +25,28 @@ userRoles:
   create: true
 
 githubApps:
-  # Lets the operator create and patch Secrets: an App's short-lived token reaches the pods through one.
+  # Lets the operator create and patch Secrets: it passes an App's short-lived token to pods in a Secret.
   enabled: false
 
-# The operator keeps one NetworkPolicy for its pods in each namespace that has a project.
+# The operator applies one NetworkPolicy, for the sessions' pods, in each namespace that has a project.
 networkPolicy:
   enabled: true
-  # Let agents reach link-local addresses: a cloud's metadata service, and so the node's identity.
+  # Lets agents reach link-local addresses. A cloud's metadata service there can expose the node's identity.
   allowMetadata: false
-  # Egress rules in place of "everywhere else". Policies add up, so set this if your own ones limit egress.
+  # Egress rules that replace the default ones, which allow nearly every address. Set this if your own
+  # policies limit egress: Kubernetes allows whatever any one policy allows.
   egress: null
 
 monitoring:
   # These two need the Prometheus Operator's CRDs.
   serviceMonitor: false
   alerts: false
-  # A ConfigMap that Grafana's sidecar finds.
+  # Creates a ConfigMap with the dashboard, labelled so that Grafana's sidecar loads it.
   dashboard: false
-  # For all three, such as the label that your Prometheus selects by.
+  # Labels to add to those three objects, such as the one that your Prometheus selects by.
   labels: {}
 
-# PEM text of further certificate authorities, for the operator and the sessions.
+# Extra certificate authorities for the operator and the sessions to trust, as PEM text.
 caBundle: ""
 proxy:
   httpsProxy: ""

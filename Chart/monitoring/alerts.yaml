@@ -7,13 +7,13 @@ groups:
         for: 5m
         labels: {severity: critical}
         annotations:
-          summary: No replica of the operator leads, so no session starts and no review reaches an agent.
+          summary: The operator has no leader, so no session starts and no review reaches an agent.
       - alert: AgentSessionQueueBacklog
         expr: max by (job) (agentsession_queue_depth{job="agentsession"}) > 100
         for: 10m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $value }} sessions wait for the operator."
+          summary: "{{ $value }} sessions are in the operator's work queue."
       - alert: AgentSessionSlowStarts
         expr: |
           histogram_quantile(0.9,
@@ -22,13 +22,13 @@ groups:
         for: 15m
         labels: {severity: warning}
         annotations:
-          summary: One start in ten takes over five minutes.
+          summary: More than 10% of session starts take over five minutes.
       - alert: AgentSessionUnreadableObjects
         expr: max by (job, namespace, kind) (agentsession_unreadable_objects{job="agentsession"}) > 0
         for: 15m
         labels: {severity: warning}
         annotations:
-          summary: "The operator can't read {{ $value }} of kind {{ $labels.kind }} in {{ $labels.namespace }}."
+          summary: "The operator can't read {{ $value }} {{ $labels.kind }} objects in {{ $labels.namespace }}."
       - alert: AgentSessionProjectFailing
         expr: |
           max by (job, namespace, project, condition) (
@@ -56,7 +56,7 @@ groups:
         for: 5m
         labels: {severity: info}
         annotations:
-          summary: "Project {{ $labels.namespace }}/{{ $labels.project }} starts no turn until tomorrow (UTC)."
+          summary: "Project {{ $labels.namespace }}/{{ $labels.project }} has spent its daily budget, and starts no turn until midnight UTC."
       - alert: AgentSessionStuck
         expr: max by (job, namespace, project) (agentsession_sessions{job="agentsession", word="stuck"}) > 0
         for: 1h
@@ -68,4 +68,4 @@ groups:
         for: 1d
         labels: {severity: info}
         annotations:
-          summary: "{{ $value }} volumes in {{ $labels.namespace }} are kept for unsaved work."
+          summary: "{{ $value }} volumes in {{ $labels.namespace }} are kept because they may hold unsaved work."

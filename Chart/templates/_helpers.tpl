@@ -20,12 +20,12 @@ labels:
   {{- include "agentsession.labels" . | nindent 2 }}
 {{- end }}
 
-{{/* A variable's value. Kubernetes would expand $(NAME) in it. */}}
+{{/* Quotes an environment variable's value, and escapes $ so that Kubernetes does not expand $(NAME). */}}
 {{- define "agentsession.literal" -}}
 {{ . | replace "$" "$$" | quote }}
 {{- end }}
 
-{{/* A role and its binding to the operator. Without a namespace they are cluster-wide. */}}
+{{/* A role and its binding to the operator. If no namespace is given, both are cluster-wide. */}}
 {{- define "agentsession.grant" -}}
 {{- $kind := ternary "ClusterRole" "Role" (empty .namespace) }}
 {{- range $object := list $kind (print $kind "Binding") }}

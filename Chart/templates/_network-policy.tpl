@@ -1,4 +1,4 @@
-{{/* The spec that the operator applies in each namespace that has a project. */}}
+{{/* The NetworkPolicy spec that the operator applies in each namespace that has a project. */}}
 {{- define "agentsession.networkPolicy" -}}
 {{- $policy := .Values.networkPolicy -}}
 podSelector:
@@ -19,11 +19,11 @@ egress:
   - {}
 {{- else }}
   - to:
-      # Some network plugins match no pod by its address.
+      # Pods need their own entry, because some network plugins never match a pod against an ipBlock.
       - namespaceSelector: {}
       - ipBlock: {cidr: 0.0.0.0/0, except: [169.254.0.0/16]}
       - ipBlock: {cidr: "::/0", except: ["fe80::/10", "fd00:ec2::/32", "fd20:ce::254/128"]}
-  # A node's DNS cache has a link-local address too.
+  # DNS is allowed to any address, because a node's DNS cache has a link-local one.
   - ports: [{protocol: UDP, port: 53}, {protocol: TCP, port: 53}]
 {{- end }}
 {{- end }}

@@ -18,7 +18,7 @@ spec:
       {{- end }}
     spec:
       serviceAccountName: {{ include "agentsession.name" . }}
-      # Kubernetes would add variables such as AGENTSESSION_PORT, named after the Service.
+      # Service links would add variables such as AGENTSESSION_PORT, which look like the operator's settings.
       enableServiceLinks: false
       securityContext:
         runAsNonRoot: true

@@ -5,7 +5,7 @@
   {{- end }}
 {{- end }}
 
-{{- /* With the namespace in it, so that one release's leader never hides the lack of another's. */}}
+{{- /* The job's name includes the namespace, so that the alerts check each release for a leader separately. */}}
 {{- $job := printf "%s/%s" .Release.Namespace (include "agentsession.name" .) }}
 {{- if .Values.monitoring.serviceMonitor }}
 ---
@@ -19,7 +19,7 @@ spec:
       {{- include "agentsession.selector" . | nindent 6 }}
   endpoints:
     - port: http
-      # The label `namespace` is a session's, not the operator's.
+      # Keeps the metrics' own `namespace` label, which Prometheus would replace with the operator's namespace.
       honorLabels: true
       relabelings:
         - {action: replace, targetLabel: job, replacement: {{ quote $job }}}

@@ -11,13 +11,16 @@
 {{- end }}
 {{- end }}
 
-{{- /* Kubernetes can't limit a plain `create` to a name. */}}
+{{- /*
+The rights in the operator's own namespace. `create` has separate rules because Kubernetes can't limit it to a
+name. `list` and `watch` of the Lease are for kopf's timer, which asks for that one Lease by name.
+*/}}
 {{- define "agentsession.rules.own" -}}
 {{- $name := include "agentsession.name" . -}}
 - {apiGroups: [""], resources: [secrets], verbs: [create]}
 - {apiGroups: [""], resources: [secrets], resourceNames: [{{ $name }}-link], verbs: [get]}
 - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
-- {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [{{ $name }}], verbs: [get, update]}
+- {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [{{ $name }}], verbs: [get, list, watch, update]}
 {{- end }}
 
 {{- $name := include "agentsession.name" . -}}

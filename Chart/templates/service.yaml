@@ -1,4 +1,4 @@
-# /healthz, /readyz, /metrics and /webhooks/<namespace>/<project>
+# Serves /healthz, /readyz, /metrics and /webhooks/<namespace>/<project>
 apiVersion: v1
 kind: Service
 metadata:

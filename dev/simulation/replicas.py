@@ -1,4 +1,4 @@
-"""The operator as a process of ours, with the chart's settings and the chart's service account."""
+"""Runs the operator as a local process, with the chart's settings and service account."""
 
 import asyncio
 import json
@@ -26,7 +26,7 @@ LOGS = LOCAL / "simulation"
 def environment(
     kubectl: Kubectl, address: Address, namespaces: Sequence[str], folder: Path
 ) -> dict[str, str]:
-    """Writes a kubeconfig in the folder."""
+    """Returns a replica's environment variables, and writes the kubeconfig that they name in the folder."""
     kubectl = kubectl.within(OPERATOR)
     [deployment] = kubectl.items("deployments", f"--field-selector=metadata.name={OPERATOR}")
     pod = deployment["spec"]["template"]["spec"]
@@ -69,7 +69,7 @@ class Replica:
     def start(self) -> None:
         self._started_at = datetime.now(UTC)
         with self.log.open("a") as log:
-            command = [sys.executable, "-m", "agentsession.handlers"]
+            command = [sys.executable, "-m", "agentsession.process"]
             self._process = subprocess.Popen(command, env=self._settings, stdout=log, stderr=log)
 
     def kill(self) -> None:
@@ -77,7 +77,7 @@ class Replica:
         self._process.wait()
 
     async def stop(self) -> None:
-        """It hands the Lease over."""
+        """Stops the replica with SIGTERM, so that it releases the Lease."""
         self._process.send_signal(signal.SIGTERM)
         try:
             await asyncio.to_thread(self._process.wait, 20)

@@ -12,7 +12,7 @@ EXAMPLES = ROOT / "manifests" / "examples" / "gitops"
 
 
 def argo(resource):
-    """Its health and message. Argo CD runs Lua 5.1, by default without the standard libraries."""
+    """Returns Argo CD's health and message. It runs Lua 5.1, by default without the standard libraries."""
     scripts = yaml.safe_load((EXAMPLES / "argocd-health.yaml").read_text())["data"]
     lua = LuaRuntime()
     lua.execute("string, math, io, os = nil")
@@ -22,7 +22,7 @@ def argo(resource):
 
 
 def flux(resource):
-    """Flux compares the generations itself, and then tries the expressions in this order."""
+    """Returns Flux's verdict. Flux compares the generations, and then tries the expressions in this order."""
     checks = yaml.safe_load((EXAMPLES / "flux.yaml").read_text())["spec"]["healthCheckExprs"]
     [check] = [each for each in checks if each["kind"] == resource["kind"]]
     assert check["apiVersion"] == resource["apiVersion"]

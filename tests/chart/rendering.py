@@ -1,4 +1,4 @@
-"""The chart as Helm renders it, without its CRDs unless they are asked for."""
+"""Renders the chart with Helm. The CRDs are left out unless a test asks for them."""
 
 import json
 

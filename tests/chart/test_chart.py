@@ -18,7 +18,7 @@ def allowed(role):
 
 
 def operator_rights(manifests):
-    """(namespace or None, resource, verb) for every role that is bound."""
+    """Returns each right that the operator has, as (namespace or None, resource, verb)."""
     roles = {
         (role["kind"], role["metadata"].get("namespace"), role["metadata"]["name"]): role
         for role in of_kind(manifests, "Role", "ClusterRole")
@@ -44,6 +44,16 @@ def test_the_operator_only_gets_secrets_by_name_and_writes_only_its_own():
     assert not {"*", "pods/exec", "namespaces"} & {word for right in rights for word in right}
 
 
+def test_the_operator_can_read_watch_and_update_no_lease_but_its_own():
+    rules = [rule for role in of_kind(render(), "Role") for rule in role["rules"]]
+    assert [
+        (rule["verbs"], rule.get("resourceNames")) for rule in rules if "leases" in rule["resources"]
+    ] == [
+        (["create"], None),
+        (["get", "list", "watch", "update"], ["agentsession"]),
+    ]
+
+
 def test_github_apps_add_only_the_writing_of_secrets():
     added = operator_rights(render(githubApps={"enabled": True})) - operator_rights(render())
     assert added == {(None, "secrets", "create"), (None, "secrets", "patch")}
@@ -56,7 +66,7 @@ def test_the_operator_changes_no_pod_and_no_network_policy_but_its_own():
     assert rule["resourceNames"] == ["agentsession"]
 
 
-def test_a_drain_takes_one_replica_at_a_time_and_never_waits_for_a_lone_one():
+def test_a_drain_takes_one_replica_at_a_time_and_is_not_blocked_by_a_single_replica():
     manifests = render()
     [budget], [deployment] = (of_kind(manifests, kind) for kind in ("PodDisruptionBudget", "Deployment"))
     assert (budget["spec"]["maxUnavailable"], deployment["spec"]["replicas"]) == (1, 2)

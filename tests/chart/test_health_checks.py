@@ -7,7 +7,7 @@ from agentsession.domain.states import PrState
 from tests.chart.health import argo, flux
 from tests.fakes.world import key
 
-STORIES = {
+SCENARIOS = {
     "waits for its review": (lambda world: None, "Progressing", "InProgress"),
     "is merged": (lambda world: world.forge.change(1, state=PrState.MERGED), "Healthy", "Current"),
     "is closed": (lambda world: world.forge.change(1, state=PrState.CLOSED), "Progressing", "InProgress"),
@@ -24,10 +24,10 @@ def verdicts(resource):
     return health, flux(body)
 
 
-@pytest.mark.parametrize("story", STORIES)
-def test_a_session_is_healthy_only_once_it_is_complete(in_review, story):
-    happen, *expected = STORIES[story]
-    happen(in_review)
+@pytest.mark.parametrize("scenario", SCENARIOS)
+def test_a_session_is_healthy_only_once_it_is_complete(in_review, scenario):
+    change, *expected = SCENARIOS[scenario]
+    change(in_review)
     in_review.run(20)
     assert verdicts(in_review.session()) == tuple(expected)
 
@@ -38,7 +38,7 @@ def test_a_stuck_session_fails_the_sync(world):
     assert verdicts(world.session()) == ("Degraded", "Failed")
 
 
-def test_a_status_from_before_the_latest_change_counts_for_nothing(in_review):
+def test_a_status_from_before_the_latest_change_means_progressing(in_review):
     in_review.edit(doneWhen="TurnEnds")
     in_review.run()
     in_review.edit(restores=1)
@@ -49,7 +49,7 @@ def test_a_status_from_before_the_latest_change_counts_for_nothing(in_review):
         assert verdicts(each) == ("Progressing", "InProgress")
 
 
-def test_a_project_is_healthy_when_ready_and_is_given_time_for_its_secret(world):
+def test_a_project_is_healthy_when_ready_and_progressing_while_its_secret_is_missing(world):
     def project():
         return verdicts(world.cluster.projects[key("shop")])
 

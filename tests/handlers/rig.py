@@ -1,9 +1,9 @@
-"""The operator's eyes and lifecycle on fakes, for tests that run in their own event loop."""
+"""An `EventHandler` and a lifecycle on fakes, for tests that run in their own event loop."""
 
 from datetime import UTC, datetime
 
 from agentsession.domain.names import API_VERSION, Key
-from agentsession.handlers.observe import PROJECTS, SESSIONS, Eyes
+from agentsession.handlers.events import PROJECTS, SESSIONS, EventHandler
 from agentsession.lifecycle.cache import Cache
 from agentsession.lifecycle.manager import Lifecycle
 from agentsession.ports import Ports
@@ -34,12 +34,12 @@ def body(plural, name, namespace="team", uid=None, version=1, **spec):
 
 
 class Rig:
-    """Its lifecycle is not started, so it only remembers."""
+    """The lifecycle is not started, so it caches what it observes and decides nothing."""
 
     def __init__(self):
         self.cluster = Cluster(now)
         self.cluster.secrets["git"] = {"token": "git-token-1", "webhookSecret": "hook"}
-        self.cache, self.fenced, wire = Cache(), [], Wire()
+        self.cache, self.new_project_namespaces, wire = Cache(), [], Wire()
         ports = Ports(
             store=wire.to(FakeStore(self.cluster)),
             runtime=wire.to(FakeRuntime(self.cluster)),
@@ -51,9 +51,9 @@ class Rig:
             now=now,
         )
         self.lifecycle = Lifecycle(ports, self.cache)
-        self.eyes = Eyes(self.lifecycle, self.cluster, self.fenced.append)
+        self.handler = EventHandler(self.lifecycle, self.cluster, self.new_project_namespaces.append)
 
-    def show(self, plural, found):
-        key = Key(found["metadata"]["namespace"], found["metadata"]["name"])
-        self.eyes.saw(plural, key, found)
+    def observe(self, plural, resource):
+        key = Key(resource["metadata"]["namespace"], resource["metadata"]["name"])
+        self.handler.on_change(plural, key, resource)
         return key

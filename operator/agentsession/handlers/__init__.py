@@ -1,1 +1,1 @@
-"""The operator's process: kopf handlers, endpoints and wiring."""
+"""kopf's handlers and its timer: the entry points for every watch event and for the periodic work."""

@@ -1,6 +1,7 @@
-"""What /metrics shows. Gauges are read from the cache at each scrape, so they can't drift from the truth.
+"""Collects the metrics for /metrics. Gauges are computed from the cache at each scrape, so they can't drift.
 
-A label's values are a fixed set, a namespace or a project that exists. None is ever a session.
+To keep the number of series small, a label's value is a namespace, an existing project or one of a fixed set.
+It is never a session's name.
 """
 
 from collections import Counter
@@ -14,9 +15,9 @@ from prometheus_client.registry import Collector
 from agentsession.domain.read_model.display import display_word
 from agentsession.domain.resources.status import SessionStatus
 from agentsession.domain.states import Reason, SessionState, WorkspaceState
-from agentsession.handlers.measures import Measures
-from agentsession.handlers.observe import Eyes
+from agentsession.handlers.events import EventHandler
 from agentsession.lifecycle.manager import Lifecycle
+from agentsession.process.status_metrics import StatusMetrics
 
 Samples = Iterable[tuple[tuple[str, ...], float]]
 
@@ -25,14 +26,14 @@ _PROJECT = ("namespace", "project")
 
 class Metrics(Collector):
     def __init__(self, now: Callable[[], datetime]) -> None:
-        self.eyes: Eyes | None = None
-        """Set while this replica leads. A standby shows no gauge of sessions, so that sums stay true."""
+        self.handler: EventHandler | None = None
+        """Set while this replica leads. A standby has no session gauges, so that sums count nothing twice."""
         self._now = now
         self.registry = prometheus_client.CollectorRegistry()
-        self.measures = Measures(self.registry, now)
+        self.status = StatusMetrics(self.registry, now)
         self.webhooks = prometheus_client.Counter(
             "agentsession_webhooks",
-            "Webhooks, by the status of the answer.",
+            "Webhooks received, by the response's status code.",
             ["code"],
             registry=self.registry,
         )
@@ -40,27 +41,35 @@ class Metrics(Collector):
         prometheus_client.ProcessCollector(registry=self.registry)
 
     def collect(self) -> Iterator[Metric]:
-        yield _gauge("leader", "1 on the replica that holds the Lease.", (), [((), self.eyes is not None)])
-        if self.eyes is None:
+        yield _gauge("leader", "1 on the replica that holds the Lease.", (), [((), self.handler is not None)])
+        if self.handler is None:
             return
-        lifecycle = self.eyes.lifecycle
+        lifecycle = self.handler.lifecycle
         depth = [((), lifecycle.queue.depth)]
-        yield _gauge("queue_depth", "Sessions that are being decided, or wait to be.", (), depth)
-        unreadable = Counter((each.key.namespace, each.kind) for each in self.eyes.unreadable.values())
+        yield _gauge("queue_depth", "Sessions in the work queue, running or waiting.", (), depth)
+        unreadable = Counter((each.key.namespace, each.kind) for each in self.handler.unreadable.values())
         yield _gauge(
-            "unreadable_objects", "Objects that are left alone.", ("namespace", "kind"), unreadable.items()
+            "unreadable_objects",
+            "Objects that can't be parsed.",
+            ("namespace", "kind"),
+            unreadable.items(),
         )
-        yield from _of_sessions(lifecycle)
-        yield from self._of_projects(lifecycle)
+        yield from _session_gauges(lifecycle)
+        yield from self._project_metrics(lifecycle)
 
-    def _of_projects(self, lifecycle: Lifecycle) -> Iterator[Metric]:
-        projects, today, spent = lifecycle.projects.items(), self._now().date(), self.measures.cost
+    def _project_metrics(self, lifecycle: Lifecycle) -> Iterator[Metric]:
+        projects, today, spent = lifecycle.projects.items(), self._now().date(), self.status.cost
         conditions = (
             ((*key, each.type), each.status == "True")
             for key, project in projects
             for each in project.resource.status.conditions
         )
-        yield _gauge("project_condition", "1 while it is true.", (*_PROJECT, "condition"), conditions)
+        yield _gauge(
+            "project_condition",
+            "1 while the condition is true.",
+            (*_PROJECT, "condition"),
+            conditions,
+        )
 
         forges = ((key, project.connection.forge) for key, project in projects)
         quotas = [(key, quota) for key, forge in forges if forge and (quota := forge.quota)]
@@ -70,22 +79,22 @@ class Metrics(Collector):
         yield _gauge("forge_quota_limit", "The forge's rate limit.", _PROJECT, limits)
 
         daily = ((key, float(project.tally.on(today))) for key, project in projects)
-        yield _gauge("cost_today_usd", "What counts against limits.dailyCostUSD.", _PROJECT, daily)
+        yield _gauge("cost_today_usd", "Cost counted against limits.dailyCostUSD.", _PROJECT, daily)
         for gone in spent.keys() - lifecycle.projects.keys():
             del spent[gone]
-        cost = CounterMetricFamily("agentsession_cost_usd", "What agents have reported.", labels=_PROJECT)
+        cost = CounterMetricFamily("agentsession_cost_usd", "Cost reported by agents.", labels=_PROJECT)
         for key in lifecycle.projects:
             cost.add_metric(key, spent[key] / 1e6)
         yield cost
 
 
-def _of_sessions(lifecycle: Lifecycle) -> Iterator[Metric]:
+def _session_gauges(lifecycle: Lifecycle) -> Iterator[Metric]:
     words, kept = Counter[tuple[str, ...]](), Counter[tuple[str, ...]]()
     for key, entry in lifecycle.cache.entries.items():
         if (session := entry.session) and not entry.unreadable:
-            # A session may name any project, so only one that exists becomes a label.
+            # A session can name any project. Only the name of one that exists is used as a label.
             project = session.spec.project if session.project_key in lifecycle.projects else ""
-            words[key.namespace, project, _word(session.status)] += 1
+            words[key.namespace, project, _display_word(session.status)] += 1
         for claim in entry.claims.values():
             if claim.retention and claim.retention.state == WorkspaceState.KEPT:
                 kept[key.namespace,] += 1
@@ -93,14 +102,14 @@ def _of_sessions(lifecycle: Lifecycle) -> Iterator[Metric]:
     yield _gauge("workspaces_kept", "Volumes that may hold unsaved work.", ("namespace",), kept.items())
 
 
-def _word(status: SessionStatus) -> str:
+def _display_word(status: SessionStatus) -> str:
     axis = status.session
     state, reason = (axis.state, axis.reason) if axis else (SessionState.NOT_STARTED, Reason.SPAWN_REQUESTED)
     return display_word(state, reason, status.pr.state, status.pr.reason)
 
 
-def _gauge(name: str, meaning: str, labels: tuple[str, ...], samples: Samples) -> Metric:
-    gauge = GaugeMetricFamily(f"agentsession_{name}", meaning, labels=labels)
+def _gauge(name: str, description: str, labels: tuple[str, ...], samples: Samples) -> Metric:
+    gauge = GaugeMetricFamily(f"agentsession_{name}", description, labels=labels)
     for values, number in samples:
         gauge.add_metric(values, float(number))
     return gauge

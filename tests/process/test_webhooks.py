@@ -12,9 +12,9 @@ import aiohttp
 import pytest
 from aiohttp.test_utils import TestServer
 
-from agentsession.handlers.endpoints import MAX_WEBHOOK_BYTES, Endpoints, Leading
-from agentsession.handlers.metrics import Metrics
-from agentsession.handlers.observe import PROJECTS
+from agentsession.handlers.events import PROJECTS
+from agentsession.process.endpoints import MAX_WEBHOOK_BYTES, Endpoints, LeaderParts
+from agentsession.process.metrics import Metrics
 from tests.handlers.rig import body, now
 
 PAYLOAD = json.dumps({"pull_request": {"number": 7}}).encode()
@@ -23,12 +23,12 @@ PAYLOAD = json.dumps({"pull_request": {"number": 7}}).encode()
 class Replicas:
     async def start(self, stack, rig):
         self.http, self.hints, self.servers = await stack.enter_async_context(aiohttp.ClientSession()), [], {}
-        self.lease, self.streams = SimpleNamespace(holder_address=None), SimpleNamespace(awaited=[])
-        for name, leading in (("leader", Leading(rig.lifecycle, self.streams)), ("standby", None)):
-            application = Endpoints(self.lease, self.http, Metrics(now), leading).application()
+        self.lease, self.tracker = SimpleNamespace(holder_address=None), SimpleNamespace(pending=[])
+        for name, parts in (("leader", LeaderParts(rig.lifecycle, self.tracker, None)), ("standby", None)):
+            application = Endpoints(self.lease, self.http, Metrics(now), parts).application()
             self.servers[name] = await stack.enter_async_context(TestServer(application))
         self.lease.holder_address = str(self.servers["leader"].make_url(""))
-        project = rig.lifecycle.projects[rig.show(PROJECTS, body(PROJECTS, "shop"))]
+        project = rig.lifecycle.projects[rig.observe(PROJECTS, body(PROJECTS, "shop"))]
         project.take_hint = self.hints.append
         project.tick(now())
         while project.policy is None:  # noqa: ASYNC110
@@ -39,8 +39,8 @@ class Replicas:
         url, options = self.servers[to].make_url(f"/webhooks/{path}"), {"data": io.BytesIO(payload)} | options
         async with self.http.post(
             url, headers={"X-Hub-Signature-256": signature, **dict(headers)}, **options
-        ) as answer:
-            return answer.status
+        ) as response:
+            return response.status
 
 
 @pytest.fixture
@@ -51,10 +51,10 @@ async def replicas(rig):
         yield replicas
 
 
-either = pytest.mark.parametrize("to", ["leader", "standby"])
+to_either_replica = pytest.mark.parametrize("to", ["leader", "standby"])
 
 
-@either
+@to_either_replica
 async def test_only_a_signed_webhook_of_a_known_project_becomes_a_hint(replicas, to):
     assert await replicas.post(to, secret="another") == 403
     assert await replicas.post(to, b"not json") == 400
@@ -63,11 +63,11 @@ async def test_only_a_signed_webhook_of_a_known_project_becomes_a_hint(replicas,
 
     assert [await replicas.post(to, path=path) for path in ("team/shop", "team/shop/")] == [202, 202]
     assert [hint.numbers for hint in replicas.hints] == [{7}, {7}]
-    async with replicas.http.get(replicas.servers[to].make_url("/metrics")) as answer:
-        assert 'agentsession_webhooks_total{code="202"} 2.0' in await answer.text()
+    async with replicas.http.get(replicas.servers[to].make_url("/metrics")) as response:
+        assert 'agentsession_webhooks_total{code="202"} 2.0' in await response.text()
 
 
-@either
+@to_either_replica
 async def test_a_body_past_the_limit_is_refused_however_it_is_sent(replicas, to):
     largest = PAYLOAD.ljust(MAX_WEBHOOK_BYTES)
     over = largest + b" "
@@ -81,18 +81,18 @@ async def test_a_body_past_the_limit_is_refused_however_it_is_sent(replicas, to)
     assert len(replicas.hints) == 1
 
 
-async def test_a_standby_says_so_when_the_leader_does_not_answer(replicas):
+async def test_a_standby_returns_503_when_the_leader_does_not_answer(replicas):
     await replicas.servers["leader"].close()
     assert await replicas.post("standby") == 503
 
 
-async def test_a_webhook_is_not_passed_round_between_standbys(replicas):
+async def test_a_forwarded_webhook_is_not_forwarded_again(replicas):
     replicas.lease.holder_address = str(replicas.servers["standby"].make_url(""))
     assert await replicas.post("standby") == 202
 
 
-async def test_a_leader_that_has_yet_to_read_the_project_accepts_its_webhook(replicas, rig):
-    rig.show(PROJECTS, body(PROJECTS, "new"))
+async def test_a_leader_that_has_not_yet_loaded_the_project_accepts_its_webhook(replicas, rig):
+    rig.observe(PROJECTS, body(PROJECTS, "new"))
     assert await replicas.post("leader", path="team/new") == 202
-    replicas.streams.awaited = [PROJECTS]
+    replicas.tracker.pending = [PROJECTS]
     assert await replicas.post("leader", path="team/unlisted") == 202

@@ -1,4 +1,4 @@
-"""The metrics of the real lifecycle, and the alerts and the dashboard that rest on them."""
+"""The metrics of the real lifecycle, and the alerts and the dashboard that use them."""
 
 import json
 import re
@@ -8,8 +8,8 @@ import pytest
 import yaml
 
 from agentsession.domain.forge import Quota
-from agentsession.handlers.metrics import Metrics
-from agentsession.handlers.observe import SESSIONS, Eyes
+from agentsession.handlers.events import SESSIONS, EventHandler
+from agentsession.process.metrics import Metrics
 from dev.generate import CHART
 from dev.layout import ROOT
 from tests.chart.rendering import of_kind, render
@@ -25,8 +25,8 @@ DASHBOARD = json.loads((CHART / "monitoring" / "dashboard.json").read_text())
 @pytest.fixture
 def metrics(world):
     metrics = Metrics(world.now)
-    metrics.eyes = Eyes(world.lifecycle, world.cluster, lambda namespace: None)
-    world.cluster.witness = lambda what, *details: what == "status" and metrics.measures.note(*details)
+    metrics.handler = EventHandler(world.lifecycle, world.cluster, lambda namespace: None)
+    world.cluster.witness = lambda what, *details: what == "status" and metrics.status.record(*details)
     return metrics
 
 
@@ -38,16 +38,14 @@ def value(metrics, name, **labels):
     return metrics.registry.get_sample_value(f"agentsession_{name}", labels)
 
 
-def test_a_standby_shows_no_gauge_but_that_it_does_not_lead():
+def test_a_standbys_only_gauge_says_that_it_does_not_lead():
     gauges = [each for each in Metrics(now).registry.collect() if each.type == "gauge"]
     assert [(each.name, each.samples[0].value) for each in gauges if "agentsession" in each.name] == [
         ("agentsession_leader", 0)
     ]
 
 
-def test_sessions_are_counted_by_word_and_neither_their_names_nor_a_missing_projects_is_a_label(
-    world, metrics
-):
+def test_sessions_are_counted_by_display_word_and_no_label_names_a_session_or_missing_project(world, metrics):
     for name in ("name-1", "name-2", "name-3"):
         world.apply(name)
     world.apply("name-4", project="name-5")
@@ -91,7 +89,7 @@ def test_a_reactions_delay_runs_until_the_agent_has_it(in_review, metrics):
     assert 40 < value(metrics, "reaction_delay_seconds_sum", reaction="ci-failed") < 45
 
 
-def test_cost_outlasts_its_session_and_goes_with_its_project(working, metrics):
+def test_cost_stays_when_a_session_is_deleted_and_is_dropped_with_its_project(working, metrics):
     assert value(metrics, "cost_usd_total", **SHOP) == 0
     for turn, total in enumerate((0.25, 1.5)):
         working.end_turn(cost=total)
@@ -103,17 +101,19 @@ def test_cost_outlasts_its_session_and_goes_with_its_project(working, metrics):
 
     working.cluster.remove(key("shop"), working.cluster.projects[key("shop")])
     working.run()
-    assert "shop" not in str(samples(metrics)) and not metrics.measures.cost
+    assert "shop" not in str(samples(metrics)) and not metrics.status.cost
 
 
 @pytest.fixture
-def shown(working, metrics):
-    """Each metric's labels, once something of every kind has happened."""
+def labels_by_metric(working, metrics):
+    """Makes every metric have a sample, and returns each one's label names."""
     working.forge.quota = Quota(remaining=40, limit=5000)
     working.end_turn(dirty=True)
     working.edit(state="Killed")
     working.run(10)
-    working.loop.call_soon(metrics.eyes.saw, SESSIONS, key("bad"), body(SESSIONS, "bad", doneWhen="Soon"))
+    working.loop.call_soon(
+        metrics.handler.on_change, SESSIONS, key("bad"), body(SESSIONS, "bad", doneWhen="Soon")
+    )
     working.run(1)
     metrics.webhooks.labels(202).inc()
     assert value(metrics, "workspaces_kept", namespace="team") == 1
@@ -121,18 +121,22 @@ def shown(working, metrics):
     return {sample.name: sample.labels.keys() | {"job"} for sample in samples(metrics)}
 
 
-def test_alerts_and_panels_are_promql_about_metrics_and_labels_that_exist(shown):
+def test_alerts_and_panels_are_promql_about_metrics_and_labels_that_exist(labels_by_metric):
     queries = [target["expr"] for panel in DASHBOARD["panels"] for target in panel["targets"]]
     for query in (*queries, *(alert["expr"] for alert in ALERTS)):
         promql_parser.parse(query)
-        labels = set.intersection(*(shown[name] for name in re.findall(r"agentsession_\w+", query)))
+        labels = set.intersection(
+            *(labels_by_metric[name] for name in re.findall(r"agentsession_\w+", query))
+        )
         grouped = re.findall(r"\w+", " ".join(re.findall(r"by \((.*?)\)", query)))
         assert {*grouped, *re.findall(r'(\w+)[=!]=?~?"', query)} <= labels, query
 
 
-def test_the_manual_lists_each_metric_and_has_a_runbook_entry_for_each_alert(shown):
+def test_the_manual_lists_each_metric_and_has_a_runbook_entry_for_each_alert(labels_by_metric):
     manual = MANUAL.read_text()
-    names = {re.sub("_(bucket|count|sum)$", "", name) for name in shown if not name.endswith("_created")}
+    names = {
+        re.sub("_(bucket|count|sum)$", "", name) for name in labels_by_metric if not name.endswith("_created")
+    }
     listed = re.findall(r"^\| `(agentsession_\w+)`", manual, re.MULTILINE)
     assert set(listed) == {name for name in names if name.startswith("agentsession")}
     assert re.findall(r"^### (AgentSession\w+)$", manual, re.MULTILINE) == [

@@ -1,4 +1,4 @@
-"""One JSON object on each line, with the session's name wherever there is one."""
+"""Formats each log record as one line of JSON. A record about a session includes the session's name."""
 
 import json
 import logging
@@ -20,10 +20,8 @@ class JsonFormatter(logging.Formatter):
         return json.dumps(line)
 
 
-def configure(level: str) -> None:
+def configure() -> None:
     handler = logging.StreamHandler()
     handler.setFormatter(JsonFormatter())
-    # Only our own level is the user's to choose: libraries log bodies and URLs, which hold secrets.
     logging.basicConfig(level=logging.WARNING, handlers=[handler])
     logging.captureWarnings(True)
-    logging.getLogger("agentsession").setLevel(level.upper())

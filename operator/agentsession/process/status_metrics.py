@@ -1,4 +1,4 @@
-"""What can be measured only as it happens, taken from each session's status before and after a write."""
+"""The histograms and counters that are updated by comparing a session's status before and after a write."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -15,71 +15,73 @@ from agentsession.domain.resources.session import AgentSession
 from agentsession.domain.resources.status import SessionStatus
 from agentsession.domain.states import Reaction, RuntimeReason
 
-_SECONDS = (0.5, 1, 2, 5, 10, 20, 30, 60, 120, 300, 600, 1800)
-# A session that is deleted while it is owed a message leaves its entry behind.
-_MOST_OWED = 20_000
+_BUCKET_SECONDS = (0.5, 1, 2, 5, 10, 20, 30, 60, 120, 300, 600, 1800)
+# A session that is deleted with a reaction pending leaves its entry behind, so the entries need a limit.
+_MAX_PENDING = 20_000
 
 
-class Measures:
+class StatusMetrics:
     def __init__(self, registry: CollectorRegistry, now: Callable[[], datetime]) -> None:
         self._now = now
-        self._owed_since = LRUCache[tuple[str, Reaction], datetime](_MOST_OWED)
+        self._pending_since = LRUCache[tuple[str, Reaction], datetime](_MAX_PENDING)
         self.cost = Counter[Key]()
-        """Millionths of a dollar, by project."""
+        """What each project's agents have reported spending, in millionths of a dollar."""
         self._starts = Histogram(
             "agentsession_start_seconds",
-            "From wanting a pod to hearing its agent. Time spent queued is left out.",
+            "Time from requesting a session's pod to its runner's first report. Excludes time queued.",
             ["pod"],
-            buckets=_SECONDS,
+            buckets=_BUCKET_SECONDS,
             registry=registry,
         )
         self._delays = Histogram(
             "agentsession_reaction_delay_seconds",
-            "From a reaction being owed to the agent acknowledging it.",
+            "Time from a reaction becoming due to the runner acknowledging its message.",
             ["reaction"],
-            buckets=_SECONDS,
+            buckets=_BUCKET_SECONDS,
             registry=registry,
         )
-        # A series that appears with its first observation would hide that one from `rate`.
+        # Each series starts at zero. Otherwise PromQL's `rate` would miss its first observation.
         for pod in ("first", "later"):
             self._starts.labels(pod)
         for name in SENDABLE:
             self._delays.labels(name)
 
-    def note(self, session: AgentSession, after: SessionStatus) -> None:
+    def record(self, session: AgentSession, after: SessionStatus) -> None:
         before, now = session.status, self._now()
-        was, came_up = before.runtime, after.runtime.reason == RuntimeReason.PROCESS_RUNNING
-        if came_up and was.reason == RuntimeReason.STARTING and was.since:
-            self._starts.labels("later" if was.pod_uid else "first").observe(
-                (now - was.since).total_seconds()
+        runtime, is_running = before.runtime, after.runtime.reason == RuntimeReason.PROCESS_RUNNING
+        if is_running and runtime.reason == RuntimeReason.STARTING and runtime.since:
+            self._starts.labels("later" if runtime.pod_uid else "first").observe(
+                (now - runtime.since).total_seconds()
             )
-        self._note_reactions(session, after, now)
-        if (more := _cost(after) - _cost(before)) > 0:
-            self.cost[session.project_key] += more
+        self._record_reactions(session, after, now)
+        if (increase := _microdollars(after) - _microdollars(before)) > 0:
+            self.cost[session.project_key] += increase
 
-    def _note_reactions(self, session: AgentSession, after: SessionStatus, now: datetime) -> None:
+    def _record_reactions(self, session: AgentSession, after: SessionStatus, now: datetime) -> None:
         before = session.status
         delivered = after.delivered.reactions if after.delivered.count > before.delivered.count else {}
         for name in before.reactions.keys() | after.reactions.keys():
             entry = session.metadata.uid, name
-            since = self._owed_since.pop(entry, None)
+            since = self._pending_since.pop(entry, None)
             if since and name in delivered:
                 self._delays.labels(name).observe((now - since).total_seconds())
                 since = None
             if name in after.reactions and after.reactions[name].owed:
-                self._owed_since[entry] = since or now
+                self._pending_since[entry] = since or now
 
 
-class MeasuredStore(KubernetesStore):
-    def __init__(self, api: Api, measures: Measures) -> None:
+class InstrumentedStore(KubernetesStore):
+    """A store that passes each successful status write to `StatusMetrics`."""
+
+    def __init__(self, api: Api, metrics: StatusMetrics) -> None:
         super().__init__(api)
-        self._measures = measures
+        self._metrics = metrics
 
     async def write_status(self, session: AgentSession, status: SessionStatus) -> AgentSession:
         written = await super().write_status(session, status)
-        self._measures.note(session, status)
+        self._metrics.record(session, status)
         return written
 
 
-def _cost(status: SessionStatus) -> int:
+def _microdollars(status: SessionStatus) -> int:
     return round(float((status.usage and status.usage.cost_usd) or 0) * 1e6)

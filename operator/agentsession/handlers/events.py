@@ -1,4 +1,7 @@
-"""Turns watched objects into facts. One that can't be read harms only itself."""
+"""Parses each watched object and passes it to the lifecycle.
+
+An object that can't be parsed is reported and ignored. It affects no other object.
+"""
 
 import logging
 from collections.abc import Callable
@@ -21,84 +24,86 @@ log = logging.getLogger(__name__)
 
 SESSIONS, PROJECTS, PODS = "agentsessions", "agentprojects", "pods"
 OWNED = (PODS, CLAIMS)
+"""The kinds that the operator creates for a session, and labels with the session's name."""
 _KINDS = {SESSIONS: "AgentSession", PROJECTS: "AgentProject", PODS: "Pod", CLAIMS: "PersistentVolumeClaim"}
 
 
-class _LaterFormatError(Exception):
-    pass
+class _NewerFormatError(Exception):
+    """A later version of the operator wrote the session's status."""
 
 
 def key_of(plural: str, metadata: Json) -> Key | None:
+    """Returns a session's or project's own key. For a pod or claim, returns its session's, if it has one."""
     name = metadata.get("labels", {}).get(SESSION_LABEL) if plural in OWNED else metadata["name"]
     return Key(metadata["namespace"], name) if name else None
 
 
 @dataclass(frozen=True)
-class Eyes:
+class EventHandler:
     lifecycle: Lifecycle
     events: Events
     on_new_project: Callable[[str], object]
-    """Is given its namespace."""
+    """Called with the namespace of each project that is seen for the first time."""
     unreadable: dict[str, Subject] = field(default_factory=dict)
-    """By UID."""
+    """The objects that can't be parsed at present, by UID."""
 
-    def saw(self, plural: str, key: Key, body: Json) -> None:
+    def on_change(self, plural: str, key: Key, body: Json) -> None:
         cache, metadata = self.lifecycle.cache, body["metadata"]
-        readers: dict[str, Callable[[], None]] = {
-            SESSIONS: lambda: self._saw_session(key, body),
-            PROJECTS: lambda: self._saw_project(key, body),
+        parsers: dict[str, Callable[[], None]] = {
+            SESSIONS: lambda: self._on_session(key, body),
+            PROJECTS: lambda: self._on_project(key, body),
             PODS: lambda: cache.saw_pod(key, pod_fact(body)),
             CLAIMS: lambda: cache.saw_claim(key, claim_fact(body)),
         }
         try:
-            readers[plural]()
+            parsers[plural]()
             self.unreadable.pop(metadata["uid"], None)
-        except Exception as error:  # kopf would log it whole, with the object's content in it.
-            self._leave_alone(plural, key, metadata, _without_content(error))
+        except Exception as error:  # kopf would log the whole error, which quotes the object's content.
+            self._report_unreadable(plural, key, metadata, _advice(error))
 
-    def lost(self, plural: str, key: Key, uid: str) -> None:
+    def on_deletion(self, plural: str, key: Key, uid: str) -> None:
         self.unreadable.pop(uid, None)
         if plural == PROJECTS:
             self.lifecycle.lost_project(key, uid)
             return
         self.lifecycle.cache.saw_deletion(key, uid)
         if plural == SESSIONS:
-            # A deletion can be noticed after the next session of that name was.
-            successor = any(
+            # The deletion can arrive after a new session with the same name has.
+            has_unreadable_successor = any(
                 (each.kind, each.key) == (_KINDS[plural], key) for each in self.unreadable.values()
             )
-            self.lifecycle.cache.saw_unreadable(key, exists=successor)
+            self.lifecycle.cache.saw_unreadable(key, exists=has_unreadable_successor)
 
-    def _saw_session(self, key: Key, body: Json) -> None:
+    def _on_session(self, key: Key, body: Json) -> None:
         if self.lifecycle.cache.has_seen(key, int(body["metadata"]["resourceVersion"])):
             return
         if body.get("status", {}).get("version", FORMAT) > FORMAT:
-            raise _LaterFormatError
+            raise _NewerFormatError
         self.lifecycle.cache.saw_session(AgentSession.model_validate(body))
 
-    def _saw_project(self, key: Key, body: Json) -> None:
+    def _on_project(self, key: Key, body: Json) -> None:
         project, known = AgentProject.model_validate(body), self.lifecycle.projects.get(key)
         if known is None or known.resource.metadata.uid != project.metadata.uid:
             self.on_new_project(key.namespace)
         self.lifecycle.saw_project(project)
 
-    def _leave_alone(self, plural: str, key: Key, metadata: Json, advice: str) -> None:
+    def _report_unreadable(self, plural: str, key: Key, metadata: Json, advice: str) -> None:
         own_key = Key(key.namespace, metadata["name"])
         subject = Subject(_KINDS[plural], own_key, metadata["uid"], metadata.get("generation", 0))
         if self.unreadable.get(subject.uid) != subject:
             self.unreadable[subject.uid] = subject
-            note = f"The operator can't read {subject.kind} {own_key}, and leaves it alone. {advice}"
+            note = f"The operator can't read {subject.kind} {own_key}, so it ignores it. {advice}"
             log.error("%s", note, extra={} if plural == PROJECTS else {"session": key})
             self.events.record(subject, Event("Unreadable", note, warning=True))
         if plural == SESSIONS:
             self.lifecycle.cache.saw_unreadable(key, exists=True)
 
 
-def _without_content(error: Exception) -> str:
-    """An error's own words quote the value, which may be a prompt or a secret."""
-    if isinstance(error, _LaterFormatError):
+def _advice(error: Exception) -> str:
+    """Says how to fix the object. It omits the error's text, which may quote a prompt or a secret."""
+    if isinstance(error, _NewerFormatError):
         return "A later version of the operator wrote its status: upgrade to that version"
     if isinstance(error, ValidationError):
-        faults = (f"{'.'.join(map(str, each['loc']))} ({each['type']})" for each in error.errors()[:3])
-        return f"Correct {', '.join(faults)}"
+        fields = (f"{'.'.join(map(str, each['loc']))} ({each['type']})" for each in error.errors()[:3])
+        return f"Correct {', '.join(fields)}"
     return f"Reading it raised {type(error).__name__}: undo the last change to it"
