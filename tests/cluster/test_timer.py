@@ -19,9 +19,9 @@ def test_the_timer_polls_the_forge_even_after_its_lease_is_deleted_and_kopf_mark
     [before] = operator.pods()
 
     lease = Object(operator.kubectl, "Lease", operator.name)
-    uid = lease.get()["metadata"]["uid"]
+    uid = lease.uid
     # A foreground deletion makes kopf stop the timer, so the comment needs the timer of the new Lease.
-    operator.kubectl("delete", "lease", lease.name, "--cascade=foreground", "--wait=false")
+    lease.delete("--cascade=foreground")
     lease.wait(lambda found: found["metadata"]["uid"] != uid, "the leader to create it again")
     project.repository.comment(number, commit(text="polled"))
     session.wait_for_push("change.txt", "polled")
