@@ -443,6 +443,11 @@ spec:
                     description: A pull request whose checks hang for this long makes its idle session stuck.
                     pattern: ^([0-9]{1,6}[dhms]){1,4}$
                     type: string
+                  idleAfter:
+                    default: 5m
+                    description: An agent that has been `ready` for this long is reported as `idle`.
+                    pattern: ^([0-9]{1,6}[dhms]){1,4}$
+                    type: string
                   hibernateAfter:
                     default: 10m
                     description: A session that rests for this long loses its pod until it is needed.
@@ -1639,7 +1644,7 @@ rules:
   - {apiGroups: [""], resources: [secrets], verbs: [create]}
   - {apiGroups: [""], resources: [secrets], resourceNames: [agentsession-link], verbs: [get]}
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
-  - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [agentsession], verbs: [get, update]}
+  - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [agentsession], verbs: [get, list, watch, update]}
 ---
 # Source: agentsession/templates/rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1
@@ -1658,7 +1663,7 @@ subjects:
     namespace: "agentsession"
 ---
 # Source: agentsession/templates/service.yaml
-# /healthz, /readyz, /metrics and /webhooks/<namespace>/<project>
+# Serves /healthz, /readyz, /metrics and /webhooks/<namespace>/<project>
 apiVersion: v1
 kind: Service
 metadata:
@@ -1701,7 +1706,7 @@ spec:
         app.kubernetes.io/version: "0.3.0"
     spec:
       serviceAccountName: agentsession
-      # Kubernetes would add variables such as AGENTSESSION_PORT, named after the Service.
+      # Service links would add variables such as AGENTSESSION_PORT, which look like the operator's settings.
       enableServiceLinks: false
       securityContext:
         runAsNonRoot: true

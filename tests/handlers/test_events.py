@@ -32,18 +32,18 @@ async def test_an_unreadable_object_gets_one_event_that_quotes_none_of_its_conte
 
 async def test_a_session_is_ignored_only_while_it_is_unreadable(rig):
     key = rig.observe(SESSIONS, body(SESSIONS, "task", doneWhen="Soon"))
-    assert rig.cache.entries[key].unreadable
+    assert rig.cache.get(key).unreadable
     rig.observe(SESSIONS, body(SESSIONS, "task", version=2))
-    assert (rig.cache.entries[key].unreadable, rig.handler.unreadable) == (False, {})
+    assert (rig.cache.get(key).unreadable, rig.handler.unreadable) == (False, {})
 
 
 async def test_an_unreadable_session_still_exists_after_the_late_deletion_of_its_predecessor(rig):
     key = rig.observe(SESSIONS, body(SESSIONS, "task", uid="old"))
     rig.observe(SESSIONS, body(SESSIONS, "task", uid="new", version=2, doneWhen="Soon"))
     rig.handler.on_deletion(SESSIONS, key, "old")
-    assert rig.cache.entries[key].unreadable
+    assert rig.cache.get(key).unreadable
     rig.handler.on_deletion(SESSIONS, key, "new")
-    assert not rig.cache.entries[key].unreadable
+    assert not rig.cache.get(key).unreadable
 
 
 async def test_the_callback_runs_for_each_new_project_but_not_for_a_change(rig):

@@ -30,8 +30,8 @@ class Replicas:
         self.lease.holder_address = str(self.servers["leader"].make_url(""))
         project = rig.lifecycle.projects[rig.observe(PROJECTS, body(PROJECTS, "shop"))]
         project.take_hint = self.hints.append
-        project.tick(now())
-        while project.policy is None:  # noqa: ASYNC110
+        project.tick()
+        while project.policy.loading:  # noqa: ASYNC110
             await asyncio.sleep(0.005)
 
     async def post(self, to, payload=PAYLOAD, secret="hook", path="team/shop", headers=(), **options):

@@ -88,7 +88,7 @@ class Endpoints:
     async def _accept(self, request: web.Request, leader: LeaderParts) -> web.Response:
         key = Key(request.match_info["namespace"], request.match_info["project"])
         project = leader.lifecycle.projects.get(key)
-        is_loading = project.policy is None if project else bool(leader.tracker.pending)
+        is_loading = project.policy.loading if project else bool(leader.tracker.pending)
         if is_loading:
             return web.Response(status=202)  # The project's first poll of the forge will find the change.
         secret = project.credentials.git.get("webhookSecret") if project else None

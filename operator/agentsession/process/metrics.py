@@ -78,7 +78,7 @@ class Metrics(Collector):
         limits = ((key, quota.limit) for key, quota in quotas)
         yield _gauge("forge_quota_limit", "The forge's rate limit.", _PROJECT, limits)
 
-        daily = ((key, float(project.tally.on(today))) for key, project in projects)
+        daily = ((key, float(project.spending.on(today))) for key, project in projects)
         yield _gauge("cost_today_usd", "Cost counted against limits.dailyCostUSD.", _PROJECT, daily)
         for gone in spent.keys() - lifecycle.projects.keys():
             del spent[gone]
