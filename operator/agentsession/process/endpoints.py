@@ -123,5 +123,5 @@ class Endpoints:
                 return web.Response(status=response.status, text=await response.text())
         except (aiohttp.ClientError, TimeoutError) as error:
             raise web.HTTPServiceUnavailable(
-                text="The leader does not response. The next poll of the forge will find the change.\n"
+                text="The leader does not respond. The next poll of the forge will find the change.\n"
             ) from error

@@ -50,7 +50,7 @@ class Metrics(Collector):
         unreadable = Counter((each.key.namespace, each.kind) for each in self.handler.unreadable.values())
         yield _gauge(
             "unreadable_objects",
-            "Objects that can't be parsed.",
+            "Objects that the operator can't parse, and so ignores.",
             ("namespace", "kind"),
             unreadable.items(),
         )
