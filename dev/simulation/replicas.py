@@ -15,7 +15,7 @@ from pathlib import Path
 
 from agentsession.adapters.kubernetes.api import path_of
 from dev.kubectl import Kubectl
-from dev.layout import LOCAL, OPERATOR
+from dev.layout import LOCAL, OPERATOR, ROOT
 from dev.process import DevError
 from dev.simulation.api import Address, Client
 from dev.simulation.serving import LOOPBACK
@@ -44,6 +44,7 @@ def environment(
     (folder / "kubeconfig").write_text(json.dumps(kubeconfig))
     return {each["name"]: each["value"] for each in pod["containers"][0]["env"] if "value" in each} | {
         "KUBECONFIG": str(folder / "kubeconfig"),
+        "PYTHONPATH": str(ROOT / "operator"),  # This checkout, even if the installed package is another.
         "TMPDIR": str(folder),
         "AGENTSESSION_NAMESPACE": OPERATOR,
         "AGENTSESSION_POD_IP": LOOPBACK,

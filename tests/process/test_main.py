@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import os
 import signal
 import socket
 import sys
@@ -11,6 +10,7 @@ import time
 import aiohttp
 import pytest
 
+from dev.layout import ROOT
 from tests.process.api_server import until
 
 LEASE = ("leases", "ops", "agentsession")
@@ -29,7 +29,7 @@ class Replica:
         (folder / "kubeconfig").write_text(json.dumps(kubeconfig))
         self.process = None
         self._variables = {
-            "PYTHONPATH": os.environ.get("PYTHONPATH", ""),
+            "PYTHONPATH": str(ROOT / "operator"),
             "KUBECONFIG": str(folder / "kubeconfig"),
             "AGENTSESSION_NAMESPACE": "ops",
             "AGENTSESSION_POD_NAME": "replica",
