@@ -27,7 +27,7 @@ class ApiProxy:
 
     async def wait_for_watches(self) -> None:
         """Returns once the operator watches each of its kinds from a version that exists."""
-        await until(lambda: len(self._watches) >= len(GROUPS) and not self._expired, "the operator's watches")
+        await until(lambda: len(self._watches) > len(GROUPS) and not self._expired, "the operator's watches")
 
     async def expire_watches(self, seconds: float) -> None:
         """Closes all watches and blocks new ones for `seconds`, so that the changes meanwhile are missed."""

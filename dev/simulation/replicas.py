@@ -86,7 +86,7 @@ class Replica:
             self.kill()
 
     async def leads(self) -> bool:
-        lease = await self._client.insist("GET", path_of("leases", OPERATOR, OPERATOR))
+        lease = await self._client.call_with_retry("GET", path_of("leases", OPERATOR, OPERATOR))
         if lease is None or lease["spec"].get("holderIdentity") != self.name:
             return False
         return self.is_running and datetime.fromisoformat(lease["spec"]["renewTime"]) > self._started_at

@@ -104,8 +104,8 @@ class Observer(Protocol):
     def saw_deletion(self, key: Key, uid: str) -> None:
         """The session, pod or claim with this UID is gone."""
 
-    def saw_no_pod(self, key: Key, name: str, *, read_failed: bool) -> None:
-        """A direct read found no pod of that name, or failed."""
+    def saw_no_pod(self, key: Key, expected: Pod | None, *, read_failed: bool) -> None:
+        """A direct read of the session's pod found none, or failed. `expected` was known when it began."""
 
     def saw_link(self, key: Key, link: Link) -> None: ...
 

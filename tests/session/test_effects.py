@@ -200,6 +200,22 @@ def test_a_session_is_killed_at_once_while_the_request_for_its_pod_hangs(world):
     assert world.pod() is None
 
 
+def test_a_pod_whose_deletion_is_on_its_way_is_given_no_turn(in_review):
+    first = in_review.runner()
+    in_review.wire.in_flight_for["stop"] = 10
+    in_review.edit(state="Suspended")
+    in_review.run(2)
+    in_review.edit(state="Running")
+    in_review.send("m1")
+    for number in range(5):
+        in_review.edit(requestedBy=f"dev{number}")
+        in_review.run(1)
+    assert (in_review.runner(), len(in_review.deliveries())) == (first, 1)
+
+    in_review.run(10)
+    assert (in_review.state(), in_review.deliveries()[-1].text) == ("working/task_in_progress", "<m1>")
+
+
 def test_a_deletion_that_arrives_after_a_restore_takes_no_claim(in_review):
     claim = in_review.claim().uid
     in_review.apply_project(workspace={"retainFor": "0s"})

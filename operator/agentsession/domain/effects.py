@@ -210,12 +210,10 @@ class PostNotice(_Effect):
         return self.notice.id
 
 
-ClaimEffect = (
-    StartInspection | StartReader | StopPod | ReadPod | MarkUsed | SetRetention | DeleteClaim | GrowClaim
-)
+ClaimEffect = StartInspection | StartReader | StopPod | MarkUsed | SetRetention | DeleteClaim | GrowClaim
 """Needs no session, so it also serves a claim whose session is gone."""
 
-ClusterEffect = ClaimEffect | StartAgentPod | RecordOutcome | DeleteSession
+ClusterEffect = ClaimEffect | StartAgentPod | ReadPod | RecordOutcome | DeleteSession
 """A request to the Kubernetes API."""
 
 Effect = ClusterEffect | Deliver | SendGuidance | OpenPullRequest | MergePullRequest | PostNotice

@@ -114,10 +114,10 @@ class Cache:
             self._update(key, pods=_without(uid, known.pods), claims=_without(uid, known.claims))
         self.on_change(key)
 
-    def saw_no_pod(self, key: Key, name: str, *, read_failed: bool) -> None:
+    def saw_no_pod(self, key: Key, expected: Pod | None, *, read_failed: bool) -> None:
+        if expected and not read_failed:
+            self.saw_deletion(key, expected.uid)
         known, result = self.get(key), PodRead.FAILED if read_failed else PodRead.GONE
-        if not read_failed and (pod := known.pods.get(name)):
-            self.saw_deletion(key, pod.uid)
         if known.pod_read != result:
             self._update(key, pod_read=result)
             self.on_change(key)

@@ -96,7 +96,7 @@ class Reducer:
         self.track(session)
         self._keep_observing(session, project, decision)
         context = SessionContext(
-            self._ports, self._cache, key, subject, session, facts.claim, project_context
+            self._ports, self._cache, key, subject, session, facts.pod, facts.claim, project_context
         )
         return _Plan(context, decision.effects)
 

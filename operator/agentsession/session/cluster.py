@@ -27,6 +27,18 @@ async def start_agent_pod(guidance: Guidance, context: SessionContext) -> None:
         raise
 
 
+async def read_pod(name: str, context: SessionContext) -> None:
+    try:
+        pod = await context.ports.runtime.read(context.key, name)
+    except PortError:
+        context.observer.saw_no_pod(context.key, context.pod, read_failed=True)
+        raise
+    if pod:
+        context.observer.saw_pod(context.key, pod)
+    else:
+        context.observer.saw_no_pod(context.key, context.pod, read_failed=False)
+
+
 async def record_outcome(outcome: Outcome | None, context: SessionContext) -> None:
     text = outcome.model_dump_json(exclude_none=True) if outcome else None
     context.observer.saw_session(
@@ -49,8 +61,6 @@ async def perform_on_claim(effect: effects.ClaimEffect, context: Context) -> Non
             observer.saw_pod(key, await runtime.start_reader(key, claim, request, node))
         case effects.StopPod(pod):
             _report_deletion(pod.uid, await runtime.stop(key, pod), context)
-        case effects.ReadPod(name):
-            await _read_pod(name, context)
         case effects.MarkUsed(claim):
             observer.saw_claim(key, await workspace.mark_used(key, claim))
         case effects.SetRetention(claim, retention):
@@ -61,18 +71,6 @@ async def perform_on_claim(effect: effects.ClaimEffect, context: Context) -> Non
             _report_deletion(claim.uid, await workspace.delete(key, claim), context)
         case _ as unreachable:
             assert_never(unreachable)
-
-
-async def _read_pod(name: str, context: Context) -> None:
-    try:
-        pod = await context.ports.runtime.read(context.key, name)
-    except PortError:
-        context.observer.saw_no_pod(context.key, name, read_failed=True)
-        raise
-    if pod:
-        context.observer.saw_pod(context.key, pod)
-    else:
-        context.observer.saw_no_pod(context.key, name, read_failed=False)
 
 
 def _report_deletion(uid: str, terminating: Pod | Claim | None, context: Context) -> None:

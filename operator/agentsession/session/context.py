@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 
-from agentsession.domain.facts import Claim, Policy, Service
+from agentsession.domain.facts import Claim, Pod, Policy, Service
 from agentsession.domain.names import Key
 from agentsession.domain.resources.session import AgentSession
 from agentsession.domain.text import Redactor
@@ -37,6 +37,7 @@ class Context:
 @dataclass(frozen=True, slots=True)
 class SessionContext(Context):
     session: AgentSession
+    pod: Pod | None
     claim: Claim | None
     known_project: ProjectContext | None
     """None if the session's project does not exist."""

@@ -22,6 +22,8 @@ async def perform(effect: Effect, context: Context, confirm: Callable[[], Awaita
     match effect:
         case effects.StartAgentPod(guidance):
             await cluster.start_agent_pod(guidance, context)
+        case effects.ReadPod(name):
+            await cluster.read_pod(name, context)
         case effects.RecordOutcome(outcome):
             await cluster.record_outcome(outcome, context)
         case effects.DeleteSession():
