@@ -1,6 +1,6 @@
 """A session's story, told one fact at a time to `decide`.
 
-Every step also checks what must hold of any decision: deciding again changes nothing, and time alone changes
+Every effect also checks what must hold of any decision: deciding again changes nothing, and time alone changes
 the status only at a moment that `look_again_at` asked for.
 """
 
@@ -12,7 +12,7 @@ from pydantic import TypeAdapter
 
 from agentsession.decide.compose import decide
 from agentsession.domain.base import Duration
-from agentsession.domain.effects import Deliver, StartInspection, StopPod
+from agentsession.domain.effects import Deliver, PostNotice, SetRetention, StartInspection, StopPod
 from agentsession.domain.facts import Claim, Death, Facts, ForgeRead, Link, Pod, Policy, Role
 from agentsession.domain.forge import Check, CheckState, Feedback, PullRequest
 from agentsession.domain.protocol.conversation import PermissionRequest, Work
@@ -69,9 +69,9 @@ def message(name="m1", **fields):
     return {"id": name} | (fields if "answer" in fields else {"text": "Go on."} | fields)
 
 
-def touches_pod(decision):
-    """Such a decision changes the facts, so another pass follows it anyway."""
-    return any(isinstance(step, StopPod | StartInspection) for step in decision.steps)
+def changes_facts(decision):
+    """Whether an effect changes the pod or the claim, so that another decision follows anyway."""
+    return any(isinstance(each, StopPod | StartInspection | SetRetention) for each in decision.effects)
 
 
 class Story:
@@ -87,7 +87,7 @@ class Story:
         self.decision = decide(self.session, self.policy, self.facts, self.now)
         self.session = self.session.replace(status=self.decision.status)
         self.events += self.decision.events
-        if not touches_pod(self.decision):
+        if not changes_facts(self.decision):
             again = decide(self.session, self.policy, self.facts, self.now)
             assert again.status == self.status, "deciding again changed the status"
         return self
@@ -222,17 +222,25 @@ class Story:
         return f"{self.status.pr.state}/{self.status.pr.reason}"
 
     @property
-    def steps(self):
-        return [type(step).__name__ for step in self.decision.steps]
+    def effects(self):
+        """The types of the effects that may start. It leaves out notices, which `told` shows."""
+        ready = (each for each in self.decision.effects if each.may_start)
+        return [type(each).__name__ for each in ready if not isinstance(each, PostNotice)]
 
     @property
-    def errands(self):
-        """Leaves out notices, which `told` shows."""
-        return [errand.name for errand in self.decision.errands if not hasattr(errand, "notice")]
+    def deferred(self):
+        """The types of the effects that are listed but may not start yet."""
+        return [type(each).__name__ for each in self.decision.effects if not each.may_start]
+
+    def effect(self, kind):
+        """Returns the one listed effect of that type."""
+        (found,) = (each for each in self.decision.effects if isinstance(each, kind))
+        return found
 
     @property
     def delivery(self):
-        return next((errand for errand in self.decision.errands if isinstance(errand, Deliver)), None)
+        """The delivery that may start, if there is one."""
+        return self.effect(Deliver) if "Deliver" in self.effects else None
 
     @property
     def sending(self):

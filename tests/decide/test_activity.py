@@ -2,6 +2,7 @@
 
 from datetime import date
 
+from agentsession.domain.effects import GrowClaim
 from agentsession.domain.protocol.link import Totals
 from agentsession.domain.states import Reason
 from tests.decide.given import REQUEST, proposed, table, working
@@ -26,7 +27,7 @@ STICKY = {
         ),
         "blocked with no cause given": (lambda s: s.is_blocked(None, "?"), "stuck/agent_error", "?"),
         "a full disk that can't grow": (
-            lambda s: s.is_blocked(Reason.DISK_FULL, "No space").sees(failures={"grow": "No resizing"}),
+            lambda s: s.is_blocked(Reason.DISK_FULL, "No space").sees(failures={GrowClaim: "No resizing"}),
             "stuck/disk_full",
             "No space. No resizing",
         ),
@@ -58,7 +59,7 @@ def test_no_clock_and_no_probe_clears_a_sticky_state(event, state):
 @table("event, state", STICKY)
 def test_a_sticky_state_stays_through_a_suspension(event, state):
     story = event(working()).asks(state="Suspended")
-    assert (story.state, story.steps) == (state, ["StopPod"])
+    assert (story.state, story.effects) == (state, ["StopPod"])
 
 
 @table("event, state", STICKY)
@@ -95,7 +96,7 @@ def test_a_report_out_of_order_is_dropped():
 
 def test_a_push_that_keeps_failing_is_shown_keeps_its_pod_and_becomes_stuck():
     story = working().ends_turn("c1", push="retrying", push_error="502")
-    assert (story.waits("29m").state, story.words, story.errands) == ("idle/push_failed", "502", [])
+    assert (story.waits("29m").state, story.words, story.effects) == ("idle/push_failed", "502", [])
     assert (story.waits("1m").state, story.runtime) == ("stuck/push_failed", "alive/process_running")
 
 
@@ -135,11 +136,11 @@ def test_the_model_that_answered_is_kept_through_a_report_without_one():
 
 def test_used_up_credit_gives_up_its_pod_at_once_and_people_hear_once():
     story = working().is_blocked(Reason.CREDIT_EXHAUSTED)
-    assert (story.state, story.steps) == ("stuck/credit_exhausted", ["StopPod"])
+    assert (story.state, story.effects) == ("stuck/credit_exhausted", ["StopPod"])
     story.sees(pod=None).waits("100h")
-    assert (story.runtime, story.steps) == ("exited/hibernated", [])
+    assert (story.runtime, story.effects) == ("exited/hibernated", [])
     assert story.told == ["The agent is stuck (credit_exhausted)"]
-    assert story.is_told().steps == ["StartAgentPod"]
+    assert story.is_told().effects == ["StartAgentPod"]
 
 
 def test_nobody_is_alarmed_by_a_block_that_a_waiting_message_may_lift():

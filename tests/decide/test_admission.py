@@ -8,6 +8,7 @@ from tests.decide.given import (
     killed,
     new,
     proposed,
+    pull,
     session,
     span,
     spawning,
@@ -74,10 +75,10 @@ def test_what_a_session_holds_or_waits_for(story, slot, branch):
 @table("wait, reason, words", WAITS)
 def test_a_session_that_waits_says_so_and_no_clock_runs(wait, reason, words):
     story = wait(Story()).reads(None).waits("100h")
-    assert (story.state, story.steps, story.told) == (f"not_started/{reason}", [], [])
+    assert (story.state, story.effects, story.told) == (f"not_started/{reason}", [], [])
     assert words in story.words
     story.sees(slot_free=True, branch_rival=None).under(budget_spent=False).waits("9m")
-    assert (story.state, story.steps) == ("not_started/spawn_requested", ["StartAgentPod"])
+    assert (story.state, story.effects) == ("not_started/spawn_requested", ["StartAgentPod"])
 
 
 def test_a_wake_needs_a_slot_too():
@@ -86,9 +87,13 @@ def test_a_wake_needs_a_slot_too():
 
 def test_a_spent_budget_lets_the_turn_finish_and_starts_no_other():
     story = working().under(budget_spent=True).is_told()
-    assert (story.state, story.steps) == ("working/task_in_progress", [])
-    story.ends_turn("c1")
-    assert (story.state, story.steps, story.delivery) == ("not_started/daily_budget_spent", ["StopPod"], None)
+    assert (story.state, story.effects) == ("working/task_in_progress", [])
+    story.ends_turn("c1").reads(pull())
+    assert (story.state, story.effects, story.delivery) == (
+        "not_started/daily_budget_spent",
+        ["StopPod"],
+        None,
+    )
 
 
 def test_a_budget_spent_while_the_pod_starts_starts_no_turn():
@@ -97,7 +102,7 @@ def test_a_budget_spent_while_the_pod_starts_starts_no_turn():
 
 
 def test_a_spent_budget_does_not_keep_a_person_out():
-    assert proposed().hibernates().under(budget_spent=True).asks(state="Held").steps == ["StartAgentPod"]
+    assert proposed().hibernates().under(budget_spent=True).asks(state="Held").effects == ["StartAgentPod"]
 
 
 @table(
@@ -123,12 +128,12 @@ def test_a_spent_budget_does_not_keep_a_person_out():
 )
 def test_a_branch_is_refused_before_a_pod_exists(settings, spec, default, words):
     story = Story(settings, **spec).under(default_branch=default).reads(None)
-    assert (story.state, story.steps) == ("stuck/branch_refused", [])
+    assert (story.state, story.effects) == ("stuck/branch_refused", [])
     assert words in story.words
 
 
 @table("done_when", {"Merged": "Merged", "Mergeable": "Mergeable"})
 def test_without_a_forge_only_turn_ends_will_do(done_when):
     story = new(NO_FORGE, doneWhen=done_when)
-    assert (story.state, story.steps) == ("stuck/forge_required", [])
-    assert story.asks(doneWhen="TurnEnds").steps == ["StartAgentPod"]
+    assert (story.state, story.effects) == ("stuck/forge_required", [])
+    assert story.asks(doneWhen="TurnEnds").effects == ["StartAgentPod"]

@@ -43,7 +43,7 @@ def test_what_an_agent_that_waits_for_its_background_work_is_sent(event, sending
 
 
 def test_the_pull_request_opens_when_the_agent_first_stops():
-    assert "open" in working().ends_turn("c1", waiting="process").errands
+    assert "OpenPullRequest" in working().ends_turn("c1", waiting="process").effects
 
 
 def test_a_cycle_that_the_agent_starts_reopens_an_ended_turn():
@@ -55,7 +55,7 @@ def test_a_cycle_that_the_agent_starts_reopens_an_ended_turn():
 
 def test_a_pod_that_dies_during_the_wait_is_replaced():
     story = working().ends_turn("c1", waiting="process").pod_dies().waits("2s").sees(pod=None)
-    assert story.steps == ["StartAgentPod"]
+    assert story.effects == ["StartAgentPod", "OpenPullRequest"]
 
 
 @table(
@@ -75,12 +75,12 @@ def test_reviewers_get_at_most_two_answers_from_a_turn(stops, posted):
 
 
 @table(
-    "reported, errands",
+    "reported, effects",
     {
-        "another period is corrected": (60, ["guide"]),
-        "the project's period is left alone": (600, ["deliver"]),
-        "a runner of release 0.2.0 knows of none, and still gets messages": (None, ["deliver"]),
+        "another period is corrected": (60, ["SendGuidance"]),
+        "the project's period is left alone": (600, ["Deliver"]),
+        "a runner of release 0.2.0 knows of none, and still gets messages": (None, ["Deliver"]),
     },
 )
-def test_the_runner_is_told_the_grace_period(reported, errands):
-    assert proposed().reports(guidance=Guidance(background_grace=reported)).is_told().errands == errands
+def test_the_runner_is_told_the_grace_period(reported, effects):
+    assert proposed().reports(guidance=Guidance(background_grace=reported)).is_told().effects == effects

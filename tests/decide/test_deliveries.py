@@ -1,5 +1,6 @@
 """People's messages: each once, in order, when the agent can take it."""
 
+from agentsession.domain.effects import Deliver
 from agentsession.domain.states import Reason
 from tests.decide.given import FAILED, REQUEST, message, proposed, pull, spawning, table, working
 
@@ -60,15 +61,13 @@ def test_an_answer_is_for_one_request_and_no_other():
 
 def test_an_answer_after_hibernation_resumes_the_turn():
     story = waiting().hibernates().asks(messages=[ALLOW])
-    assert story.steps == ["StartAgentPod"]
+    assert story.effects == ["StartAgentPod"]
     assert story.restarts("waiting_input").sending == ["yes"]
     assert story.takes_delivery().state == "working/task_in_progress"
 
 
 def test_a_wake_whose_message_can_never_be_delivered_says_why_and_becomes_stuck():
-    story = (
-        proposed().hibernates().is_told().restarts().sees(failures={"deliver": "No issue 412"}).waits("11m")
-    )
+    story = proposed().hibernates().is_told().restarts().sees(failures={Deliver: "No issue 412"}).waits("11m")
     assert (story.status.session.state, len(story.told)) == ("stuck", 1)
     assert "No issue 412" in story.words
 

@@ -36,20 +36,23 @@ def test_what_a_session_means_to_its_dependents(story, complete, failed):
 )
 def test_what_holds_a_session_back_is_named(facts, state, words):
     story = new(dependsOn=["a", "b"]).reads(None).sees(**facts).waits("100h")
-    assert (story.state, story.steps) == (state, [])
+    assert (story.state, story.effects) == (state, [])
     assert words in story.words
 
 
 def test_a_dependency_once_met_stays_met_and_hands_on_its_summary():
     story = new(dependsOn=["a", "b", "a"]).reads(None).sees(dependencies={"a": MET})
     story.sees(dependencies={"a": FAILED, "b": as_dependency(merged().session)})
-    assert story.steps == ["StartAgentPod"]
+    assert story.effects == ["StartAgentPod"]
     assert [(d.name, d.summary) for d in story.status.dependencies] == [("a", "Added it."), ("b", "Fixed.")]
 
 
 def test_a_failed_dependency_can_be_taken_out():
     story = new(dependsOn=["a"]).reads(None).sees(dependencies={"a": FAILED})
-    assert (story.asks(dependsOn=[]).state, story.steps) == ("not_started/spawn_requested", ["StartAgentPod"])
+    assert (story.asks(dependsOn=[]).state, story.effects) == (
+        "not_started/spawn_requested",
+        ["StartAgentPod"],
+    )
 
 
 def test_a_dependency_added_later_does_not_stop_a_session_under_way():

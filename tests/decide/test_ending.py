@@ -123,35 +123,35 @@ def test_a_kill_ends_any_session_and_tells_nobody(story):
     story.asks(state="Killed")
     assert (story.state, story.runtime) == ("terminated/manually_killed", "exited/finished")
     assert (story.status.activity.state, story.status.detecting, story.told) == ("exited", None, before)
-    assert ("StopPod" in story.steps) == (story.facts.pod is not None)
+    assert ("StopPod" in story.effects) == (story.facts.pod is not None)
 
 
 def test_an_ended_session_is_deleted_only_if_it_asks_to_be():
-    assert "DeleteSession" not in killed().waits("1000h").steps
+    assert "DeleteSession" not in killed().waits("1000h").effects
     story = killed(ttlAfterEnd="7d")
-    assert "DeleteSession" not in story.waits("6d23h").steps
+    assert "DeleteSession" not in story.waits("6d23h").effects
     assert story.decision.look_again_at == story.status.session.since + story.session.spec.ttl_after_end
-    assert story.waits("1h").steps[-1] == "DeleteSession"
+    assert story.waits("1h").effects[-1] == "DeleteSession"
 
 
 def test_the_longest_time_to_live_that_the_api_accepts_is_waited_out():
-    assert "DeleteSession" not in killed(ttlAfterEnd="999999d" * 4).steps
+    assert "DeleteSession" not in killed(ttlAfterEnd="999999d" * 4).effects
 
 
 def test_deletion_gives_notices_an_hour_to_arrive():
     story = working(NO_FORGE, ttlAfterEnd="0s").ends_turn("c1")
-    assert "DeleteSession" not in story.waits("59m").steps
-    assert "DeleteSession" in story.waits("1m").steps
+    assert "DeleteSession" not in story.waits("59m").effects
+    assert "DeleteSession" in story.waits("1m").effects
 
 
 def test_by_default_people_are_told_once_that_it_is_ready_and_nothing_is_merged():
     story = proposed().reads(APPROVED).waits("1m").reads_again()
-    assert (story.errands, story.told) == ([], READY)
+    assert (story.effects, story.told) == ([], READY)
 
 
 def test_auto_merge_names_the_approved_commit():
     story = proposed(AUTO_MERGE).reads(APPROVED)
-    assert (story.decision.errands, story.told) == ((MergePullRequest(7, "c1"),), [])
+    assert (story.decision.effects, story.told) == ((MergePullRequest(7, "c1"),), [])
 
 
 @table(
@@ -172,29 +172,29 @@ def test_auto_merge_names_the_approved_commit():
 )
 def test_auto_merge_never_merges(history):
     story = working(AUTO_MERGE).ends_turn("c1").reads(pull(checks=()))
-    assert "merge" not in history(story).errands
+    assert "MergePullRequest" not in history(story).effects
 
 
 def test_a_merge_that_the_forge_refuses_goes_to_a_person():
-    story = proposed(AUTO_MERGE).reads(APPROVED).sees(failures={"merge": "Squash is not allowed"})
+    story = proposed(AUTO_MERGE).reads(APPROVED).sees(failures={MergePullRequest: "Squash is not allowed"})
     assert story.told == READY
     assert "Squash is not allowed" in story.status.outbox[0].text
 
 
 def test_a_mergeable_session_stays_for_its_auto_merge():
     story = proposed(AUTO_MERGE, doneWhen="Mergeable").reads(APPROVED)
-    assert (story.status.ended, story.errands) == (False, ["merge"])
+    assert (story.status.ended, story.effects) == (False, ["MergePullRequest"])
     assert story.reads(pull("merged")).state == "done/mergeable"
 
 
 def test_a_session_that_others_still_wait_for_outlives_its_time_to_live():
     story = killed(ttlAfterEnd="1h").sees(has_dependents=True).waits("2h")
-    assert "DeleteSession" not in story.steps
-    assert "DeleteSession" in story.sees(has_dependents=False).steps
+    assert "DeleteSession" not in story.effects
+    assert "DeleteSession" in story.sees(has_dependents=False).effects
 
 
 def test_a_merge_does_not_rest_on_a_routine_read():
     story = proposed(AUTO_MERGE)
     story.sees(forge=ForgeRead(APPROVED, story.now, story.now, routine=True))
-    assert (story.errands, story.decision.refresh) == ([], True)
-    assert story.reads_again().errands == ["merge"]
+    assert (story.effects, story.decision.refresh) == ([], True)
+    assert story.reads_again().effects == ["MergePullRequest"]

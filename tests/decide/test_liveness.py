@@ -61,16 +61,16 @@ def test_the_probes_of_a_working_session(event, expected):
     assert (story.state, story.runtime) == expected
     assert (story.status.detecting is None) == (expected == ALIVE)
     assert story.told == []
-    assert not {"StartAgentPod", "StopPod"} & {*story.steps}
+    assert not {"StartAgentPod", "StopPod"} & {*story.effects}
 
 
 @table("event", {"a failed probe": lambda s: s.link_drops(), "a missing pod": lambda s: s.sees(pod=None)})
 def test_doubt_has_the_pod_read_directly(event):
-    assert event(working()).steps == ["ReadPod"]
+    assert event(working()).effects == ["ReadPod"]
 
 
 def test_doubt_that_has_not_changed_costs_no_request():
-    assert working().link_drops().decides().steps == []
+    assert working().link_drops().decides().effects == []
 
 
 def test_one_bad_probe_of_a_quiet_agent_leaves_no_trace():
@@ -89,7 +89,7 @@ def test_a_signal_from_an_earlier_pod_ends_no_episode():
 
 def test_a_pod_on_a_lost_node_is_never_given_up_and_the_remedy_is_named():
     story = working().pod_is(node_lost=True).link_drops().ticks(3).pod_is(stopping=True).waits("48h")
-    assert (story.state, story.steps) == ("stuck/node_unreachable", [])
+    assert (story.state, story.effects) == ("stuck/node_unreachable", [])
     assert "node-a" in story.words
     assert "out-of-service" in story.words
 
@@ -106,14 +106,14 @@ def test_a_pod_on_a_lost_node_is_never_given_up_and_the_remedy_is_named():
 def test_a_new_pod_resumes_the_turn_and_nobody_is_alarmed(event, crashes):
     story = event(working()).ticks(5)
     assert story.status.session.state == "not_started"
-    assert story.sees(pod=None).steps == ["StartAgentPod"]
+    assert story.sees(pod=None).effects == ["StartAgentPod"]
     story.restarts("active")
     assert (story.state, story.runtime) == ALIVE
-    assert (story.status.runtime.crashes, story.told, story.errands) == (crashes, [], [])
+    assert (story.status.runtime.crashes, story.told, story.effects) == (crashes, [], [])
 
 
 def test_a_dead_pod_is_removed_before_another_takes_its_name():
-    assert working().pod_dies(DRAINED).waits("1s").steps == ["StopPod"]
+    assert working().pod_dies(DRAINED).waits("1s").effects == ["StopPod"]
 
 
 def test_each_crash_in_a_row_waits_longer_up_to_a_minute():
@@ -126,11 +126,11 @@ def test_each_crash_in_a_row_waits_longer_up_to_a_minute():
 
 def test_drains_never_use_up_the_relaunches():
     story = crash_loop(working(), 6, DRAINED).waits("1m")
-    assert (story.status.ended, story.status.runtime.crashes, story.steps) == (False, 0, ["StopPod"])
+    assert (story.status.ended, story.status.runtime.crashes, story.effects) == (False, 0, ["StopPod"])
 
 
 def test_the_last_allowed_crash_is_still_relaunched():
-    assert crash_loop(working(), 3).waits("2m").sees(pod=None).steps == ["StartAgentPod"]
+    assert crash_loop(working(), 3).waits("2m").sees(pod=None).effects == ["StartAgentPod"]
 
 
 @table(
@@ -166,7 +166,7 @@ def test_a_kill_outranks_a_pod_found_gone_in_the_same_decision():
     story = working()
     story.facts = replace(story.facts, pod=None, pod_read=PodRead.GONE)
     assert story.asks(state="Killed").state == "terminated/manually_killed"
-    assert "StartAgentPod" not in story.steps
+    assert "StartAgentPod" not in story.effects
     assert story.told == []
 
 
@@ -191,5 +191,5 @@ def test_a_pod_that_the_operator_stopped_alarms_nobody(stopped, state, reason):
 
 def test_the_cause_of_a_death_is_kept_for_the_next_pod_and_no_later_one():
     story = working().pod_dies(Death(RuntimeReason.OUT_OF_MEMORY, "Killed")).waits("2s").sees(pod=None)
-    assert (story.steps, story.status.runtime.last_death.reason) == (["StartAgentPod"], "out_of_memory")
+    assert (story.effects, story.status.runtime.last_death.reason) == (["StartAgentPod"], "out_of_memory")
     assert story.gets_pod().reports("active").status.runtime.last_death is None

@@ -8,7 +8,11 @@ ALL_COMPLETE = ["Every session of project shop is complete"]
 
 
 def posts(story):
-    return [errand.notice for errand in story.decision.errands if isinstance(errand, PostNotice)]
+    return [
+        effect.notice
+        for effect in story.decision.effects
+        if isinstance(effect, PostNotice) and effect.may_start
+    ]
 
 
 @table(

@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from agentsession.decide.compose import decide
+from agentsession.domain.effects import Deliver, GrowClaim, MergePullRequest, OpenPullRequest, StopPod
 from agentsession.domain.facts import (
     Cause,
     Claim,
@@ -51,6 +52,10 @@ MESSAGES = [
     Message(id="m2", text="Stop.", interrupt=True),
     Message(id="m3", request=g.REQUEST.id, answer="allow"),
 ]
+FOR_A_RUNNING_SESSION = {
+    *("StartAgentPod", "MarkUsed", "GrowClaim", "ReadPod"),
+    *("Deliver", "SendGuidance", "OpenPullRequest", "MergePullRequest"),
+}
 PAUSES = [g.span(each) for each in ("0s", "0s", "1s", "5s", "3m", "11m", "25h")]
 
 
@@ -144,12 +149,14 @@ class Chance:
             ),
             "refusal": self.rarely(Refusal(Cause(Reason.POD_REFUSED, "?" * 2000), self.one(True, False))),
             "tick": now,
-            "blind": self.rarely(True, otherwise=False),
+            "outage": self.rarely(True, otherwise=False),
             "forge": self.rarely(None, otherwise=ForgeRead(self.one(None, self.pull_request()), now, now)),
             "slot_free": self.rarely(False, otherwise=True),
             "branch_rival": self.rarely("other"),
             "dependencies": {"a": Dependency(self.one(True, False), self.one(True, False))},
-            "failures": dict.fromkeys(self.some("deliver", "open", "merge", "grow"), "refused"),
+            "failures": dict.fromkeys(
+                self.some(Deliver, OpenPullRequest, MergePullRequest, GrowClaim), "refused"
+            ),
         }
         return replace(known, **{name: fresh[name] for name in self.some(*fresh)})
 
@@ -198,7 +205,7 @@ def for_any_life(test):
 @for_any_life
 def test_deciding_again_on_the_same_facts_changes_nothing(random):
     for decision, inputs in decisions(random):
-        assert g.touches_pod(decision) or decide(*inputs).status == decision.status
+        assert g.changes_facts(decision) or decide(*inputs).status == decision.status
 
 
 @for_any_life
@@ -209,15 +216,17 @@ def test_any_facts_give_a_status_that_survives_being_stored(random):
 
 @for_any_life
 def test_no_facts_make_a_decision_unsafe(random):
-    for decision, (session, _, facts, now) in decisions(random):
-        steps = {type(step).__name__ for step in decision.steps}
-        errands = {errand.name for errand in decision.errands}
+    for decision, (session, policy, facts, now) in decisions(random):
+        effects = {type(effect).__name__ for effect in decision.effects}
+        stops = [effect.target for effect in decision.effects if isinstance(effect, StopPod)]
+        assert len(stops) == len(set(stops))
         assert decision.look_again_at is None or decision.look_again_at > now
-        if "StartAgentPod" in steps:
+        if "StartAgentPod" in effects:
             assert facts.pod is None
-        if {"deliver", "merge"} & errands:
+            assert facts.claim is None or facts.claim.retention is None
+        if {"Deliver", "MergePullRequest"} & effects:
             assert session.spec.state == DesiredState.RUNNING
-        if decision.status.ended:
-            assert "StartAgentPod" not in steps
-        else:
-            assert not {"StartInspection", "DeleteClaim", "DeleteSession"} & steps
+        if policy is None or session.spec.state == DesiredState.SUSPENDED or decision.status.ended:
+            assert not FOR_A_RUNNING_SESSION & effects
+        if not decision.status.ended:
+            assert not {"StartInspection", "DeleteClaim", "DeleteSession"} & effects

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from agentsession.domain.effects import OpenPullRequest
+from agentsession.domain.effects import OpenPullRequest, SendGuidance, StartAgentPod
 from agentsession.domain.facts import Claim
 from agentsession.domain.protocol.conversation import Work
 from agentsession.domain.protocol.link import Guidance
@@ -37,7 +37,7 @@ DEVELOP = {
     },
 )
 def test_a_pushed_turn_opens_a_pull_request_against(settings, spec, base):
-    assert working(settings, **spec).ends_turn("c1").decision.errands == (OpenPullRequest(base),)
+    assert working(settings, **spec).ends_turn("c1").decision.effects == (OpenPullRequest(base),)
 
 
 @table(
@@ -53,14 +53,14 @@ def test_a_pushed_turn_opens_a_pull_request_against(settings, spec, base):
     },
 )
 def test_none_is_opened(story):
-    assert "open" not in story().errands
+    assert "OpenPullRequest" not in story().effects
 
 
 def test_a_failure_to_open_is_shown_and_tried_again_and_needs_a_person_if_it_lasts():
-    story = working().ends_turn("c1").sees(failures={"open": "403"}).waits("29m")
+    story = working().ends_turn("c1").sees(failures={OpenPullRequest: "403"}).waits("29m")
     assert (story.state, story.told) == ("idle/pr_not_opened", [])
-    story.waits("1m").sees(failures={}).waits("48h")  # A new operator knows of no failure yet.
-    assert (story.state, story.errands, len(story.told)) == ("stuck/pr_not_opened", ["open"], 1)
+    story.waits("1m").sees(failures={}).waits("48h").sees(pod=None)  # A new operator knows of no failure yet.
+    assert (story.state, story.effects, len(story.told)) == ("stuck/pr_not_opened", ["OpenPullRequest"], 1)
     assert story.words.endswith("403")
     assert story.reads(pull()).state == "idle/turn_ended"
 
@@ -154,27 +154,27 @@ def test_a_close_is_told_once_and_a_reopening_is_followed():
 
 def test_commits_after_a_close_open_a_new_one_only_if_someone_asked_for_more():
     story = proposed().is_told().takes_delivery().reads(pull("closed")).ends_turn("c2")
-    assert (story.state, story.errands) == ("idle/pr_closed", [])
-    assert story.is_told("m2").takes_delivery().ends_turn("c3").errands == ["open"]
+    assert (story.state, story.effects) == ("idle/pr_closed", [])
+    assert story.is_told("m2").takes_delivery().ends_turn("c3").effects == ["OpenPullRequest"]
 
 
 def test_commits_after_a_merge_leave_the_merged_head_behind_and_open_a_new_one():
     story = proposed().is_told().takes_delivery().reads(pull("merged")).ends_turn("c2")
-    assert (story.errands, story.conditions) == (["guide"], {"Ready"})
+    assert (story.effects, story.conditions) == (["SendGuidance"], {"Ready"})
     story.reports(guidance=Guidance(merged_head="c1")).is_told("m2")
-    assert story.errands == []
-    assert "open" in story.reports(work=Work(head="c3", commits=1, merged_head="c1")).errands
+    assert story.effects == []
+    assert "OpenPullRequest" in story.reports(work=Work(head="c3", commits=1, merged_head="c1")).effects
     assert (story.reads(pull(head="c3", number=8)).status.pr.number, story.pr) == (8, "open/in_progress")
 
 
 def test_a_hibernated_session_wakes_for_commits_that_its_merge_left_out():
     story = proposed().is_told().takes_delivery().ends_turn("c2").hibernates().reads(pull("merged"))
-    assert story.decision.steps[0].guidance == Guidance(merged_head="c1", background_grace=600)
+    assert story.effect(StartAgentPod).guidance == Guidance(merged_head="c1", background_grace=600)
 
 
 def test_a_merge_of_everything_wakes_nobody():
     story = proposed().hibernates().reads(pull("merged"))
-    assert (story.state, story.steps) == ("idle/merged_waiting_decision", [])
+    assert (story.state, story.effects) == ("idle/merged_waiting_decision", [])
 
 
 @table(
@@ -187,19 +187,19 @@ def test_a_merge_of_everything_wakes_nobody():
 )
 def test_the_same_manifest_applied_again_finds_its_pull_request_and_runs_no_agent(found, state):
     story = new().reads(found)
-    assert (story.state, story.status.pr.number, story.steps, story.told) == (state, 7, [], [])
+    assert (story.state, story.status.pr.number, story.effects, story.told) == (state, 7, [], [])
 
 
 def test_the_messages_of_a_manifest_that_has_run_are_not_repeated_but_new_ones_go():
     story = new(messages=[message()]).reads(pull("merged"))
-    assert story.steps == []
-    assert story.is_told("m2").steps == ["StartAgentPod"]
+    assert story.effects == []
+    assert story.is_told("m2").effects == ["StartAgentPod"]
 
 
 def test_a_kept_claim_is_looked_into_without_repeating_the_task():
     story = new().sees(claim=Claim("fix", "claim-1", size=2**40)).reads(pull())
-    assert story.steps == ["StartAgentPod"]
-    assert (story.gets_pod().reports().state, story.errands) == ("idle/turn_ended", [])
+    assert story.effects == ["StartAgentPod"]
+    assert (story.gets_pod().reports().state, story.effects) == ("idle/turn_ended", [])
 
 
 @table("end", {"merged": "merged", "closed": "closed"})
@@ -222,7 +222,7 @@ def test_a_pull_request_found_while_the_pod_starts_spares_the_task():
 
 def test_an_ended_sessions_pull_request_is_still_shown_truly():
     story = killed().reads(pull(checks=(FAILED,)))
-    assert (story.state, story.pr, story.errands) == ("terminated/manually_killed", "open/ci_failing", [])
+    assert (story.state, story.pr, story.sending) == ("terminated/manually_killed", "open/ci_failing", [])
     assert story.reads(pull("merged")).pr == "merged/merged"
 
 
@@ -245,7 +245,7 @@ def test_a_pull_request_that_has_vanished_counts_as_closed(found):
 
 def test_the_same_manifest_without_its_volume_repeats_no_message_and_says_so():
     story = new(messages=[message("m1")]).reads(pull())
-    assert (story.status.delivered.messages, story.steps) == (("m1",), [])
+    assert (story.status.delivered.messages, story.effects) == (("m1",), [])
     assert "MessagesSkipped" in story.reasons
 
 
@@ -280,16 +280,16 @@ def test_a_merge_that_the_runner_saw_first_is_not_taken_for_an_empty_pull_reques
 
 def test_the_runner_and_a_follow_up_get_the_base_that_the_forge_has_now():
     story = proposed().reports(guidance=Guidance(background_grace=600)).reads(pull(base_branch="release"))
-    assert story.decision.errands[0].guidance.base_branch == "release"
+    assert story.effect(SendGuidance).guidance.base_branch == "release"
     story.reads(pull("merged", base_branch="release"))
-    story.reports(guidance=story.decision.errands[0].guidance, work=Work(head="squashed", merged_head="c1"))
+    story.reports(guidance=story.effect(SendGuidance).guidance, work=Work(head="squashed", merged_head="c1"))
     story.is_told().takes_delivery().ends_turn("c2")
-    assert OpenPullRequest("release") in story.decision.errands
+    assert OpenPullRequest("release") in story.decision.effects
 
 
 def test_a_pod_from_before_an_upgrade_gets_messages_although_it_knows_of_no_base():
     story = proposed().reports(guidance=Guidance()).reads(pull(base_branch="main"))
-    assert story.is_told().errands == ["deliver"]
+    assert story.is_told().effects == ["Deliver"]
 
 
 def test_a_closed_pull_request_does_not_hide_commits_that_are_not_pushed():

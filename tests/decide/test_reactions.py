@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from agentsession.domain.effects import Deliver
 from agentsession.domain.forge import MAX_COMMENT, Feedback
 from agentsession.domain.states import Reason
 from tests.decide.given import (
@@ -51,7 +52,7 @@ def answers(story):
 
 @table("found, name, reason", MATTERS)
 def test_a_matter_is_sent_once_and_counted_when_acknowledged(found, name, reason):
-    story = proposed().reads(found).sees(failures={"deliver": "no acknowledgement"})
+    story = proposed().reads(found).sees(failures={Deliver: "no acknowledgement"})
     assert (story.sending, attempts(story, name)) == ([name], 0)
     story.sees(failures={}).takes_delivery().reads_again()
     assert (story.state, story.sending, attempts(story, name)) == (f"working/{reason}", [], 1)
@@ -61,7 +62,7 @@ def test_a_matter_is_sent_once_and_counted_when_acknowledged(found, name, reason
 @table("found, name, reason", MATTERS)
 def test_a_matter_wakes_the_same_conversation(found, name, reason):
     story = proposed().hibernates().reads(found)
-    assert (story.state, story.steps) == ("not_started/waking", ["StartAgentPod"])
+    assert (story.state, story.effects) == ("not_started/waking", ["StartAgentPod"])
     assert (story.restarts().sending, story.delivery.with_brief) == ([name], False)
     assert story.takes_delivery().state == f"working/{reason}"
 
@@ -143,7 +144,7 @@ def test_what_arms_the_ci_budget_again(event, sending):
 def test_a_turn_that_the_provider_refused_costs_nothing_and_resumes():
     story = proposed().reads(RED).takes_delivery().is_blocked(Reason.PROVIDER_LIMIT, "Resets in 30m")
     story.waits("30m").reads_again()
-    assert (story.state, story.words, story.steps) == ("stuck/provider_limit", "Resets in 30m", [])
+    assert (story.state, story.words, story.effects) == ("stuck/provider_limit", "Resets in 30m", [])
     story.reports("active").is_blocked(Reason.PROVIDER_LIMIT).reports("active")
     assert (story.state, attempts(story), story.status.runtime.crashes) == ("working/fixing_ci", 1, 0)
     assert len(story.told) == 1

@@ -11,8 +11,8 @@ def done():
 
 
 def outcome_of(story):
-    (step,) = (step for step in story.decision.steps if isinstance(step, RecordOutcome))
-    return {OUTCOME: step.outcome.model_dump_json(exclude_none=True)}
+    (effect,) = (effect for effect in story.decision.effects if isinstance(effect, RecordOutcome))
+    return {OUTCOME: effect.outcome.model_dump_json(exclude_none=True)}
 
 
 def from_backup(annotations, **spec):
@@ -29,7 +29,7 @@ def from_backup(annotations, **spec):
 def test_a_restore_starts_again_with_the_pull_request_cleared(restored):
     story = restored()
     assert (story.state, story.pr) == ("not_started/restored", "none/cleared_on_restore")
-    assert (story.steps, story.status.handled.epoch, story.conditions) == (
+    assert (story.effects, story.status.handled.epoch, story.conditions) == (
         ["StartAgentPod"],
         1,
         {"Reconciling"},
@@ -48,19 +48,19 @@ def test_a_session_that_is_still_killed_is_not_restored():
 
 def test_only_a_read_from_after_the_restore_finds_the_pull_request_again():
     story = killed().waits("1m").asks(state="Running").restarts()
-    assert (story.pr, story.errands) == ("none/cleared_on_restore", [])
+    assert (story.pr, story.effects) == ("none/cleared_on_restore", [])
     assert story.decision.watch == (story.session.branch, None)
-    assert (story.reads(pull()).pr, story.state, story.errands) == ("open/in_progress", "idle/turn_ended", [])
+    assert (story.reads(pull()).pr, story.state, story.effects) == ("open/in_progress", "idle/turn_ended", [])
 
 
 def test_a_turn_that_a_kill_cut_off_is_continued():
     story = working().asks(state="Killed").asks(state="Running").restarts("active")
-    assert (story.state, story.errands) == ("working/task_in_progress", [])
+    assert (story.state, story.effects) == ("working/task_in_progress", [])
 
 
 def test_a_restored_session_takes_a_new_turn_to_be_done_again():
     story = done().asks(restores=1).restarts().waits("1m")
-    assert (story.state, story.errands) == ("idle/turn_ended", [])
+    assert (story.state, story.effects) == ("idle/turn_ended", [])
     assert story.is_told().takes_delivery().ends_turn("c2").state == "done/turn_complete"
 
 
@@ -83,13 +83,13 @@ def test_a_restore_waits_if_its_branch_has_passed_to_another():
 
 def test_the_outcome_is_recorded_once_and_withdrawn_by_a_restore():
     story = proposed().asks(state="Killed")
-    assert "RecordOutcome" not in story.annotated(outcome_of(story)).steps
-    assert RecordOutcome(None) in story.asks(state="Running").decision.steps
+    assert "RecordOutcome" not in story.annotated(outcome_of(story)).effects
+    assert RecordOutcome(None) in story.asks(state="Running").decision.effects
 
 
 def test_a_backup_that_drops_the_status_does_not_run_an_ended_session_again():
     story = from_backup(outcome_of(done()))
-    assert (story.state, story.status.complete, story.steps) == ("done/turn_complete", True, [])
+    assert (story.state, story.status.complete, story.effects) == ("done/turn_complete", True, [])
     assert story.asks(restores=1).state == "not_started/restored"
 
 
@@ -106,4 +106,4 @@ def test_a_backup_does_not_repeat_a_restore_that_was_served():
     },
 )
 def test_an_outcome_is_ignored_if(story):
-    assert story().steps == ["StartAgentPod"]
+    assert story().effects == ["StartAgentPod"]

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from agentsession.domain.effects import Deliver, GrowClaim
 from agentsession.domain.facts import Cause, Claim, Death, Link, Refusal
 from agentsession.domain.protocol.link import Guidance
 from agentsession.domain.resources.claim import Placement
@@ -44,7 +45,7 @@ OBSTACLES = {
     ),
     "a pod that dies": (lambda s: s.gets_pod().pod_dies(), "start_failed", "Exit code 1"),
     "a task that can't be delivered": (
-        lambda s: s.gets_pod().reports().sees(failures={"deliver": "No issue 412"}),
+        lambda s: s.gets_pod().reports().sees(failures={Deliver: "No issue 412"}),
         "start_failed",
         "No issue 412",
     ),
@@ -53,20 +54,20 @@ OBSTACLES = {
 
 def test_a_new_session_asks_the_forge_about_its_branch_before_it_spawns():
     story = new()
-    assert (story.state, story.steps) == ("not_started/spawn_requested", [])
+    assert (story.state, story.effects) == ("not_started/spawn_requested", [])
     assert story.decision.watch == (story.session.branch, None)
-    assert story.reads(None).steps == ["StartAgentPod"]
+    assert story.reads(None).effects == ["StartAgentPod"]
 
 
 def test_without_a_forge_it_spawns_at_once():
     story = new(NO_FORGE)
-    assert (story.steps, story.decision.watch) == (["StartAgentPod"], None)
+    assert (story.effects, story.decision.watch) == (["StartAgentPod"], None)
 
 
 def test_a_pod_that_the_watch_has_yet_to_show_is_asked_for_again_with_no_write():
     story = spawning()
     before = story.status
-    assert (story.decides().steps, story.status) == (["StartAgentPod"], before)
+    assert (story.decides().effects, story.status) == (["StartAgentPod"], before)
 
 
 def test_a_quick_start_shows_none_of_its_stages():
@@ -81,7 +82,7 @@ def test_a_quick_start_shows_none_of_its_stages():
 def test_it_is_not_started_until_the_agent_has_taken_the_task():
     story = spawning().gets_pod().reports()
     assert (story.state, story.delivery.with_brief) == ("not_started/spawn_requested", True)
-    assert (story.takes_delivery().state, story.errands) == ("working/task_in_progress", [])
+    assert (story.takes_delivery().state, story.effects) == ("working/task_in_progress", [])
 
 
 @table("obstacle, reason, words", OBSTACLES)
@@ -97,7 +98,7 @@ def test_a_slow_start_shows_its_cause_and_is_stuck_after_the_timeout(obstacle, r
 
 def test_a_stuck_start_is_still_tried_and_recovers():
     story = spawning().sees(refusal=QUOTA).waits("1h")
-    assert story.steps == ["StartAgentPod"]
+    assert story.effects == ["StartAgentPod"]
     assert story.sees(refusal=None).gets_pod().reports().takes_delivery().state == "working/task_in_progress"
 
 
@@ -116,25 +117,25 @@ def test_an_invalid_pod_ends_a_new_session_in_the_apis_words():
 
 def test_an_invalid_pod_does_not_end_a_session_that_has_worked():
     story = proposed().hibernates().is_told().sees(refusal=INVALID)
-    assert (story.waits("5s").state, story.steps) == ("not_started/pod_refused", ["StartAgentPod"])
+    assert (story.waits("5s").state, story.effects) == ("not_started/pod_refused", ["StartAgentPod"])
 
 
 @table(
-    "pod, steps",
+    "pod, effects",
     {
         "an earlier session's is stopped": ({"serves": "session-0"}, ["StopPod"]),
         "one that is stopping is waited out": ({"serves": "session-0", "stopping": True}, []),
         "its own, if someone deleted it, is waited out": ({"stopping": True}, []),
     },
 )
-def test_no_pod_is_made_while_another_has_the_name(pod, steps):
-    assert spawning().gets_pod(**pod).steps == steps
+def test_no_pod_is_made_while_another_has_the_name(pod, effects):
+    assert spawning().gets_pod(**pod).effects == effects
 
 
 def test_a_pod_that_dies_before_any_work_is_tried_again_after_a_pause_and_is_no_crash():
     story = spawning().gets_pod().pod_dies()
-    assert story.steps == []
-    assert story.waits("5s").steps == ["StopPod"]
+    assert story.effects == []
+    assert story.waits("5s").effects == ["StopPod"]
     story.pod_is(stopping=True).sees(pod=None).gets_pod()
     assert (story.state, story.status.runtime.crashes) == ("not_started/start_failed", 0)
 
@@ -149,7 +150,7 @@ def test_a_setup_that_always_dies_pages_once():
 
 
 @table(
-    "start, change, steps",
+    "start, change, effects",
     {
         "mended settings replace a pod that can't start": (
             lambda s: s.gets_pod(obstacle=NO_IMAGE),
@@ -170,14 +171,14 @@ def test_a_setup_that_always_dies_pages_once():
         ),
     },
 )
-def test_new_settings_during_a_start(start, change, steps):
-    assert start(spawning()).under(**change).steps == steps
+def test_new_settings_during_a_start(start, change, effects):
+    assert start(spawning()).under(**change).effects == effects
 
 
 def test_new_settings_never_cost_a_turn_and_take_effect_before_the_next():
     story = working().under(revision="2")
-    assert story.is_told().steps == []
-    assert (story.ends_turn("c1").steps, story.delivery) == (["StopPod"], None)
+    assert story.is_told().effects == []
+    assert story.ends_turn("c1").effects == ["StopPod", "OpenPullRequest"]
     assert story.decides().delivery is None
     assert story.restarts().sending == ["m1"]
 
@@ -185,20 +186,20 @@ def test_new_settings_never_cost_a_turn_and_take_effect_before_the_next():
 def test_a_claim_is_marked_as_used_before_any_agent_writes_to_it():
     story = spawning().gets_pod()
     story.sees(claim=replace(story.facts.claim, pristine=True)).reports()
-    assert (story.steps, story.delivery) == (["MarkUsed"], None)
+    assert (story.effects, story.delivery) == (["MarkUsed"], None)
 
 
-@table("size, errands", {"a larger size grows it": ("20Gi", ["grow"]), "it never shrinks": ("5Gi", [])})
-def test_the_size_of_a_claim_in_use(size, errands):
-    assert working().under({"workspace": {"size": size}}).errands == errands
+@table("size, effects", {"a larger size grows it": ("20Gi", ["GrowClaim"]), "it never shrinks": ("5Gi", [])})
+def test_the_size_of_a_claim_in_use(size, effects):
+    assert working().under({"workspace": {"size": size}}).effects == effects
 
 
 def test_a_session_waits_for_its_project_with_no_clock():
     story = Story().loses_project().waits("48h")
-    assert (story.state, story.steps) == ("not_started/project_missing", [])
+    assert (story.state, story.effects) == ("not_started/project_missing", [])
     assert "AgentProject shop" in story.words
     story.policy = Story().policy
-    assert (story.reads(None).state, story.steps) == ("not_started/spawn_requested", ["StartAgentPod"])
+    assert (story.reads(None).state, story.effects) == ("not_started/spawn_requested", ["StartAgentPod"])
 
 
 def test_the_time_that_a_new_session_was_held_is_not_a_slow_start():
@@ -214,7 +215,7 @@ def test_a_node_that_turns_every_pod_away_gets_ever_fewer_and_a_person_is_told()
     for _ in range(20 * 60):
         if story.facts.pod is None:
             story.gets_pod().pod_dies(turned_away)
-        if "StopPod" in story.waits("1s").steps:
+        if "StopPod" in story.waits("1s").effects:
             story.sees(pod=None)
 
     assert story.pods < 20
@@ -230,25 +231,25 @@ def test_a_start_deadline_that_passes_in_blindness_is_looked_at_again():
 def test_a_claim_that_got_no_volume_of_a_wrong_class_is_made_anew():
     typo = Claim("fix", "claim-1", size=2**40, blank=True, placement=Placement(retain_for="24h"))
     story = spawning().sees(claim=typo).gets_pod(node=None)
-    assert story.steps == []
+    assert story.effects == []
 
-    assert story.under({"workspace": {"storageClassName": "fast"}}).steps == ["StopPod"]
-    assert story.sees(pod=None).steps == ["DeleteClaim"]
-    assert story.sees(claim=None).steps == ["StartAgentPod"]
+    assert story.under({"workspace": {"storageClassName": "fast"}}).effects == ["StopPod"]
+    assert story.sees(pod=None).effects == ["DeleteClaim"]
+    assert story.sees(claim=None).effects == ["StartAgentPod"]
 
 
 def test_a_claim_that_has_a_volume_is_never_made_anew():
     story = spawning().gets_pod(node=None).under({"workspace": {"storageClassName": "fast"}})
-    assert story.sees(pod=None).steps == ["StartAgentPod"]
+    assert story.sees(pod=None).effects == ["StartAgentPod"]
 
 
 def test_an_unplaced_pod_whose_claim_was_deleted_is_replaced():
-    assert spawning().gets_pod(node=None).sees(claim=None).steps == ["StopPod"]
+    assert spawning().gets_pod(node=None).sees(claim=None).effects == ["StopPod"]
 
 
 def test_a_volume_that_is_full_at_the_start_is_stuck_at_once_with_the_storages_refusal():
     story = spawning().gets_pod().reports(starting=Reason.DISK_FULL, message="Raise the size.")
-    story.sees(failures={"grow": "It can't be resized"})
+    story.sees(failures={GrowClaim: "It can't be resized"})
     assert (story.state, story.words) == ("stuck/disk_full", "Raise the size. It can't be resized")
 
 

@@ -35,6 +35,7 @@ def decide(session: AgentSession, policy: Policy | None, facts: Facts, now: date
         s = decider(s)
     if s.status.ended:
         s = expire(s)
+    s = s.look_again(pull_request.search_deadline(s))
     watch = pull_request.to_watch(s)
     return Decision(s.status, s.effects, s.events, _pod_to_link(s), watch, s.refresh, s.look_again_at)
 

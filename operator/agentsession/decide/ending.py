@@ -27,7 +27,11 @@ def done_when(s: Situation) -> DoneWhen:
 def is_at_rest(s: Situation) -> bool:
     """Idle of its own accord, with nothing left to tell the agent."""
     idle = s.axis.state == SessionState.IDLE and s.axis.reason not in (Reason.SUSPENDED, Reason.HELD)
-    return idle and not (s.status.mid_turn or task_is_owed(s) or pending_messages(s) or owed_reactions(s))
+    return idle and not _has_work_left(s)
+
+
+def _has_work_left(s: Situation) -> bool:
+    return bool(s.status.mid_turn or task_is_owed(s) or pending_messages(s) or owed_reactions(s))
 
 
 def is_complete(s: Situation) -> bool:
@@ -55,7 +59,9 @@ def auto_merge(s: Situation) -> MergePullRequest | None:
 
 def conclude(s: Situation) -> Situation:
     if not is_at_rest(s):
-        return s
+        only_in_doubt = s.status.detecting and not (s.held or s.sticky or _has_work_left(s))
+        merge = auto_merge(s) if only_in_doubt else None
+        return s.add_effect(replace(merge, may_start=False)) if merge else s
     if merge := auto_merge(s):
         thorough = s.facts.forge is not None and not s.facts.forge.routine
         may_start = thorough and pull_request.is_fresh(s)

@@ -81,8 +81,7 @@ def doubt(s: Situation, finding: Doubt) -> Situation:
     evidence = digest(finding.runtime, finding.cause.reason)
     episode = weigh(before, evidence, s.facts.tick if counts else None, s.now)
     s = s.with_runtime(finding.runtime, finding.runtime_reason).with_status(detecting=episode)
-    if episode != before or s.facts.pod is None:
-        s = s.add_effect(ReadPod(s.session.identity))
+    s = s.add_effect(ReadPod(s.session.identity, may_start=episode != before or s.facts.pod is None))
     stuck = (before is not None and s.axis.state == SessionState.STUCK) or (
         counts and has_run_out(episode, s.now)
     )

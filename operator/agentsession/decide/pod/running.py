@@ -34,7 +34,8 @@ from agentsession.domain.states import (
 
 
 def run(s: Situation) -> Situation:
-    return _note_rest(_run(_note_rest(s)))
+    s = _note_rest(_run(_note_rest(s)))
+    return s if s.status.ended else _grow_claim(s)
 
 
 def _note_rest(s: Situation) -> Situation:
@@ -55,7 +56,7 @@ def _run(s: Situation) -> Situation:
         s = after_death(s)
         if s.status.runtime.reason != RuntimeReason.STARTING:
             return s
-    return _with_pod(_grow_claim(s))
+    return _with_pod(s)
 
 
 def _needs_pod(s: Situation) -> bool:
@@ -99,13 +100,21 @@ def _begin_start(s: Situation) -> Situation:
 
 def _grow_claim(s: Situation) -> Situation:
     claim, size = s.facts.claim, s.project.workspace.size
-    return s.add_effect(GrowClaim(claim, size)) if claim and claim.size < in_bytes(size) else s
+    if claim is None or claim.terminating or claim.size >= in_bytes(size):
+        return s
+    return s.add_effect(GrowClaim(claim, size, may_start=not s.status.runtime.stopped))
 
 
 def _with_pod(s: Situation) -> Situation:
     pod, report = s.own_pod, s.report
     if s.status.runtime.reason == RuntimeReason.STARTING:
-        if not (pod and report) or pod.stopping or pod.death or StopPod(pod) in s.effects:
+        if (
+            not (pod and report)
+            or pod.stopping
+            or pod.death
+            or StopPod(pod) in s.effects
+            or pod.uid == s.status.runtime.pod_uid
+        ):
             return start(s)
         s = s.with_status(
             runtime=s.status.runtime.replace(pod_uid=pod.uid, revision=pod.revision, last_death=None)

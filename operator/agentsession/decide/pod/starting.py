@@ -30,7 +30,7 @@ def start(s: Situation) -> Situation:
     pod, own = s.facts.pod, s.own_pod
     if pod is None:
         return _spawn(s)
-    if own is None or own.stopping or (own.death and own.uid == s.status.runtime.pod_uid):
+    if own is None or own.stopping or own.uid == s.status.runtime.pod_uid:
         return still_starting(remove_pod(s), _earlier_pod(s, pod))
     if own.death:
         return _died(s, own, own.death)
@@ -81,7 +81,7 @@ def _spawn(s: Situation) -> Situation:
     if claim and _is_of_wrong_class(s, claim):
         return still_starting(s.add_effect(DeleteClaim(claim)), None)
     # A session with a past waits instead: one bad edit of its project must not end it.
-    if refusal and refusal.permanent and s.status.delivered.count == 0:
+    if refusal and refusal.permanent and s.status.delivered.count == 0 and not (claim and claim.retention):
         return end(s, SessionState.TERMINATED, Cause(Reason.ERROR_IN_PROCESS, refusal.cause.message))
     if problem := s.known_policy.problem:
         return still_starting(s, Cause(Reason.PROJECT_NOT_READY, problem))

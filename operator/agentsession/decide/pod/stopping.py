@@ -1,5 +1,7 @@
 """The operator's own stops, which alarm nobody: hibernation, suspension and the end."""
 
+from dataclasses import replace
+
 from agentsession.decide.agent.activity import agent_gone
 from agentsession.decide.situation import Situation
 from agentsession.domain.effects import StopPod
@@ -19,7 +21,7 @@ def stop(s: Situation, reason: RuntimeReason) -> Situation:
 
 def end(s: Situation, state: SessionState, cause: Cause) -> Situation:
     """Records the end. The workspace rule then removes the pod."""
-    s = _stopped(s.enter(state, cause), RuntimeReason.FINISHED)
+    s = _stopped(replace(s, effects=()).enter(state, cause), RuntimeReason.FINISHED)
     if s.sticky:
         s = s.with_status(activity=ActivityAxis(state=ActivityState.EXITED, since=s.now, source="operator"))
     if state == SessionState.DONE:

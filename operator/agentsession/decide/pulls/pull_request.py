@@ -1,6 +1,6 @@
 """The pull request axis: which pull request is the session's, where it stands, and when to open one."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from agentsession.decide.agent.activity import with_delivered
 from agentsession.decide.pulls.ladder import rung
@@ -9,10 +9,11 @@ from agentsession.domain.effects import Event, OpenPullRequest
 from agentsession.domain.facts import ForgeRead
 from agentsession.domain.forge import CheckState, Lookup, PullRequest
 from agentsession.domain.resources.status import CheckLine, PrAxis
-from agentsession.domain.states import PrReason, PrState
+from agentsession.domain.states import PrReason, PrState, RuntimeReason
 from agentsession.domain.text import clip
 
 FRESH_FOR = timedelta(seconds=5)
+_SEARCH_FOR = timedelta(minutes=2)
 _SHOWN_CHECKS = 20
 
 
@@ -132,10 +133,22 @@ def open_if_needed(s: Situation) -> Situation:
     return s
 
 
+def search_deadline(s: Situation) -> datetime | None:
+    """Returns until when a stopped session looks for a pull request that it may have opened.
+
+    A kill or a suspension cancels `OpenPullRequest`, but the request may have reached the forge already.
+    """
+    runtime = s.status.runtime
+    cancelled = runtime.reason in (RuntimeReason.SUSPENDED, RuntimeReason.FINISHED) and needs_opening(s)
+    return runtime.since + max(_SEARCH_FOR, 2 * s.timing.poll_every) if cancelled and runtime.since else None
+
+
 def to_watch(s: Situation) -> Lookup | None:
     status, branch = s.status, s.session.branch
     if not s.has_forge:
         return None
+    if (deadline := search_deadline(s)) and s.now < deadline:
+        return Lookup(branch)
     if status.pr.state == PrState.NONE:
         unknown = current_read(s) is None and (status.holds_branch or s.work.commits > 0)
         matters = s.work.commits > 0 or not status.mid_turn or status.pr.reason == PrReason.CLEARED_ON_RESTORE

@@ -49,8 +49,8 @@ def empty_outbox(s: Situation) -> Situation:
         return s
     reachable = {"people": s.project.notify is not None, "pull-request": s.has_forge}
     waiting = tuple(n for n in s.status.outbox if n.id not in s.facts.acknowledged and reachable[n.to])
-    ready = (n for n in waiting if n.to == "people" or s.status.pr.number is not None)
-    return s.with_status(outbox=waiting).add_effect(*map(PostNotice, ready))
+    posts = (PostNotice(n, may_start=n.to == "people" or s.status.pr.number is not None) for n in waiting)
+    return s.with_status(outbox=waiting).add_effect(*posts)
 
 
 def _add(s: Situation, notice: Notice) -> Situation:

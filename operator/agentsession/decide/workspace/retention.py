@@ -72,10 +72,10 @@ def rule(release: Release, now: datetime) -> Ruling:
         # The pod stays until the claim is terminating. While it holds the name, no agent can come between
         # the proof and the deletion.
         event = Event("WorkspaceReclaimed", f"All work on claim {claim.name} is saved, so it is deleted")
-        return Ruling(retention, (DeleteClaim(claim, event=event),))
+        return Ruling(retention, (DeleteClaim(claim, event=event),), pod.created_at + INSPECTION_TIMEOUT)
     if pod and pod.unsaved is None and pod.death is None and now < pod.created_at + INSPECTION_TIMEOUT:
         return _ruling(claim, retention, (), pod.created_at + INSPECTION_TIMEOUT)
-    return _conclude(release, retention.replace(inspected_at=now, inspected_for=occasion))
+    return _conclude(release, retention.replace(inspected_at=now, inspected_for=occasion), occasion)
 
 
 def _retention(release: Release, now: datetime) -> Retention:
@@ -100,7 +100,7 @@ def _is_proof(pod: Pod, claim: Claim, occasion: str, now: datetime) -> bool:
     return made_for_it and not pod.stopping and not stale
 
 
-def _conclude(release: Release, retention: Retention) -> Ruling:
+def _conclude(release: Release, retention: Retention, occasion: str) -> Ruling:
     claim, pod = release.claim, release.pod
     found = pod.unsaved if pod else None
     unsaved = (clip(f"it could not be inspected: {_failure(release)}", 500),) if found is None else found
@@ -112,7 +112,9 @@ def _conclude(release: Release, retention: Retention) -> Ruling:
         cleanup_request=claim.cleanup_request,
     )
     event = Event("WorkspaceKept", f"Claim {claim.name} is kept: {'; '.join(unsaved)}", warning=True)
-    return Ruling(retention, (SetRetention(claim, retention, event=event if news else None),))
+    # A refusal is remembered only while its effect is listed, and it is needed until the record is stored.
+    refused = () if pod else (StartInspection(claim, occasion, may_start=False),)
+    return Ruling(retention, (SetRetention(claim, retention, event=event if news else None), *refused))
 
 
 def _failure(release: Release) -> str:
