@@ -1,6 +1,6 @@
 """A session's story, told one fact at a time to `decide`.
 
-Every effect also checks what must hold of any decision: deciding again changes nothing, and time alone changes
+Every step also checks what must hold of any decision: deciding again changes nothing, and time alone changes
 the status only at a moment that `look_again_at` asked for.
 """
 

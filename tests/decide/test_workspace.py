@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from agentsession.decide.workspace.retention import Release, rule
+from agentsession.decide.workspace.retention import ReleasedClaim, decide_retention
 from agentsession.domain.effects import SetRetention, StartInspection, StopPod
 from agentsession.domain.facts import Cause, Claim, Pod, Refusal, Role
 from agentsession.domain.names import READ_REQUEST
@@ -18,14 +18,14 @@ class Volume:
 
     def __init__(self, ended_at=START):
         claim = Claim("fix", "claim-1", placement=Placement(retain_for="24h"))
-        self.release, self.now, self.events = Release(claim, ended_at=ended_at), START, []
+        self.release, self.now, self.events = ReleasedClaim(claim, ended_at=ended_at), START, []
         self.sees()
 
     def sees(self, **facts):
         self.release = replace(self.release, **facts)
-        self.ruling = rule(self.release, self.now)
-        self.events += [each.event for each in self.ruling.effects if each.event]
-        for effect in self.ruling.effects:
+        self.decision = decide_retention(self.release, self.now)
+        self.events += [each.event for each in self.decision.effects if each.event]
+        for effect in self.decision.effects:
             if isinstance(effect, SetRetention):
                 return self.claim_is(retention=effect.retention)
         return self
@@ -39,7 +39,7 @@ class Volume:
 
     def inspection(self, **fields):
         pod = Pod("fix", "pod-9", Role.INSPECTION, self.now, serves="claim-1")
-        return replace(pod, **{"request": self.ruling.effects[-1].occasion} | fields)
+        return replace(pod, **{"request": self.decision.effects[-1].occasion} | fields)
 
     def shows(self, unsaved, **fields):
         return self.sees(pod=self.inspection(unsaved=unsaved, **fields))
@@ -49,11 +49,11 @@ class Volume:
 
     @property
     def effects(self):
-        return [type(effect).__name__ for effect in self.ruling.effects]
+        return [type(effect).__name__ for effect in self.decision.effects]
 
     @property
     def state(self):
-        return self.ruling.retention.state
+        return self.decision.retention.state
 
 
 def due():
@@ -62,15 +62,15 @@ def due():
 
 def test_unsaved_work_shows_as_soon_as_the_session_ends():
     volume = Volume().shows(UNSAVED)
-    assert (volume.state, volume.ruling.retention.unsaved, volume.effects) == ("kept", UNSAVED, ["StopPod"])
+    assert (volume.state, volume.decision.retention.unsaved, volume.effects) == ("kept", UNSAVED, ["StopPod"])
     assert [(event.reason, event.warning) for event in volume.events] == [("WorkspaceKept", True)]
     assert "2 changed files; 1 stash" in volume.events[0].note
 
 
 def test_a_saved_claim_is_retained_and_its_stored_proof_is_not_trusted():
     volume = Volume().found(SAVED)
-    assert (volume.state, volume.ruling.effects) == ("retained", ())
-    assert volume.ruling.look_again_at == START + span("24h")
+    assert (volume.state, volume.decision.effects) == ("retained", ())
+    assert volume.decision.look_again_at == START + span("24h")
     assert volume.waits("24h").effects == ["StartInspection"]
 
 
@@ -110,19 +110,19 @@ def test_an_inspection_from_before_the_due_time_is_no_proof_after_it():
 
 
 def test_a_running_inspection_is_looked_at_again_at_its_deadline():
-    assert Volume().shows(None).ruling.look_again_at == START + span("10m")
+    assert Volume().shows(None).decision.look_again_at == START + span("10m")
 
 
 def test_a_failed_inspection_says_why_and_is_tried_again():
     volume = due().shows(None, death=CRASH).sees(pod=None)
-    assert volume.ruling.retention.unsaved == ("it could not be inspected: Exit code 1",)
-    assert (volume.effects, volume.ruling.look_again_at) == ([], volume.now + span("30m"))
+    assert volume.decision.retention.unsaved == ("it could not be inspected: Exit code 1",)
+    assert (volume.effects, volume.decision.look_again_at) == ([], volume.now + span("30m"))
     assert volume.waits("30m").shows(SAVED).effects == ["DeleteClaim"]
 
 
 def test_a_kept_claim_warns_once_and_then_costs_nothing():
     volume = Volume().found(UNSAVED).waits("24h").found(UNSAVED).waits("1000h")
-    assert (volume.state, volume.ruling.effects, volume.ruling.look_again_at) == ("kept", (), None)
+    assert (volume.state, volume.decision.effects, volume.decision.look_again_at) == ("kept", (), None)
     assert len(volume.events) == 1
 
 
@@ -149,13 +149,13 @@ def test_an_orphan_has_five_minutes_from_when_it_is_first_seen(orphan):
     seen = volume.now
     if volume.effects:
         volume.found(SAVED)
-    assert (volume.waits("4m").effects, volume.ruling.look_again_at) == ([], seen + span("5m"))
+    assert (volume.waits("4m").effects, volume.decision.look_again_at) == ([], seen + span("5m"))
     assert volume.waits("1m").shows(SAVED).effects == ["DeleteClaim"]
 
 
 def test_a_second_end_starts_the_retention_again():
     volume = due()
-    assert volume.sees(ended_at=volume.now).found(SAVED).ruling.look_again_at == START + span("48h")
+    assert volume.sees(ended_at=volume.now).found(SAVED).decision.look_again_at == START + span("48h")
 
 
 def test_a_mangled_placement_does_not_cut_the_retention_short():
@@ -242,7 +242,7 @@ def test_a_claim_that_never_had_a_volume_needs_no_inspection():
 
 def test_the_rule_takes_one_step_at_a_time():
     def listed(claim, pod=None):
-        return rule(Release(claim, pod, ended_at=START), START).effects
+        return decide_retention(ReleasedClaim(claim, pod, ended_at=START), START).effects
 
     claim = Claim("fix", "claim-1")
     (record,) = listed(claim)
@@ -265,7 +265,7 @@ def test_a_refused_inspection_stays_listed_until_the_refusal_is_recorded():
 
 def test_a_deletion_that_keeps_failing_is_withdrawn_when_its_proof_expires():
     volume = due().shows(SAVED)
-    assert volume.ruling.look_again_at == volume.now + span("10m")
+    assert volume.decision.look_again_at == volume.now + span("10m")
     assert volume.waits("10m").effects == ["StopPod"]
 
 

@@ -1,75 +1,91 @@
-"""`decide`: the small deciders, in the order in which they may overrule each other."""
+"""`decide`, which runs the small deciders in order. Each sees what those before it have decided."""
 
 from datetime import datetime
 
-from agentsession.decide.agent.activity import take_report
+from agentsession.decide.agent.activity import record_report
 from agentsession.decide.agent.deliveries import drop_stale_answers
-from agentsession.decide.conditions import publish
-from agentsession.decide.ending import conclude, expire
-from agentsession.decide.phase import stand
-from agentsession.decide.pod.running import run
-from agentsession.decide.pod.stopping import end, stop
-from agentsession.decide.preconditions import meet_dependencies, objection
+from agentsession.decide.conditions import set_conditions
+from agentsession.decide.ending import delete_after_ttl, merge_or_end
+from agentsession.decide.events import add_transition_events
+from agentsession.decide.pod.machine import decide_pod
+from agentsession.decide.pod.stopping import end_session, suspend
+from agentsession.decide.preconditions import record_met_dependencies, unmet_precondition
 from agentsession.decide.pulls import pull_request
-from agentsession.decide.reactions.alerts import alert
-from agentsession.decide.reactions.budgets import run_clocks
-from agentsession.decide.reactions.notices import empty_outbox
+from agentsession.decide.reactions.alerts import send_alerts
+from agentsession.decide.reactions.budgets import run_escalation_clocks
+from agentsession.decide.reactions.notices import post_notices
 from agentsession.decide.reactions.responses import react
-from agentsession.decide.requests import record_outcome, take_requests
+from agentsession.decide.requests import begin_or_restore, record_outcome
+from agentsession.decide.session_state import set_session_state
 from agentsession.decide.situation import Situation
-from agentsession.decide.workspace.volume import keep_workspace, serve_reader
+from agentsession.decide.workspace.volume import decide_reader, decide_workspace, grow_claim
 from agentsession.domain.decision import Decision
 from agentsession.domain.facts import Cause, Facts, Pod, Policy
 from agentsession.domain.resources.session import AgentSession, DesiredState
-from agentsession.domain.states import QUEUED, Reason, RuntimeReason, SessionState
+from agentsession.domain.states import Reason
+
+_FOR_EVERY_SESSION = (
+    run_escalation_clocks,
+    post_notices,
+    decide_workspace,
+    decide_reader,
+    record_outcome,
+    set_conditions,
+    add_transition_events,
+    delete_after_ttl,
+)
 
 
 def decide(session: AgentSession, policy: Policy | None, facts: Facts, now: datetime) -> Decision:
-    s = take_requests(Situation(session, policy, facts, now, session.status))
+    """Returns the session's next status and effects. `policy` is None if its project does not exist."""
+    s = set_session_state(begin_or_restore(Situation(session, policy, facts, now, session.status)))
     if s.status.ended:
-        s = _ended(s)
+        s = _decide_ended(s)
     else:
-        s = _live(take_report(s))
-        s = alert(s) if policy else s
-    for decider in (run_clocks, empty_outbox, keep_workspace, serve_reader, record_outcome, publish):
+        s = set_session_state(_decide_live(record_report(s)))
+        s = send_alerts(s) if policy else s
+    for decider in _FOR_EVERY_SESSION:
         s = decider(s)
-    if s.status.ended:
-        s = expire(s)
     s = s.look_again(pull_request.search_deadline(s))
     watch = pull_request.to_watch(s)
     return Decision(s.status, s.effects, s.events, _pod_to_link(s), watch, s.refresh, s.look_again_at)
 
 
+def _decide_ended(s: Situation) -> Situation:
+    """Keeps the pull request's status current.
+
+    A session that pushed nothing has no pull request. One on its branch belongs to a later session.
+    """
+    return pull_request.record_pull_request(s) if s.status.pr.number or s.work.commits else s
+
+
+def _decide_live(s: Situation) -> Situation:
+    """Checks for each thing that stops a session from running, and runs it if there is none."""
+    if s.status.holds_branch:
+        s = pull_request.record_pull_request(s)
+    if s.spec.state == DesiredState.KILLED:
+        return end_session(s, Cause(Reason.MANUALLY_KILLED))
+    if s.policy is None and not s.status.holds_branch:
+        message = f"AgentProject {s.spec.project} does not exist in namespace {s.session.key.namespace}"
+        return s.with_findings(unmet_precondition=Cause(Reason.PROJECT_MISSING, message))
+    if s.policy is None or s.spec.state == DesiredState.SUSPENDED:
+        return suspend(s).with_findings(pod_settled=True)
+    s = record_met_dependencies(s)
+    if cause := unmet_precondition(s):
+        return suspend(s).with_findings(unmet_precondition=cause)
+    if not s.status.holds_branch:
+        s = pull_request.record_pull_request(s.with_status(holds_branch=True))
+    return _run(s)
+
+
+def _run(s: Situation) -> Situation:
+    s = react(drop_stale_answers(s))
+    s = set_session_state(decide_pod(s))  # Only an idle session is merged or ended, so the state comes first.
+    if s.status.ended:
+        return s
+    return merge_or_end(pull_request.open_if_needed(grow_claim(s)))
+
+
 def _pod_to_link(s: Situation) -> Pod | None:
     pod = s.own_pod
     return pod if pod and pod.address and not pod.death and not s.status.runtime.stopped else None
-
-
-def _ended(s: Situation) -> Situation:
-    """Its pull request is still shown truly, but only its own: the branch may have passed to another."""
-    return pull_request.follow_pull_request(s) if s.status.pr.number or s.work.commits else s
-
-
-def _live(s: Situation) -> Situation:
-    if s.status.holds_branch:
-        s = pull_request.follow_pull_request(s)
-    if s.spec.state == DesiredState.KILLED:
-        return end(s, SessionState.TERMINATED, Cause(Reason.MANUALLY_KILLED))
-    if s.policy is None and not s.status.holds_branch:
-        message = f"AgentProject {s.spec.project} does not exist in namespace {s.session.key.namespace}"
-        return s.enter(SessionState.NOT_STARTED, Cause(Reason.PROJECT_MISSING, message))
-    if s.policy is None or s.spec.state == DesiredState.SUSPENDED:
-        return stand(_paused(s))
-    s = meet_dependencies(s)
-    if cause := objection(s):
-        return _paused(s).enter(
-            SessionState.NOT_STARTED if cause.reason in QUEUED else SessionState.STUCK, cause
-        )
-    if not s.status.holds_branch:
-        s = pull_request.follow_pull_request(s.with_status(holds_branch=True))
-    s = run(react(drop_stale_answers(s)))
-    return s if s.status.ended else conclude(pull_request.open_if_needed(s))
-
-
-def _paused(s: Situation) -> Situation:
-    return stop(s, RuntimeReason.SUSPENDED).with_status(resting_since=None)

@@ -1,4 +1,4 @@
-"""What keeps a session from running at all: a spec that its project forbids, or a turn to wait for."""
+"""Checks what must hold before a session may run, and before it may have a pod."""
 
 from fnmatch import fnmatchcase
 
@@ -9,25 +9,29 @@ from agentsession.domain.resources.status import MetDependency
 from agentsession.domain.states import Reason
 from agentsession.domain.text import clip
 
-# Without a forge to ask, these are assumed. The gate refuses the remote's real default branch.
+# These stand in for the default branch while that is unknown. The gate refuses a push to the real one anyway.
 _USUAL_DEFAULTS = ("main", "master")
 
 
-def meet_dependencies(s: Situation) -> Situation:
-    """A dependency once met stays met, whatever becomes of that session."""
+def record_met_dependencies(s: Situation) -> Situation:
+    """Stores each dependency that is complete. It then stays met, even if that session is deleted."""
     met = [
         MetDependency(name=name, summary=clip(found.summary, 2000))
-        for name in _unmet(s)
+        for name in _unmet_dependencies(s)
         if (found := s.facts.dependencies.get(name)) and found.complete
     ]
     return s.with_status(dependencies=(*s.status.dependencies, *met)) if met else s
 
 
-def objection(s: Situation) -> Cause | None:
-    return _forbidden(s) or (None if s.status.holds_branch else _dependency(s) or _rival(s))
+def unmet_precondition(s: Situation) -> Cause | None:
+    """Returns why the session may not run. Dependencies count only until it has taken its branch."""
+    return _forbidden_by_project(s) or (
+        None if s.status.holds_branch else _dependency_obstacle(s) or _branch_in_use(s)
+    )
 
 
-def wait_for_pod(s: Situation) -> Cause | None:
+def unmet_pod_precondition(s: Situation) -> Cause | None:
+    """Returns why the session may not have a pod now."""
     limits = s.project.limits
     if s.known_policy.budget_spent and not s.held:
         message = f"The project has spent its {limits.daily_cost_usd:g} USD for today (limits.dailyCostUSD)"
@@ -39,7 +43,7 @@ def wait_for_pod(s: Situation) -> Cause | None:
     return None
 
 
-def _forbidden(s: Situation) -> Cause | None:
+def _forbidden_by_project(s: Situation) -> Cause | None:
     branch, repository, default = s.session.branch, s.project.repository, s.known_policy.default_branch
     if branch in (s.spec.base_branch, repository.base_branch, *([default] if default else _USUAL_DEFAULTS)):
         return Cause(
@@ -56,13 +60,13 @@ def _forbidden(s: Situation) -> Cause | None:
     return None
 
 
-def _unmet(s: Situation) -> list[str]:
+def _unmet_dependencies(s: Situation) -> list[str]:
     met = {each.name for each in s.status.dependencies}
     return [name for name in dict.fromkeys(s.spec.depends_on) if name not in met]
 
 
-def _dependency(s: Situation) -> Cause | None:
-    unmet, found = _unmet(s), s.facts.dependencies
+def _dependency_obstacle(s: Situation) -> Cause | None:
+    unmet, found = _unmet_dependencies(s), s.facts.dependencies
     if not unmet:
         return None
     if cycle := s.facts.dependency_cycle:
@@ -76,7 +80,7 @@ def _dependency(s: Situation) -> Cause | None:
     return Cause(Reason.AWAITING_DEPENDENCY, f"Waiting for {', '.join(names)}")
 
 
-def _rival(s: Situation) -> Cause | None:
+def _branch_in_use(s: Situation) -> Cause | None:
     if (rival := s.facts.branch_rival) is None:
         return None
     return Cause(Reason.AWAITING_BRANCH, f"Branch {s.session.branch} is in use by {rival}")

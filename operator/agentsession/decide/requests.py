@@ -1,22 +1,24 @@
-"""A session's beginnings: new, back from a backup, or restored by a person."""
+"""Begins a session that is new, back from a backup, or restored by a person, and records its outcome."""
 
 from pydantic import ValidationError
 
-from agentsession.decide.reactions.budgets import rearm
+from agentsession.decide.reactions.budgets import reset_budgets
 from agentsession.decide.situation import Situation
 from agentsession.domain.effects import RecordOutcome
 from agentsession.domain.facts import Cause
 from agentsession.domain.names import OUTCOME
 from agentsession.domain.resources.session import DesiredState
 from agentsession.domain.resources.status import Outcome, PrAxis
-from agentsession.domain.states import PrReason, Reason, SessionState
+from agentsession.domain.states import ENDED, PrReason, Reason
 
 
-def take_requests(s: Situation) -> Situation:
+def begin_or_restore(s: Situation) -> Situation:
+    """Also records in `status.handled` what the spec asked for, so that a restore happens only once."""
     if s.status.session is None:
         s = _begin(s)
+    axis = s.status.session or s.findings.from_backup
     handled, killed = s.status.handled, s.spec.state == DesiredState.KILLED
-    if s.status.ended and not killed and (handled.killed or s.spec.restores > handled.restores):
+    if axis and axis.state in ENDED and not killed and (handled.killed or s.spec.restores > handled.restores):
         s = _restore(s)
     return s.with_status(
         observed_generation=s.session.metadata.generation,
@@ -25,6 +27,7 @@ def take_requests(s: Situation) -> Situation:
 
 
 def record_outcome(s: Situation) -> Situation:
+    """Keeps the outcome annotation on an ended session, and off a live one. A backup drops the status."""
     status = s.status
     outcome = None
     if status.ended:
@@ -40,19 +43,21 @@ def _stored_outcome(s: Situation) -> Outcome | None:
         outcome = Outcome.model_validate_json(text)
     except ValidationError:
         return None
-    # A manifest copied from another session brings that one's annotation along.
+    # A manifest that was copied from another session carries that session's annotation.
     return outcome if outcome.identity == s.session.identity else None
 
 
 def _begin(s: Situation) -> Situation:
     if outcome := _stored_outcome(s):
-        return s.with_status(session=outcome.session, pr=outcome.pr, handled=outcome.handled)
-    return s.enter(SessionState.NOT_STARTED, Cause(Reason.SPAWN_REQUESTED))
+        return s.with_status(pr=outcome.pr, handled=outcome.handled).with_findings(
+            from_backup=outcome.session
+        )
+    return s.with_findings(new_start=Cause(Reason.SPAWN_REQUESTED))
 
 
 def _restore(s: Situation) -> Situation:
     status = s.status
-    return rearm(s.enter(SessionState.NOT_STARTED, Cause(Reason.RESTORED))).with_status(
+    return reset_budgets(s.with_findings(new_start=Cause(Reason.RESTORED))).with_status(
         pr=PrAxis(
             reason=PrReason.CLEARED_ON_RESTORE, since=s.now, carries=status.pr.carries, base=status.pr.base
         ),

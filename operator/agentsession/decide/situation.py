@@ -2,29 +2,36 @@
 
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
-from typing import Self
+from typing import Any, Self
 
+from agentsession.decide.findings import Findings
 from agentsession.domain.effects import Effect, Event
-from agentsession.domain.facts import Cause, Facts, Link, Pod, Policy, Role
-from agentsession.domain.protocol.conversation import MAX_NOTE, Work
+from agentsession.domain.facts import Facts, Link, Pod, Policy, Role
+from agentsession.domain.protocol.conversation import Work
 from agentsession.domain.protocol.link import Report
 from agentsession.domain.resources.project import ForgeType, ProjectSpec, Timing
 from agentsession.domain.resources.session import AgentSession, DesiredState, SessionSpec
 from agentsession.domain.resources.status import SessionAxis, SessionStatus
-from agentsession.domain.states import STICKY, ActivityState, RuntimeReason, RuntimeState, SessionState
-from agentsession.domain.text import clip
+from agentsession.domain.states import STICKY, ActivityState, RuntimeReason, RuntimeState
 
 _NO_WORK = Work()
+_NO_FINDINGS = Findings()
 _DEFAULT_TIMING = Timing()
 
 
 @dataclass(frozen=True, slots=True)
 class Situation:
+    """Each decider takes a Situation, named `s`, and returns a changed copy."""
+
     session: AgentSession
+    """The session as it is stored. `session.status` is the status before this decision."""
     policy: Policy | None
+    """None if the session's project does not exist."""
     facts: Facts
     now: datetime
     status: SessionStatus
+    """The next status, as far as it has been decided."""
+    findings: Findings = _NO_FINDINGS
     effects: tuple[Effect, ...] = ()
     events: tuple[Event, ...] = ()
     refresh: bool = False
@@ -36,7 +43,7 @@ class Situation:
 
     @property
     def known_policy(self) -> Policy:
-        """For the deciders that run only once the project is known to exist."""
+        """The policy, for deciders that run only if the project exists."""
         assert self.policy is not None
         return self.policy
 
@@ -63,7 +70,7 @@ class Situation:
 
     @property
     def axis(self) -> SessionAxis:
-        """The session axis, which the first decider always sets."""
+        """`status.session`: the session's state and reason, as `set_session_state` last set them."""
         assert self.status.session is not None
         return self.status.session
 
@@ -72,8 +79,8 @@ class Situation:
         return self.status.work or _NO_WORK
 
     @property
-    def turn_ended_at(self) -> datetime | None:
-        """Or when the agent stopped, while the turn waits for background work."""
+    def agent_stopped_at(self) -> datetime | None:
+        """When the latest turn ended, or when it began to wait for background work."""
         turn = self.status.turn
         return turn.ended_at or turn.stopped_at if turn else None
 
@@ -86,7 +93,8 @@ class Situation:
         return self.status.activity.state if self.status.activity else None
 
     @property
-    def sticky(self) -> bool:
+    def waits_for_person(self) -> bool:
+        """Whether the agent asks for a permission or is blocked."""
         return self.activity in STICKY
 
     @property
@@ -95,12 +103,13 @@ class Situation:
 
     @property
     def own_pod(self) -> Pod | None:
+        """This session's agent pod. An inspection or an earlier session's pod can have the same name."""
         pod = self.facts.pod
         return pod if pod and pod.role == Role.AGENT and pod.serves == self.session.metadata.uid else None
 
     @property
     def link(self) -> Link | None:
-        """Only the current pod is listened to."""
+        """The link to the session's own pod, unless a start is waiting for that pod to go."""
         pod, link = self.own_pod, self.facts.link
         if pod and pod.stopping and self.status.runtime.reason == RuntimeReason.STARTING:
             return None
@@ -108,22 +117,19 @@ class Situation:
 
     @property
     def report(self) -> Report | None:
-        """What a runner whose agent has started says right now."""
+        """The runner's latest report, if the link is up and the agent has started."""
         link = self.link
         return link.report if link and link.report and not link.error and not link.report.starting else None
 
     def with_status(self, **changes: object) -> Self:
+        assert "session" not in changes, "record a finding instead: only set_session_state sets the state"
         return replace(self, status=self.status.replace(**changes))
 
-    def enter(self, state: SessionState, cause: Cause) -> Self:
-        stored = self.session.status.session
-        since = stored.since if stored and stored.state == state else self.now
-        message = cause.message and clip(cause.message, MAX_NOTE)
-        return self.with_status(
-            session=SessionAxis(state=state, reason=cause.reason, since=since, message=message)
-        )
+    def with_findings(self, **changes: Any) -> Self:
+        return replace(self, findings=replace(self.findings, **changes))
 
     def with_runtime(self, state: RuntimeState, reason: RuntimeReason, **changes: object) -> Self:
+        """Sets the runtime axis. Its `since` moves only if the reason differs from the stored one."""
         stored = self.session.status.runtime
         since = stored.since if stored.reason == reason else self.now
         return self.with_status(
@@ -136,14 +142,15 @@ class Situation:
     def add_event(self, *events: Event) -> Self:
         return replace(self, events=(*self.events, *events))
 
-    def refreshing(self) -> Self:
+    def request_forge_read(self) -> Self:
         return replace(self, refresh=True)
 
-    def passed(self, start: datetime | None, duration: timedelta) -> bool:
+    def has_elapsed(self, start: datetime | None, duration: timedelta) -> bool:
+        """Whether `duration` has passed since `start`. Without a `start` it has not."""
         return start is not None and self.now >= start + duration
 
     def look_again(self, start: datetime | None, duration: timedelta = timedelta(0)) -> Self:
-        """Asks for another pass when that time has passed. A clock that is not running asks for none."""
-        if start is None or self.passed(start, duration):
+        """Asks for another decision `duration` after `start`, if that time is still to come."""
+        if start is None or self.has_elapsed(start, duration):
             return self
         return replace(self, look_again_at=min(start + duration, self.look_again_at or start + duration))

@@ -181,3 +181,7 @@ QUEUED = frozenset(
         Reason.DAILY_BUDGET_SPENT,
     }
 )
+DONE_REASONS = frozenset({Reason.TURN_COMPLETE, Reason.MERGEABLE, Reason.NOTHING_TO_CHANGE})
+"""The reasons for which a session ends as `done`. With any other it is `terminated`."""
+FAILED_ENDS = frozenset({Reason.RUNTIME_LOST, Reason.AGENT_PROCESS_EXITED, Reason.ERROR_IN_PROCESS})
+"""The reasons for which a session is `terminated` by a failure, which a person should look at."""

@@ -1,41 +1,51 @@
-"""Takes the runner's report into the status, so that all else can be decided with or without a pod."""
+"""Copies the runner's report into the status, so that the other deciders also work without a pod."""
 
 from decimal import Decimal
 
-from agentsession.decide.reactions.budgets import rearm, record_of, with_record
+from agentsession.decide.reactions.budgets import record_of, reset_budgets, with_record
 from agentsession.decide.reactions.notices import answer_on_pull_request, event_for
 from agentsession.decide.situation import Situation
-from agentsession.domain.effects import Event
+from agentsession.domain.effects import Event, GrowClaim
+from agentsession.domain.facts import Cause
 from agentsession.domain.protocol.conversation import Ledger
 from agentsession.domain.protocol.link import Report, Totals, Turn
 from agentsession.domain.resources.status import ActivityAxis, Result, TurnRecord, Usage
-from agentsession.domain.states import ActivityState, Reaction
+from agentsession.domain.states import ActivityState, Reaction, Reason
 from agentsession.domain.text import digest
 
 _REMEMBERED_MESSAGES = 200
 _REVIEWS = frozenset({Reaction.CHANGES_REQUESTED, Reaction.BOT_COMMENTS})
 
 
-def take_report(s: Situation) -> Situation:
+def record_report(s: Situation) -> Situation:
     report = s.report
     if report is None or s.status.runtime.stopped or _out_of_order(s, report):
         return s
     if report.ledger.count > s.status.delivered.count:
-        s = _acknowledge(s, report.ledger)
+        s = _record_delivery(s, report.ledger)
     if report.turn:
-        s = _take_turn(s, report.turn)
-    s = _note_renewal(s, report)
+        s = _record_turn(s, report.turn)
+    s = _record_renewal(s, report)
     return s.with_status(activity=_activity(s, report), work=report.work, usage=_usage(s, report.totals))
 
 
-def renewal_words(s: Situation) -> str:
+def renewal_message(s: Situation) -> str:
     start = "the same files" if s.status.renewed_on_same_volume else "the pushed branch"
     return f"The earlier conversation is gone: this one starts from the task and {start}"
 
 
-def agent_gone(s: Situation) -> Situation:
-    """Without a pod the agent does nothing, but a person is still waited for."""
-    if s.sticky or s.activity in (None, ActivityState.EXITED):
+def cause_from_runner(s: Situation, reason: Reason, message: str | None) -> Cause:
+    """Returns the runner's reason and message. For a full disk, it adds why the volume could not grow.
+
+    The runner advises a larger volume, and can't know that the storage has refused one.
+    """
+    refusal = s.facts.failures.get(GrowClaim) if reason == Reason.DISK_FULL else None
+    return Cause(reason, f"{(message or '').rstrip('.')}. {refusal}" if refusal else message or None)
+
+
+def mark_agent_exited(s: Situation) -> Situation:
+    """Sets the activity to `exited` when the pod goes. A permission request or a block stays as it is."""
+    if s.waits_for_person or s.activity in (None, ActivityState.EXITED):
         return s
     last_seen = s.facts.link.progress_at if s.facts.link else None
     return s.with_status(
@@ -43,22 +53,23 @@ def agent_gone(s: Situation) -> Situation:
     )
 
 
-def with_delivered(s: Situation, *ids: str) -> tuple[str, ...]:
-    """The delivered ids and these. One that is still in the spec is never forgotten."""
+def delivered_ids_with(s: Situation, *ids: str) -> tuple[str, ...]:
+    """Returns the ids of the delivered messages plus `ids`. It drops the oldest, unless the spec has them."""
     every = list(dict.fromkeys((*s.status.delivered.messages, *ids)))
     kept = {*every[-_REMEMBERED_MESSAGES:], *(message.id for message in s.spec.messages)}
     return tuple(each for each in every if each in kept)
 
 
 def _out_of_order(s: Situation, report: Report) -> bool:
-    """A journal only grows. One with no entry at all is on a new volume."""
+    """Whether the report is older than the status. A count of zero is not: it comes from a new volume."""
     return 0 < report.ledger.count < s.status.delivered.count
 
 
-def _acknowledge(s: Situation, ledger: Ledger) -> Situation:
-    s = s.with_status(delivered=ledger.replace(messages=with_delivered(s, *ledger.messages)))
+def _record_delivery(s: Situation, ledger: Ledger) -> Situation:
+    """Stores the ledger that the runner acknowledged. A reaction's attempt counts only from here on."""
+    s = s.with_status(delivered=ledger.replace(messages=delivered_ids_with(s, *ledger.messages)))
     if ledger.by_person:
-        return rearm(s)
+        return reset_budgets(s)
     for name, occasion in ledger.reactions.items():
         record = record_of(s, name)
         sent = record.replace(occasion=occasion, owed=False, attempts=record.attempts + 1, head=s.work.head)
@@ -68,16 +79,18 @@ def _acknowledge(s: Situation, ledger: Ledger) -> Situation:
     return s
 
 
-def _note_renewal(s: Situation, report: Report) -> Situation:
+def _record_renewal(s: Situation, report: Report) -> Situation:
+    """Records, once, that the conversation was lost and a new one takes its place."""
     count, known = s.status.delivered.count, s.status.renewed_at_delivery
     at = report.renewed_at if report.briefed else count
     if not at or not (known or 0) < at <= count:
         return s
     s = s.with_status(renewed_at_delivery=at, renewed_on_same_volume=report.turn is not None)
-    return s.add_event(Event("ConversationRenewed", renewal_words(s), warning=True))
+    return s.add_event(Event("ConversationRenewed", renewal_message(s), warning=True))
 
 
-def _take_turn(s: Situation, turn: Turn) -> Situation:
+def _record_turn(s: Situation, turn: Turn) -> Situation:
+    """Records the turn's progress. Each time the agent stops, its summary becomes the session's result."""
     known = s.status.turn
     if known is None or known.number != turn.number:
         known = TurnRecord(number=turn.number)
@@ -95,7 +108,10 @@ def _take_turn(s: Situation, turn: Turn) -> Situation:
 
 
 def _answers_review(s: Situation, turn: Turn, earlier: tuple[str, ...]) -> bool:
-    """Reviewers get the agent's words when it first stops, and once more if the turn ends with others."""
+    """Whether to post the summary of a turn that handles a review.
+
+    It is posted when the agent first stops, and once more if the turn ends with a different summary.
+    """
     if not (turn.summary and _REVIEWS & s.status.delivered.reactions.keys()):
         return False
     return not earlier or (turn.finished and len(earlier) == 1 and digest(turn.summary) not in earlier)
@@ -103,7 +119,7 @@ def _answers_review(s: Situation, turn: Turn, earlier: tuple[str, ...]) -> bool:
 
 def _activity(s: Situation, report: Report) -> ActivityAxis | None:
     known = s.status.activity
-    if report.activity == ActivityState.EXITED and s.sticky:
+    if report.activity == ActivityState.EXITED and s.waits_for_person:
         return known
     blocked = report.activity == ActivityState.BLOCKED
     return ActivityAxis(
@@ -123,7 +139,7 @@ def _usage(s: Situation, totals: Totals) -> Usage:
     if totals.cost_usd is None:
         return usage
     cost = Decimal(f"{totals.cost_usd:.4f}")
-    if s.status.usage is None:  # An adopted journal: that was spent, and counted, in an earlier life.
+    if s.status.usage is None:  # An earlier session on this volume spent that, and has counted it.
         return usage.replace(cost_usd=str(cost))
     more = cost - Decimal(usage.cost_usd or 0)
     if more <= 0 and usage.cost_usd is not None:

@@ -1,9 +1,9 @@
-"""What the agent is owed, and the one delivery that it can take now."""
+"""Decides what the agent is sent next: the task, people's messages, or reactions, in that order."""
 
-from agentsession.decide.agent.activity import with_delivered
+from agentsession.decide.agent.activity import delivered_ids_with
 from agentsession.decide.pulls import pull_request
-from agentsession.decide.reactions.responses import out_of_turns, owed_reactions
-from agentsession.decide.reactions.triggers import MATTERS, Matter, feedback_digest, unsent_feedback
+from agentsession.decide.reactions.responses import out_of_turns, pending_reactions
+from agentsession.decide.reactions.triggers import TRIGGERS, Triggered, feedback_digest, unsent_feedback
 from agentsession.decide.situation import Situation
 from agentsession.domain.effects import Deliver, Event, MarkUsed, SendGuidance
 from agentsession.domain.forge import MAX_FEEDBACK
@@ -18,7 +18,7 @@ def pending_messages(s: Situation) -> list[Message]:
 
 
 def drop_stale_answers(s: Situation) -> Situation:
-    """An answer is for one request and no other."""
+    """Marks as delivered each answer to a permission request that the agent is not waiting on."""
     activity = s.status.activity
     if activity is None:
         return s
@@ -27,11 +27,12 @@ def drop_stale_answers(s: Situation) -> Situation:
     for message in stale:
         note = f"Message {message.id} answers request {message.request}, which is not waiting"
         s = s.add_event(Event("AnswerIgnored", note, warning=True))
-        s = s.with_status(delivered=s.status.delivered.replace(messages=with_delivered(s, message.id)))
+        s = s.with_status(delivered=s.status.delivered.replace(messages=delivered_ids_with(s, message.id)))
     return s
 
 
-def task_is_owed(s: Situation) -> bool:
+def task_is_pending(s: Situation) -> bool:
+    """Whether the agent still has to be sent the task. The session's own pull request shows that it was."""
     status, report = s.status, s.report
     no_pull_request = status.pr.state == PrState.NONE or bool(status.pr.inherited)
     if report and report.turn is None and status.delivered.count > 0:  # The volume was lost.
@@ -53,19 +54,19 @@ def deliverable_messages(s: Situation) -> tuple[Message, ...]:
 
 
 def _waits_for_budget(s: Situation) -> bool:
-    """Background work keeps the pod that a spent budget would take away, but that starts no new turn."""
+    """Whether the daily budget is spent and only background work keeps the pod. No new turn may start."""
     return s.status.waits_for_background and s.known_policy.budget_spent
 
 
 def deliverable_reactions(s: Situation) -> list[Reaction]:
-    if s.sticky or s.status.mid_cycle or out_of_turns(s) or _waits_for_budget(s):
+    if s.waits_for_person or s.status.mid_cycle or out_of_turns(s) or _waits_for_budget(s):
         return []
-    forge_answers = s.known_policy.forge_problem is None
-    return [name for name in owed_reactions(s) if forge_answers or name == Reaction.AGENT_IDLE]
+    forge_works = s.known_policy.forge_problem is None
+    return [name for name in pending_reactions(s) if forge_works or name == Reaction.AGENT_IDLE]
 
 
-def is_owed_a_turn(s: Situation) -> bool:
-    return task_is_owed(s) or bool(deliverable_messages(s) or deliverable_reactions(s))
+def has_delivery_ready(s: Situation) -> bool:
+    return task_is_pending(s) or bool(deliverable_messages(s) or deliverable_reactions(s))
 
 
 def guidance(s: Situation) -> Guidance:
@@ -79,24 +80,25 @@ def guidance(s: Situation) -> Guidance:
 
 
 def deliver(s: Situation, report: Report) -> Situation:
+    """Lists the next effect for a live agent. Before any delivery, the claim is marked and guidance sent."""
     if (claim := s.facts.claim) and claim.pristine:
         return s.add_effect(MarkUsed(claim))
     if not acknowledges(report, wanted := guidance(s)):
         return s.add_effect(SendGuidance(wanted))
     if s.held:
         return s
-    if task_is_owed(s) and not pull_request.is_known(s):
-        return s.refreshing()
+    if task_is_pending(s) and not pull_request.is_looked_up(s):
+        return s.request_forge_read()
     if pull_request.must_leave_merged_head(s) and not s.status.mid_cycle:
-        return s
+        return s  # The runner first has to move the branch off the merged commits.
     ledger = s.status.delivered.replace(count=s.status.delivered.count + 1, reactions={}, by_person=True)
-    if task_is_owed(s):
+    if task_is_pending(s):
         return s.add_effect(Deliver(ledger, with_brief=True))
     if messages := deliverable_messages(s):
         ledger = ledger.replace(
-            messages=with_delivered(s, *(message.id for message in messages)), automatic=0
+            messages=delivered_ids_with(s, *(message.id for message in messages)), automatic=0
         )
-        if messages[0].answer:  # The same turn goes on.
+        if messages[0].answer:  # An answer continues the turn, so the turn keeps its reactions.
             ledger = ledger.replace(reactions=s.status.delivered.reactions)
         return s.add_effect(Deliver(ledger, with_brief=not report.briefed, messages=messages))
     if names := deliverable_reactions(s):
@@ -105,16 +107,18 @@ def deliver(s: Situation, report: Report) -> Situation:
 
 
 def _deliver_reactions(s: Situation, names: list[Reaction], ledger: Ledger, *, with_brief: bool) -> Situation:
-    """All that is owed goes in one message, from fresh facts."""
-    pr = pull_request.open_pull_request(s)
+    """Puts all pending reactions into one delivery. One about the pull request waits for a fresh read."""
+    pr = pull_request.latest_if_open(s)
     may_start = names == [Reaction.AGENT_IDLE] or pull_request.is_fresh(s)
     reviews = [name for name in (Reaction.CHANGES_REQUESTED, Reaction.BOT_COMMENTS) if name in names]
     feedback = [each for name in reviews if pr for each in unsent_feedback(s, pr, name)]
     ledger = ledger.replace(
         by_person=False,
         automatic=ledger.automatic + 1,
-        reactions={name: found.occasion for name in names if isinstance(found := MATTERS[name](s), Matter)},
+        reactions={
+            name: found.occasion for name in names if isinstance(found := TRIGGERS[name](s), Triggered)
+        },
         feedback=(*ledger.feedback, *(feedback_digest(each.id) for each in feedback))[-MAX_FEEDBACK:],
     )
     delivery = Deliver(ledger, with_brief, pull_request=pr, feedback=tuple(feedback), may_start=may_start)
-    return (s if may_start else s.refreshing()).add_effect(delivery)
+    return (s if may_start else s.request_forge_read()).add_effect(delivery)

@@ -1,1 +1,1 @@
-"""Decides when a session's pod starts and stops, and whether it is alive."""
+"""Decides when a session's pod starts and stops, and whether it is alive. Start reading at `machine.py`."""

@@ -1,4 +1,4 @@
-"""The detecting episode: doubt is debounced before it alarms anyone."""
+"""The quarantine: failed probes are counted in an episode, and alarm a person only if they persist."""
 
 from datetime import datetime, timedelta
 
@@ -8,8 +8,11 @@ STUCK_AFTER_TICKS = 3
 STUCK_AFTER = timedelta(minutes=5)
 
 
-def weigh(episode: Episode | None, evidence: str, tick: datetime | None, now: datetime) -> Episode:
-    """New evidence resets the count, never the clock. `tick` is None when ticks don't count."""
+def update_episode(episode: Episode | None, evidence: str, tick: datetime | None, now: datetime) -> Episode:
+    """Opens an episode, or counts the reaper's latest `tick` in it, once. Pass None to count nothing.
+
+    Different evidence resets the count, but not the episode's start.
+    """
     if episode is None:
         return Episode(started_at=now, evidence_hash=evidence)
     if episode.evidence_hash != evidence:
@@ -20,5 +23,5 @@ def weigh(episode: Episode | None, evidence: str, tick: datetime | None, now: da
     return episode
 
 
-def has_run_out(episode: Episode, now: datetime) -> bool:
+def has_lasted_too_long(episode: Episode, now: datetime) -> bool:
     return episode.attempts >= STUCK_AFTER_TICKS or now >= episode.started_at + STUCK_AFTER

@@ -1,74 +1,94 @@
-"""From wanting a pod to hearing its agent: what is in the way, and for how long that is borne."""
+"""The STARTING phase: creates the pod, waits for its agent, and finds out what holds the start up."""
 
 from datetime import timedelta
 
-from agentsession.decide.agent.deliveries import guidance, task_is_owed
-from agentsession.decide.phase import runners_cause
-from agentsession.decide.pod.liveness import CRASHES, confirm_death, lost_node
-from agentsession.decide.pod.stopping import end, remove_pod
+from agentsession.decide.agent.activity import cause_from_runner
+from agentsession.decide.agent.deliveries import guidance, task_is_pending
+from agentsession.decide.findings import PendingStart
+from agentsession.decide.pod.dead import CRASHES, record_death
+from agentsession.decide.pod.demand import needs_pod
+from agentsession.decide.pod.probe import lost_node_message
+from agentsession.decide.pod.stopping import end_session, hibernate, stop_pod
 from agentsession.decide.pulls import pull_request
 from agentsession.decide.situation import Situation
-from agentsession.domain.effects import DeleteClaim, ReadPod, StartAgentPod
+from agentsession.domain.effects import DeleteClaim, ReadPod, StartAgentPod, StopPod
 from agentsession.domain.facts import Cause, Claim, Death, Pod
-from agentsession.domain.states import Reason, SessionState
+from agentsession.domain.states import Reason, RuntimeReason, RuntimeState, SessionState
 
 _LONGEST_RETRY = timedelta(minutes=2)
-# No amount of waiting fixes these.
+# Waiting does not fix these, so they make the session stuck at once.
 _NEED_A_PERSON = (Reason.DISK_FULL, Reason.REPOSITORY_CHANGED)
 
 
+def begin_start(s: Situation) -> Situation:
+    """Moves to the STARTING phase."""
+    if s.axis.reason == Reason.RESTORED:
+        reason = Reason.RESTORED
+    else:
+        reason = Reason.SPAWN_REQUESTED if s.status.runtime.pod_uid is None else Reason.WAKING
+    s = s.with_runtime(RuntimeState.UNKNOWN, RuntimeReason.STARTING, pod_name=s.session.identity)
+    return s.with_findings(new_start=Cause(reason))
+
+
+def while_starting(s: Situation) -> Situation:
+    pod = s.facts.pod
+    if _is_start_unnecessary(s):
+        return hibernate(s)
+    if pod is None:
+        return _create_pod(s)
+    # The pod in which the agent last ran is dead, or the operator has decided to stop it.
+    if s.own_pod is None or pod.stopping or pod.uid == s.status.runtime.pod_uid:
+        return still_starting(stop_pod(s), _earlier_pod_obstacle(s, pod))
+    if pod.death:
+        return _retry_dead_pod(s, pod, pod.death)
+    if s.report is None or StopPod(pod) in s.effects:
+        return _wait_for_agent(s, pod)
+    return s.with_runtime(
+        RuntimeState.ALIVE,
+        RuntimeReason.PROCESS_RUNNING,
+        pod_uid=pod.uid,
+        revision=pod.revision,
+        last_death=None,
+    )
+
+
+def still_starting(s: Situation, obstacle: Cause | None) -> Situation:
+    """Records that the start is not finished, what holds it up, and whether that needs a person."""
+    if start_keeps_failing(s):  # A retry that gets through its first stages has not made progress yet.
+        failure = obstacle if obstacle and obstacle.reason == Reason.START_FAILED else None
+        return s.with_findings(pending_start=PendingStart(failure, needs_person=True))
+    if obstacle and obstacle.reason in _NEED_A_PERSON:
+        return s.with_findings(pending_start=PendingStart(obstacle, needs_person=True))
+    began, timing = s.status.runtime.since, s.timing
+    progress = max(filter(None, (began, s.progress_at)), default=s.now)
+    s = s.look_again(began, timing.probe_every).look_again(progress, timing.start_timeout)
+    overdue = s.has_elapsed(progress, timing.start_timeout)
+    if overdue and s.facts.outage and not _start_is_stuck(s):
+        # The delay may be the operator's own. No event marks the end of an outage, so check again soon.
+        s, overdue = s.look_again(s.now, timing.probe_every), False
+    if overdue and s.facts.pod:
+        s = s.add_effect(ReadPod(s.facts.pod.name))
+    # A quick start does not show its stages, which spares the API server those writes.
+    shown = obstacle if s.has_elapsed(began, timing.probe_every) else None
+    return s.with_findings(pending_start=PendingStart(shown, needs_person=overdue))
+
+
+def start_keeps_failing(s: Situation) -> bool:
+    return _start_is_stuck(s) and s.axis.reason == Reason.START_FAILED
+
+
 def is_outdated(s: Situation, pod: Pod) -> bool:
+    """Whether the pod has old settings and may be replaced: a new pod can start, and nobody works in it."""
     policy = s.known_policy
     return pod.revision != policy.revision and policy.problem is None and not s.held
 
 
-def keeps_failing(s: Situation) -> bool:
-    return (s.axis.state, s.axis.reason) == (SessionState.STUCK, Reason.START_FAILED)
-
-
-def start(s: Situation) -> Situation:
-    pod, own = s.facts.pod, s.own_pod
-    if pod is None:
-        return _spawn(s)
-    if own is None or own.stopping or own.uid == s.status.runtime.pod_uid:
-        return still_starting(remove_pod(s), _earlier_pod(s, pod))
-    if own.death:
-        return _died(s, own, own.death)
-    if not (own.node or own.address) and _lacks_volume(s):
-        s = remove_pod(s)
-    if own.address and s.link is None:
-        return s
-    # With no word from the runner, a turn may be under way in it.
-    idle = own.obstacle is not None or (s.link is not None and s.link.error is None)
-    if idle and (is_outdated(s, own) or own.install != s.known_policy.install):
-        s = remove_pod(s)
-    return still_starting(s, _obstacle(s, own))
-
-
-def still_starting(s: Situation, cause: Cause | None) -> Situation:
-    """A quick start never shows its stages, which spares the API server those writes."""
-    began, timing = s.status.runtime.since, s.timing
-    if keeps_failing(s):  # What one more try gets through before it fails too is no progress.
-        return s.enter(SessionState.STUCK, cause) if cause and cause.reason == Reason.START_FAILED else s
-    if cause and cause.reason in _NEED_A_PERSON:
-        return s.enter(SessionState.STUCK, cause)
-    if cause is None or not s.passed(began, timing.probe_every):
-        cause = Cause(s.axis.reason, s.axis.message)
-    progress = max(filter(None, (began, s.progress_at)), default=s.now)
-    late = s.passed(progress, timing.start_timeout) and (
-        not s.facts.outage or s.axis.state == SessionState.STUCK
-    )
-    s = s.look_again(began, timing.probe_every).look_again(progress, timing.start_timeout)
-    if s.passed(progress, timing.start_timeout) and not late:  # Nothing tells of the end of blindness.
-        s = s.look_again(s.now, timing.probe_every)
-    if late and s.facts.pod:
-        s = s.add_effect(ReadPod(s.facts.pod.name))
-    return s.enter(SessionState.STUCK if late else SessionState.NOT_STARTED, cause)
-
-
 def forge_obstacle(s: Situation) -> Cause | None:
-    """The task must not be repeated if the branch has a pull request already."""
-    if not task_is_owed(s) or pull_request.is_known(s):
+    """Holds the task back until the forge has said whether the branch has a pull request.
+
+    If it has one, the task has been done already and must not be sent again.
+    """
+    if not task_is_pending(s) or pull_request.is_looked_up(s):
         return None
     problem = s.known_policy.forge_problem
     return Cause(
@@ -76,13 +96,23 @@ def forge_obstacle(s: Situation) -> Cause | None:
     )
 
 
-def _spawn(s: Situation) -> Situation:
+def _start_is_stuck(s: Situation) -> bool:
+    return s.axis.state == SessionState.STUCK and s.findings.new_start is None
+
+
+def _is_start_unnecessary(s: Situation) -> bool:
+    return s.facts.pod is None and s.status.activity is None and not needs_pod(s)
+
+
+def _create_pod(s: Situation) -> Situation:
     claim, refusal = s.facts.claim, s.facts.refusal
-    if claim and _is_of_wrong_class(s, claim):
+    if claim and _must_recreate(s, claim):
         return still_starting(s.add_effect(DeleteClaim(claim)), None)
-    # A session with a past waits instead: one bad edit of its project must not end it.
-    if refusal and refusal.permanent and s.status.delivered.count == 0 and not (claim and claim.retention):
-        return end(s, SessionState.TERMINATED, Cause(Reason.ERROR_IN_PROCESS, refusal.cause.message))
+    # While the claim has its retention annotation, a refusal can only be that of an inspection.
+    is_invalid = refusal is not None and refusal.permanent and not (claim and claim.retention)
+    # A session that has had a delivery waits instead, so that one bad edit of its project can't end it.
+    if refusal and is_invalid and s.status.delivered.count == 0:
+        return end_session(s, Cause(Reason.ERROR_IN_PROCESS, refusal.cause.message))
     if problem := s.known_policy.problem:
         return still_starting(s, Cause(Reason.PROJECT_NOT_READY, problem))
     if cause := forge_obstacle(s):
@@ -91,50 +121,62 @@ def _spawn(s: Situation) -> Situation:
         return still_starting(
             s, Cause(Reason.EARLIER_POD, f"Waiting for the earlier claim {claim.name} to go")
         )
-    if claim and claim.retention:  # Removing that annotation voids any deletion that is still on its way.
+    if claim and claim.retention:  # Removing that annotation makes a deletion that is in flight fail.
         return still_starting(s, None)
     return still_starting(s.add_effect(StartAgentPod(guidance(s))), refusal.cause if refusal else None)
 
 
-def _died(s: Situation, pod: Pod, death: Death) -> Situation:
+def _wait_for_agent(s: Situation, pod: Pod) -> Situation:
+    if not (pod.node or pod.address) and _has_no_usable_claim(s):  # It could never be scheduled.
+        s = stop_pod(s)
+    if pod.address and s.link is None:  # The operator has not connected yet, so there is nothing to record.
+        return s
+    # A runner that does not answer may be in the middle of a turn, so its pod is not replaced.
+    surely_idle = pod.obstacle is not None or (s.link is not None and s.link.error is None)
+    if surely_idle and (is_outdated(s, pod) or pod.install != s.known_policy.install):
+        s = stop_pod(s)
+    return still_starting(s, _pod_obstacle(s, pod))
+
+
+def _retry_dead_pod(s: Situation, pod: Pod, death: Death) -> Situation:
     if s.status.delivered.count > 0 and death.reason in CRASHES:
-        return confirm_death(s, death, pod.uid)
-    # The set-up or the node is at fault, not the agent, so it is tried until someone mends it.
+        return record_death(s, death, pod.uid)
+    # The setup or the node is at fault, not the agent, so there is no limit on retries. The pause between
+    # them grows with the age of the start.
     pause = min(pod.created_at - (s.status.runtime.since or s.now), _LONGEST_RETRY) + s.timing.probe_every
-    s = remove_pod(s) if s.passed(pod.created_at, pause) or is_outdated(s, pod) else s
+    s = stop_pod(s) if s.has_elapsed(pod.created_at, pause) or is_outdated(s, pod) else s
     return still_starting(s.look_again(pod.created_at, pause), Cause(Reason.START_FAILED, death.message))
 
 
-def _lacks_volume(s: Situation) -> bool:
-    """A pod that has yet to be placed never will be."""
+def _has_no_usable_claim(s: Situation) -> bool:
     claim = s.facts.claim
-    return claim is None or claim.terminating or _is_of_wrong_class(s, claim)
+    return claim is None or claim.terminating or _must_recreate(s, claim)
 
 
-def _is_of_wrong_class(s: Situation, claim: Claim) -> bool:
-    """A claim's class can't be changed. One that never got a volume holds nothing, so it is made anew."""
+def _must_recreate(s: Situation, claim: Claim) -> bool:
+    """Whether the claim has the wrong storage class, which can't be changed, and no volume to lose."""
     return (
         claim.blank and not claim.terminating and claim.asked_class != s.project.workspace.storage_class_name
     )
 
 
-def _earlier_pod(s: Situation, pod: Pod) -> Cause | None:
+def _earlier_pod_obstacle(s: Situation, pod: Pod) -> Cause | None:
     if pod.node_lost:
-        return Cause(Reason.EARLIER_POD, lost_node(pod))
-    if s.axis.reason == Reason.START_FAILED:  # Why it failed matters more than that it is going.
+        return Cause(Reason.EARLIER_POD, lost_node_message(pod))
+    if s.axis.reason == Reason.START_FAILED:  # Keep showing why that pod failed.
         return None
     return Cause(Reason.EARLIER_POD, f"Waiting for the earlier pod {pod.name} to stop")
 
 
-def _obstacle(s: Situation, pod: Pod) -> Cause | None:
+def _pod_obstacle(s: Situation, pod: Pod) -> Cause | None:
     link = s.link
     if pod.node_lost:
-        return Cause(Reason.NODE_UNREACHABLE, lost_node(pod))
+        return Cause(Reason.NODE_UNREACHABLE, lost_node_message(pod))
     if link and link.report and link.report.starting and not link.error:
-        return runners_cause(s, link.report.starting, link.report.message)
+        return cause_from_runner(s, link.report.starting, link.report.message)
     if pod.obstacle and pod.obstacle.reason != Reason.POD_STARTING:
         return pod.obstacle
-    if s.axis.reason == Reason.START_FAILED:  # Still the best explanation while the next try begins.
+    if s.axis.reason == Reason.START_FAILED:  # Keep showing why the pod before this one failed.
         return None
     unanswered = link and link.error and f"The runner in pod {pod.name} does not answer yet: {link.error}"
     return pod.obstacle or Cause(Reason.POD_STARTING, unanswered or None)

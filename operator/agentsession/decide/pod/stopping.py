@@ -1,37 +1,43 @@
-"""The operator's own stops, which alarm nobody: hibernation, suspension and the end."""
+"""The stops that the operator makes itself: hibernation, suspension and the end. None counts as a death."""
 
 from dataclasses import replace
 
-from agentsession.decide.agent.activity import agent_gone
+from agentsession.decide.agent.activity import mark_agent_exited
 from agentsession.decide.situation import Situation
 from agentsession.domain.effects import StopPod
 from agentsession.domain.facts import Cause
 from agentsession.domain.resources.status import ActivityAxis
-from agentsession.domain.states import ActivityState, RuntimeReason, RuntimeState, SessionState
+from agentsession.domain.states import DONE_REASONS, ActivityState, RuntimeReason, RuntimeState
 
 
-def remove_pod(s: Situation) -> Situation:
+def stop_pod(s: Situation) -> Situation:
+    """Lists `StopPod` for whichever pod has the session's pod name, unless it is stopping already."""
     pod = s.facts.pod
     return s.add_effect(StopPod(pod)) if pod and not pod.stopping and StopPod(pod) not in s.effects else s
 
 
-def stop(s: Situation, reason: RuntimeReason) -> Situation:
-    return remove_pod(_stopped(s, reason))
+def hibernate(s: Situation) -> Situation:
+    return stop_pod(_mark_stopped(s, RuntimeReason.HIBERNATED))
 
 
-def end(s: Situation, state: SessionState, cause: Cause) -> Situation:
-    """Records the end. The workspace rule then removes the pod."""
-    s = _stopped(replace(s, effects=()).enter(state, cause), RuntimeReason.FINISHED)
-    if s.sticky:
+def suspend(s: Situation) -> Situation:
+    """Stops the pod, and the clocks for hibernation and cleanup."""
+    return stop_pod(_mark_stopped(s, RuntimeReason.SUSPENDED)).with_status(resting_since=None)
+
+
+def end_session(s: Situation, cause: Cause) -> Situation:
+    """Records why the session ends, and drops the effects listed so far. The workspace rule stops the pod."""
+    s = _mark_stopped(replace(s, effects=()).with_findings(end=cause), RuntimeReason.FINISHED)
+    if s.waits_for_person:
         s = s.with_status(activity=ActivityAxis(state=ActivityState.EXITED, since=s.now, source="operator"))
-    if state == SessionState.DONE:
+    if cause.reason in DONE_REASONS:
         turn = s.status.turn
         s = s.with_status(handled=s.status.handled.replace(done_at_turn=turn.number if turn else 0))
     return s.with_status(holds_branch=False, resting_since=None)
 
 
-def _stopped(s: Situation, reason: RuntimeReason) -> Situation:
-    s = agent_gone(s).with_status(detecting=None)
-    if s.status.runtime.pod_uid is None and s.facts.pod is None:
+def _mark_stopped(s: Situation, reason: RuntimeReason) -> Situation:
+    s = mark_agent_exited(s).with_status(detecting=None)
+    if s.status.runtime.pod_uid is None and s.facts.pod is None:  # It never had a pod.
         return s.with_runtime(RuntimeState.UNKNOWN, RuntimeReason.NO_POD)
     return s.with_runtime(RuntimeState.EXITED, reason)

@@ -1,17 +1,20 @@
-"""The pull request ladder: what most stands between an open pull request and its merge."""
+"""The ladder: names the biggest obstacle between an open pull request and its merge."""
 
 from agentsession.domain.forge import CheckState, PullRequest
 from agentsession.domain.states import PrReason
 
 
 def checks_passed(pr: PullRequest) -> bool:
-    """Really passed: having no checks is not passing them."""
+    """Whether there is at least one check, all have passed, and no required one is missing."""
     every = all(check.state == CheckState.PASSED for check in pr.checks)
     return bool(pr.checks) and every and not pr.required_check_missing
 
 
-def rung(pr: PullRequest, *, checks_expected: bool, last: PrReason | None) -> PrReason:
-    """`last` is the rung of the same head commit, which stands in while the forge works out conflicts."""
+def ladder_reason(pr: PullRequest, *, checks_expected: bool, last: PrReason | None) -> PrReason:
+    """Returns the first reason that fits.
+
+    `last` is the previous reason for the same head commit. It is used while the forge recomputes conflicts.
+    """
     conflicts = pr.conflicts
     if conflicts is None and last in (PrReason.MERGE_CONFLICTS, PrReason.MERGE_READY):
         conflicts = last == PrReason.MERGE_CONFLICTS

@@ -1,9 +1,9 @@
-"""The pull request axis: which pull request is the session's, where it stands, and when to open one."""
+"""Decides which pull request is the session's, records it in `status.pr`, and decides when to open one."""
 
 from datetime import datetime, timedelta
 
-from agentsession.decide.agent.activity import with_delivered
-from agentsession.decide.pulls.ladder import rung
+from agentsession.decide.agent.activity import delivered_ids_with
+from agentsession.decide.pulls.ladder import ladder_reason
 from agentsession.decide.situation import Situation
 from agentsession.domain.effects import Event, OpenPullRequest
 from agentsession.domain.facts import ForgeRead
@@ -18,7 +18,7 @@ _SHOWN_CHECKS = 20
 
 
 def current_read(s: Situation) -> ForgeRead | None:
-    """The latest read, unless it is from before a restore or of an earlier pull request."""
+    """Returns the latest read of the forge, unless it predates a restore or shows an earlier pull request."""
     read, axis = s.facts.forge, s.status.pr
     if read is None or not s.has_forge:
         return None
@@ -28,43 +28,48 @@ def current_read(s: Situation) -> ForgeRead | None:
     return read if number >= (axis.number or 0) else None
 
 
-def open_pull_request(s: Situation) -> PullRequest | None:
+def latest_if_open(s: Situation) -> PullRequest | None:
+    """Returns the pull request as it was last read, if it is open."""
     read = current_read(s)
     return read.pull_request if read and s.status.pr.state == PrState.OPEN else None
 
 
 def is_fresh(s: Situation) -> bool:
-    """Read a moment ago, and not before the latest turn ended."""
-    read, ended_at = current_read(s), s.turn_ended_at
-    if read is None or s.passed(read.ended_at, FRESH_FOR):
+    """Whether the latest read has only just ended, and began after the agent last stopped."""
+    read, ended_at = current_read(s), s.agent_stopped_at
+    if read is None or s.has_elapsed(read.ended_at, FRESH_FOR):
         return False
     return not ended_at or read.began_at >= ended_at
 
 
-def is_known(s: Situation) -> bool:
-    """Whether the branch has a pull request."""
+def is_looked_up(s: Situation) -> bool:
+    """Whether the operator knows if the branch has a pull request."""
     return not s.has_forge or s.status.pr.state != PrState.NONE or current_read(s) is not None
 
 
-def has_unseen_commits(s: Situation) -> bool:
+def has_new_commits(s: Situation) -> bool:
+    """Whether the agent has commits that no pull request has shown yet."""
     return s.work.commits > 0 and s.work.head != s.status.pr.carries
 
 
-def lags(s: Situation) -> bool:
-    """The forge still speaks of a commit that the agent has since moved on from."""
+def shows_older_commit(s: Situation) -> bool:
+    """Whether the forge has not caught up with the agent's latest commit, and is still expected to."""
     pr = s.status.pr
     is_emptied = pr.state == PrState.OPEN and pr.carries not in (None, s.work.head) and bool(s.work.head)
-    if not (has_unseen_commits(s) or is_emptied):
+    if not (has_new_commits(s) or is_emptied):
         return False
-    ended_at = s.turn_ended_at
+    ended_at = s.agent_stopped_at
     return s.work.push == "retrying" or (
-        ended_at is not None and not s.passed(ended_at, s.timing.checks_grace)
+        ended_at is not None and not s.has_elapsed(ended_at, s.timing.checks_grace)
     )
 
 
 def is_empty(s: Situation) -> bool:
-    """The open pull request changes nothing. A merged one looks the same, so this needs a recent read."""
-    read, ended_at = current_read(s), s.turn_ended_at
+    """Whether the open pull request changes nothing.
+
+    To the runner a merged branch looks empty too, so a read from before the agent stopped does not count.
+    """
+    read, ended_at = current_read(s), s.agent_stopped_at
     is_stale = read is not None and ended_at is not None and read.began_at < ended_at
     return s.status.pr.reason == PrReason.NO_CHANGES and not is_stale
 
@@ -73,16 +78,22 @@ def has_ended(s: Situation) -> bool:
     return s.status.pr.state in (PrState.MERGED, PrState.CLOSED)
 
 
-def is_followed_up(s: Situation) -> bool:
-    """Someone has asked for more since it was merged or closed."""
+def has_follow_up(s: Situation) -> bool:
+    """Whether the agent has had a delivery since the pull request was merged or closed."""
     return s.status.delivered.count > (s.status.pr.ended_at_delivery or 0)
 
 
-def is_wholly_merged(s: Situation) -> bool:
-    return s.status.pr.state == PrState.MERGED and not has_unseen_commits(s)
+def all_commits_are_merged(s: Situation) -> bool:
+    return s.status.pr.state == PrState.MERGED and not has_new_commits(s)
+
+
+def all_work_is_merged(s: Situation) -> bool:
+    """Whether all commits are merged, and no follow-up has left uncommitted work."""
+    return all_commits_are_merged(s) and not (s.work.uncommitted and has_follow_up(s))
 
 
 def must_leave_merged_head(s: Situation) -> bool:
+    """Whether the runner still has to move the branch from the merged commits onto the base branch."""
     return s.status.pr.state == PrState.MERGED and s.work.merged_head != s.status.pr.head_sha
 
 
@@ -91,20 +102,21 @@ def needs_opening(s: Situation) -> bool:
         case PrState.NONE:
             return s.has_forge and s.work.commits > 0
         case PrState.MERGED:
-            return has_unseen_commits(s)
+            return has_new_commits(s)
         case state:
-            return state == PrState.CLOSED and has_unseen_commits(s) and is_followed_up(s)
+            return state == PrState.CLOSED and has_new_commits(s) and has_follow_up(s)
 
 
-def follow_pull_request(s: Situation) -> Situation:
+def record_pull_request(s: Situation) -> Situation:
+    """Updates `status.pr` from the latest read of the forge."""
     read = current_read(s)
     pr = read.pull_request if read else None
     if read and s.status.pr.number is not None and _has_vanished(s, pr):
-        return _vanished(s)
+        return _record_vanished(s)
     if not pr or not _is_ours(s, pr):
         return s
-    if _ran_before(s, pr):
-        s = _presume_delivered(s)
+    if _has_run_before(s, pr):
+        s = _skip_earlier_messages(s)
     known = s.status.pr if s.status.pr.number == pr.number else PrAxis(carries=s.status.pr.carries)
     same_head = known.head_sha == pr.head_sha
     axis = known.replace(
@@ -118,16 +130,19 @@ def follow_pull_request(s: Situation) -> Situation:
         carries=pr.head_sha if pr.head_sha == s.work.head else known.carries,
     )
     s = (
-        _open(s, pr, axis, known.reason if same_head else None)
+        _record_open(s, pr, axis, known.reason if same_head else None)
         if pr.state == PrState.OPEN
-        else _ended(s, axis)
+        else _record_ended(s, axis)
     )
     moved = not same_head or (s.status.pr.reason, s.status.pr.checks) != (known.reason, known.checks)
     return s.with_status(pr=s.status.pr.replace(since=s.now)) if moved else s
 
 
 def open_if_needed(s: Situation) -> Situation:
-    ready = is_known(s) and not s.status.mid_cycle and s.work.push == "ok" and not must_leave_merged_head(s)
+    """Lists `OpenPullRequest`. It may start once the agent has stopped and its commits are pushed."""
+    ready = (
+        is_looked_up(s) and not s.status.mid_cycle and s.work.push == "ok" and not must_leave_merged_head(s)
+    )
     if needs_opening(s) and (base := s.base_branch):
         return s.add_effect(OpenPullRequest(base, may_start=ready))
     return s
@@ -144,6 +159,7 @@ def search_deadline(s: Situation) -> datetime | None:
 
 
 def to_watch(s: Situation) -> Lookup | None:
+    """Returns what the forge poller should read for this session, or None if nothing can change."""
     status, branch = s.status, s.session.branch
     if not s.has_forge:
         return None
@@ -151,62 +167,70 @@ def to_watch(s: Situation) -> Lookup | None:
         return Lookup(branch)
     if status.pr.state == PrState.NONE:
         unknown = current_read(s) is None and (status.holds_branch or s.work.commits > 0)
-        matters = s.work.commits > 0 or not status.mid_turn or status.pr.reason == PrReason.CLEARED_ON_RESTORE
-        return Lookup(branch) if s.refresh or (unknown and matters) else None
+        is_needed = (
+            s.work.commits > 0 or not status.mid_turn or status.pr.reason == PrReason.CLEARED_ON_RESTORE
+        )
+        return Lookup(branch) if s.refresh or (unknown and is_needed) else None
     may_reopen = status.pr.state == PrState.CLOSED and not status.ended
     return Lookup(branch, status.pr.number) if status.pr.state == PrState.OPEN or may_reopen else None
 
 
 def _has_vanished(s: Situation, pr: PullRequest | None) -> bool:
-    """Deleted, or the project now names another repository, where that number is a stranger's."""
+    """Whether the pull request was deleted, or its number now belongs to one in another repository."""
     known = s.status.pr
     return pr is None or (
         pr.number == known.number and pr.url != known.url and pr.opened_for != s.session.identity
     )
 
 
-def _vanished(s: Situation) -> Situation:
+def _record_vanished(s: Situation) -> Situation:
     if s.status.pr.state != PrState.OPEN:
         return s
-    return _ended(s, s.status.pr.replace(state=PrState.CLOSED, since=s.now))
+    return _record_ended(s, s.status.pr.replace(state=PrState.CLOSED, since=s.now))
 
 
 def _is_ours(s: Situation, pr: PullRequest) -> bool:
-    """A branch that a person named may have had an earlier life, which is none of this session's business."""
+    """Whether the pull request is the session's. A branch named in the spec may have older, finished ones."""
     if s.status.pr.number is not None:
         return True
     return (
         pr.state == PrState.OPEN
         or s.spec.branch is None
         or bool(s.status.pr.carries)
-        or ((pr.opened_for, pr.head_sha) == (s.session.identity, s.work.head) and s.turn_ended_at is not None)
+        or (
+            (pr.opened_for, pr.head_sha) == (s.session.identity, s.work.head)
+            and s.agent_stopped_at is not None
+        )
     )
 
 
 def _is_inherited(s: Situation, pr: PullRequest) -> bool:
+    """Whether the pull request was opened for another task on the branch that the spec names."""
     return s.spec.branch is not None and pr.opened_for != s.session.identity
 
 
-def _ran_before(s: Situation, pr: PullRequest) -> bool:
-    """The same manifest has run before, and no journal will be asked what it was told."""
+def _has_run_before(s: Situation, pr: PullRequest) -> bool:
+    """Whether the same manifest has run before, and no runner will report which messages it delivered."""
     first_sight = s.status.pr.reason == PrReason.NOT_CREATED and s.status.delivered.count == 0
     return first_sight and not _is_inherited(s, pr) and (pr.state != PrState.OPEN or s.facts.claim is None)
 
 
-def _presume_delivered(s: Situation) -> Situation:
+def _skip_earlier_messages(s: Situation) -> Situation:
     if not (ids := [message.id for message in s.spec.messages]):
         return s
     note = (
         f"This task has run before, so these are not sent again: {', '.join(ids)}. Use a new id to send one"
     )
-    delivered = s.status.delivered.replace(messages=with_delivered(s, *ids))
+    delivered = s.status.delivered.replace(messages=delivered_ids_with(s, *ids))
     return s.with_status(delivered=delivered).add_event(Event("MessagesSkipped", note))
 
 
-def _open(s: Situation, pr: PullRequest, axis: PrAxis, last: PrReason | None) -> Situation:
+def _record_open(s: Situation, pr: PullRequest, axis: PrAxis, last: PrReason | None) -> Situation:
     grace = s.timing.checks_grace
     had_checks = bool(axis.had_checks or pr.checks)
-    reason = rung(pr, checks_expected=had_checks or not s.passed(axis.head_since, grace), last=last)
+    reason = ladder_reason(
+        pr, checks_expected=had_checks or not s.has_elapsed(axis.head_since, grace), last=last
+    )
     if (s.work.head, s.work.commits, s.work.push) == (pr.head_sha, 0, "ok"):
         reason = PrReason.NO_CHANGES
     checks = sorted(pr.checks, key=lambda check: (list(CheckState).index(check.state), check.name))
@@ -219,12 +243,12 @@ def _open(s: Situation, pr: PullRequest, axis: PrAxis, last: PrReason | None) ->
             reason=reason, draft=pr.draft, checks=lines, had_checks=had_checks, ended_at_delivery=None
         )
     )
-    if lags(s) and s.work.push == "ok":
-        s = s.look_again(s.now, FRESH_FOR) if is_fresh(s) else s.refreshing()
+    if shows_older_commit(s) and s.work.push == "ok":  # Read until the forge shows the push.
+        s = s.look_again(s.now, FRESH_FOR) if is_fresh(s) else s.request_forge_read()
     return s if had_checks else s.look_again(axis.head_since, grace)
 
 
-def _ended(s: Situation, axis: PrAxis) -> Situation:
+def _record_ended(s: Situation, axis: PrAxis) -> Situation:
     delivered = s.status.delivered
     reason = PrReason.MERGED if axis.state == PrState.MERGED else PrReason.CLOSED_UNMERGED
     at = delivered.count if axis.ended_at_delivery is None else axis.ended_at_delivery

@@ -1,4 +1,4 @@
-"""The reactions that only ever tell people, each once for its occasion."""
+"""The reactions that only notify people, such as `agent-stuck`. Each does so once per occasion."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -9,26 +9,25 @@ from agentsession.decide.reactions.budgets import record_of, with_record
 from agentsession.decide.reactions.responses import notify_once
 from agentsession.decide.situation import Situation
 from agentsession.domain.effects import Deliver, MergePullRequest
-from agentsession.domain.states import PrState, Reaction, Reason, SessionState
+from agentsession.domain.states import FAILED_ENDS, PrState, Reaction, Reason, SessionState
 from agentsession.domain.text import digest
-
-_DEATHS = frozenset({Reason.RUNTIME_LOST, Reason.AGENT_PROCESS_EXITED, Reason.ERROR_IN_PROCESS})
 
 
 class Alert(NamedTuple):
     reaction: Reaction
     occasion: str
-    words: str
+    message: str
     command: str = "show {}"
 
 
-def alert(s: Situation) -> Situation:
+def send_alerts(s: Situation) -> Situation:
     for each in (*_about_the_agent(s), *_about_the_pull_request(s)):
         s = notify_once(s, *each)
     if not is_complete(s):
         return s
     name, occasion = Reaction.ALL_COMPLETE, str(s.status.delivered.count)
     if s.facts.others_unfinished or s.status.delivered.count == 0:
+        # Record the occasion as handled, so that only the last session to complete notifies.
         return with_record(s, name, record_of(s, name).replace(occasion=occasion))
     return notify_once(s, name, occasion, f"Every session of project {s.spec.project} is complete", "show {}")
 
@@ -37,16 +36,16 @@ def _about_the_agent(s: Situation) -> Iterator[Alert]:
     axis, activity = s.axis, s.status.activity
     detail = f"({axis.reason})\n{axis.message or ''}"
     if axis.state == SessionState.STUCK:
-        # A blocked turn that is tried again, and blocked again, is no news.
+        # A turn that is retried and blocked again is the same occasion, so people are told only once.
         blocked = activity is not None and activity.blocker == axis.reason
         occasion = (s.status.delivered.count, s.status.handled.epoch, axis.reason) if blocked else axis.since
-        # Nor is a block that a waiting message is about to lift.
+        # Nobody is told of a block that a waiting message is about to lift.
         if not (blocked and any(isinstance(effect, Deliver) for effect in s.effects)):
             yield Alert(Reaction.AGENT_STUCK, digest(occasion), f"The agent is stuck {detail}")
     if axis.state == SessionState.NEEDS_INPUT and activity and (request := activity.request):
-        words = f"The agent asks for permission\n{request.title}"
-        yield Alert(Reaction.AGENT_NEEDS_INPUT, request.id, words, "answer {} allow")
-    if axis.state == SessionState.TERMINATED and axis.reason in _DEATHS:
+        message = f"The agent asks for permission\n{request.title}"
+        yield Alert(Reaction.AGENT_NEEDS_INPUT, request.id, message, "answer {} allow")
+    if axis.state == SessionState.TERMINATED and axis.reason in FAILED_ENDS:
         yield Alert(
             Reaction.AGENT_EXITED, digest(axis.since), f"The session has failed {detail}", "restore {}"
         )
@@ -55,10 +54,10 @@ def _about_the_agent(s: Situation) -> Iterator[Alert]:
 def _about_the_pull_request(s: Situation) -> Iterator[Alert]:
     pr = s.status.pr
     if pr.state == PrState.CLOSED and s.status.delivered.count > 0 and s.axis.reason == Reason.PR_CLOSED:
-        words = f"Pull request #{pr.number} was closed without a merge"
-        yield Alert(Reaction.PR_CLOSED, digest(pr.number, pr.head_sha), words)
+        message = f"Pull request #{pr.number} was closed without a merge"
+        yield Alert(Reaction.PR_CLOSED, digest(pr.number, pr.head_sha), message)
     if is_ready_to_merge(s) and (is_at_rest(s) or s.axis.state == SessionState.DONE):
         refusal = s.facts.failures.get(MergePullRequest)
         if refusal or (current_read(s) and not auto_merge(s)):
-            words = f"Pull request #{pr.number} is ready to merge\n{refusal or ''}"
-            yield Alert(Reaction.APPROVED_AND_GREEN, digest(pr.head_sha), words)
+            message = f"Pull request #{pr.number} is ready to merge\n{refusal or ''}"
+            yield Alert(Reaction.APPROVED_AND_GREEN, digest(pr.head_sha), message)

@@ -1,4 +1,4 @@
-"""What a reaction may still spend: its attempts, and its escalation clock."""
+"""Tracks each reaction's budget: how many attempts and how much time it has before it escalates."""
 
 from datetime import timedelta
 
@@ -16,19 +16,21 @@ def record_of(s: Situation, name: Reaction) -> ReactionRecord:
 
 
 def with_record(s: Situation, name: Reaction, record: ReactionRecord | None) -> Situation:
+    """Stores a reaction's record. None, or a record with only defaults, removes it from the status."""
     if (record or _UNUSED) == record_of(s, name):
         return s
     records = s.status.reactions | {name: record or _UNUSED}
     return s.with_status(reactions={key: each for key, each in records.items() if each != _UNUSED})
 
 
-def rearm(s: Situation) -> Situation:
+def reset_budgets(s: Situation) -> Situation:
+    """Gives every reaction its attempts and its time back."""
     for name in SENDABLE:
         s = with_record(s, name, ReactionRecord(occasion=record_of(s, name).occasion))
     return s
 
 
-def stop_clock(s: Situation, record: ReactionRecord) -> ReactionRecord:
+def _stop_clock(s: Situation, record: ReactionRecord) -> ReactionRecord:
     return record.replace(since=None, seconds=int(_elapsed(s, record).total_seconds()))
 
 
@@ -42,14 +44,14 @@ def out_of_attempts(record: ReactionRecord, rule: ReactionSpec) -> bool:
     return rule.attempts is not None and record.attempts >= rule.attempts
 
 
-def run_clocks(s: Situation) -> Situation:
-    """A clock runs only while the agent has been told, and is free to act."""
+def run_escalation_clocks(s: Situation) -> Situation:
+    """Starts or stops each reaction's clock. It runs only while the agent knows the problem and can act."""
     free = (
         s.policy is not None
         and s.policy.forge_problem is None
         and s.spec.state == DesiredState.RUNNING
         and s.status.pr.state == PrState.OPEN
-        and not (s.status.ended or s.sticky or s.axis.reason in QUEUED)
+        and not (s.status.ended or s.waits_for_person or s.axis.reason in QUEUED)
     )
     for name, record in s.status.reactions.items():
         limit = s.project.reaction(name).escalate_after if free else None
@@ -59,7 +61,7 @@ def run_clocks(s: Situation) -> Situation:
                 running.since, limit - timedelta(seconds=record.seconds)
             )
         else:
-            s = with_record(s, name, stop_clock(s, record))
+            s = with_record(s, name, _stop_clock(s, record))
     return s
 
 

@@ -1,4 +1,7 @@
-"""The outbox: a notice is stored in the same write as its cause, and dropped once it has arrived."""
+"""The outbox of notifications and of answers to reviewers.
+
+A notice is stored in the same status write as its cause, and removed once it has arrived.
+"""
 
 from agentsession.decide.situation import Situation
 from agentsession.domain.effects import Event, PostNotice
@@ -15,8 +18,12 @@ def event_for(name: Reaction, note: str) -> Event:
     return Event(camel(name), note, warning=name not in _GOOD_NEWS)
 
 
-def tell_people(s: Situation, event: Event, command: str) -> Situation:
-    """`command` is the verb of `kubectl agent` to type next, with `{}` for the session."""
+def notify_people(s: Situation, event: Event, command: str) -> Situation:
+    """Adds the Event, and a notification if the project has receivers.
+
+    The first line of the Event's note is the title. `command` is what to type after `kubectl agent`, with
+    `{}` for the session.
+    """
     s = s.add_event(event)
     if s.policy is None or s.policy.spec.notify is None:
         return s
@@ -39,12 +46,13 @@ def tell_people(s: Situation, event: Event, command: str) -> Situation:
 
 
 def answer_on_pull_request(s: Situation, turn: Turn) -> Situation:
-    # Named without the UID, so that a session applied again updates its answer and doesn't repeat it.
+    # The id leaves out the UID, so a session that is applied again edits its comment and adds no second one.
     name = digest(s.session.identity, turn.number, turn.summary)
     return _add(s, Notice(id=name, to="pull-request", text=turn.summary, since=s.now))
 
 
-def empty_outbox(s: Situation) -> Situation:
+def post_notices(s: Situation) -> Situation:
+    """Drops the notices that have arrived or have nowhere to go, and lists an effect for each other one."""
     if not s.status.outbox or s.policy is None:
         return s
     reachable = {"people": s.project.notify is not None, "pull-request": s.has_forge}

@@ -1,10 +1,10 @@
-"""For each matter: is a message owed to the agent, or is it time to tell a person?"""
+"""Decides for each trigger whether to send it to the agent, to notify people, or to escalate."""
 
 from typing import assert_never
 
 from agentsession.decide.reactions.budgets import out_of_attempts, out_of_time, record_of, with_record
-from agentsession.decide.reactions.notices import event_for, tell_people
-from agentsession.decide.reactions.triggers import MATTERS, Absent, Matter
+from agentsession.decide.reactions.notices import event_for, notify_people
+from agentsession.decide.reactions.triggers import TRIGGERS, NotTriggered, Triggered
 from agentsession.decide.situation import Situation
 from agentsession.domain.effects import Event
 from agentsession.domain.resources.project import Action
@@ -15,22 +15,23 @@ _SEND = 'send {} "..."'
 
 
 def react(s: Situation) -> Situation:
-    for name, find in MATTERS.items():
-        match find(s):
-            case Absent.UNKNOWN:
+    """Checks every trigger and updates its record. `agent/deliveries.py` sends those marked `owed`."""
+    for name, check in TRIGGERS.items():
+        match check(s):
+            case NotTriggered.UNKNOWN:
                 pass
-            case Absent.PENDING:
+            case NotTriggered.PENDING:
                 s = with_record(s, name, record_of(s, name).replace(owed=False, with_agent=False))
-            case Absent.SETTLED:
+            case NotTriggered.SETTLED:
                 s = with_record(s, name, None)
-            case Matter() as matter:
-                s = _respond(s, name, matter)
+            case Triggered() as trigger:
+                s = _respond(s, name, trigger)
             case _ as unreachable:
                 assert_never(unreachable)
     return s
 
 
-def owed_reactions(s: Situation) -> list[Reaction]:
+def pending_reactions(s: Situation) -> list[Reaction]:
     return [name for name, record in s.status.reactions.items() if record.owed]
 
 
@@ -38,31 +39,32 @@ def out_of_turns(s: Situation) -> bool:
     return s.status.delivered.automatic >= s.project.limits.automatic_turns
 
 
-def notify_once(s: Situation, name: Reaction, occasion: str, words: str, command: str) -> Situation:
+def notify_once(s: Situation, name: Reaction, occasion: str, message: str, command: str) -> Situation:
+    """Notifies people, unless this occasion has been handled or the project has switched the reaction off."""
     record = record_of(s, name)
     if record.occasion == occasion or s.project.reaction(name).action == Action.NONE:
         return s
-    return tell_people(
-        with_record(s, name, record.replace(occasion=occasion)), event_for(name, words), command
+    return notify_people(
+        with_record(s, name, record.replace(occasion=occasion)), event_for(name, message), command
     )
 
 
-def _respond(s: Situation, name: Reaction, matter: Matter) -> Situation:
+def _respond(s: Situation, name: Reaction, trigger: Triggered) -> Situation:
     rule, record = s.project.reaction(name), record_of(s, name)
-    if matter.for_people or rule.action != Action.SEND_TO_AGENT:
+    if trigger.for_people or rule.action != Action.SEND_TO_AGENT:
         s = with_record(s, name, record.replace(owed=False, with_agent=False))
-        return notify_once(s, name, matter.occasion, matter.words, _SEND)
+        return notify_once(s, name, trigger.occasion, trigger.message, _SEND)
     if record.escalated:
-        # A reviewer who writes again has taken the matter up, as a message would.
-        if name != Reaction.CHANGES_REQUESTED or record.occasion == matter.occasion or not matter.unsent:
+        # A new review comes from a person, so it resets the budget as a message would.
+        if name != Reaction.CHANGES_REQUESTED or record.occasion == trigger.occasion or not trigger.unsent:
             return s
         record = ReactionRecord()
     exhausted = out_of_attempts(record, rule)
-    if out_of_time(s, record, rule) or (exhausted and matter.unsent and not s.status.mid_turn):
-        s = with_record(s, name, record.replace(occasion=matter.occasion, owed=False, escalated=True))
-        return tell_people(
-            s, Event("Escalated", f"The agent could not mend this. {matter.words}", True), _SEND
+    if out_of_time(s, record, rule) or (exhausted and trigger.unsent and not s.status.mid_turn):
+        s = with_record(s, name, record.replace(occasion=trigger.occasion, owed=False, escalated=True))
+        return notify_people(
+            s, Event("Escalated", f"The agent could not mend this. {trigger.message}", True), _SEND
         )
     return with_record(
-        s, name, record.replace(owed=matter.unsent and not exhausted, with_agent=record.attempts > 0)
+        s, name, record.replace(owed=trigger.unsent and not exhausted, with_agent=record.attempts > 0)
     )

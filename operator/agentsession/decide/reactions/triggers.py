@@ -1,4 +1,7 @@
-"""The conditions that the agent can be asked to mend. A new one is a function and a row."""
+"""The triggers: problems that the agent can be asked to fix, such as a failed check.
+
+To add one, write a function and give it a row in `TRIGGERS`.
+"""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -13,30 +16,37 @@ from agentsession.domain.forge import CheckState, Feedback, PullRequest
 from agentsession.domain.states import PrState, Reaction
 from agentsession.domain.text import clip, digest, quote
 
-# Of people's comments in one message, and as many of bots'. A model's context must hold both, and the work.
+# Most characters of human feedback in one message. Bots have the same allowance. A model's context must hold
+# both, and the work as well.
 _FEEDBACK_CHARACTERS = 60_000
+# Roughly how many characters introduce each comment in the message.
 _ATTRIBUTION = 60
 
 
 @dataclass(frozen=True, slots=True)
-class Matter:
+class Triggered:
+    """The problem exists now."""
+
     occasion: str
-    words: str
+    """Identifies this occurrence, such as these failed checks on this commit."""
+    message: str
+    """Describes the problem to people."""
     unsent: bool = True
     """There is something to tell the agent now."""
     for_people: bool = False
-    """The agent can do nothing about it."""
+    """The agent can't fix it, so people are notified instead."""
 
 
-class Absent(Enum):
+class NotTriggered(Enum):
     UNKNOWN = auto()
-    """Nothing can be said, so nothing changes."""
+    """The forge has not been read, so the reaction's record stays as it is."""
     PENDING = auto()
-    """It doesn't hold now, but has not been shown mended: the budget stays spent."""
+    """The problem does not show now, but is not proved fixed. The budget is not reset."""
     SETTLED = auto()
+    """The problem is gone, so the budget is reset."""
 
 
-Finding = Matter | Absent
+TriggerResult = Triggered | NotTriggered
 
 
 @lru_cache(maxsize=50_000)
@@ -45,7 +55,7 @@ def feedback_digest(feedback_id: str) -> str:
 
 
 def unsent_feedback(s: Situation, pr: PullRequest, name: Reaction) -> list[Feedback]:
-    """The oldest, as many as fit into a message."""
+    """Returns the oldest feedback that the agent has not been sent, as much as fits into one message."""
     fitting: list[Feedback] = []
     room = _FEEDBACK_CHARACTERS
     for each in _unsent(s, _feedback_for(pr, name)):
@@ -65,31 +75,33 @@ def _feedback_for(pr: PullRequest, name: Reaction) -> list[Feedback]:
     return [each for each in pr.feedback if each.is_bot == (name == Reaction.BOT_COMMENTS)]
 
 
-def _persisting(s: Situation, name: Reaction, occasion: str, words: str) -> Matter:
-    """A turn that ends with the condition still there earns the next attempt."""
-    return Matter(occasion, words, unsent=not s.status.mid_turn or record_of(s, name).occasion != occasion)
+def _repeating(s: Situation, name: Reaction, occasion: str, message: str) -> Triggered:
+    """Returns a trigger that is sent again whenever a turn ends without fixing the problem."""
+    return Triggered(
+        occasion, message, unsent=not s.status.mid_turn or record_of(s, name).occasion != occasion
+    )
 
 
-def _failed_checks(s: Situation, pr: PullRequest) -> Finding:
+def _failed_checks(s: Situation, pr: PullRequest) -> TriggerResult:
     failed = sorted((check.name, check.run_id) for check in pr.checks if check.state == CheckState.FAILED)
-    if pull_request.lags(s) or not (failed or checks_passed(pr)):
-        return Absent.PENDING
+    if pull_request.shows_older_commit(s) or not (failed or checks_passed(pr)):
+        return NotTriggered.PENDING
     if not failed:
-        return Absent.SETTLED
+        return NotTriggered.SETTLED
     names = clip(", ".join(name for name, _ in failed), 150)
-    return _persisting(s, Reaction.CI_FAILED, digest(pr.head_sha, failed), f"Checks fail: {names}")
+    return _repeating(s, Reaction.CI_FAILED, digest(pr.head_sha, failed), f"Checks fail: {names}")
 
 
-def _conflicts(s: Situation, pr: PullRequest) -> Finding:
-    if pull_request.lags(s) or pr.conflicts is None:
-        return Absent.PENDING
+def _conflicts(s: Situation, pr: PullRequest) -> TriggerResult:
+    if pull_request.shows_older_commit(s) or pr.conflicts is None:
+        return NotTriggered.PENDING
     if not pr.conflicts:
-        return Absent.SETTLED
+        return NotTriggered.SETTLED
     occasion = digest(pr.head_sha, pr.base_sha)
-    return _persisting(s, Reaction.MERGE_CONFLICTS, occasion, "The pull request conflicts with its base")
+    return _repeating(s, Reaction.MERGE_CONFLICTS, occasion, "The pull request conflicts with its base")
 
 
-def _feedback(name: Reaction, s: Situation, pr: PullRequest) -> Finding:
+def _feedback(name: Reaction, s: Situation, pr: PullRequest) -> TriggerResult:
     every = _feedback_for(pr, name)
     unsent = bool(every) and any(_unsent(s, every))
     being_answered = s.status.mid_turn and name in s.status.delivered.reactions
@@ -97,44 +109,46 @@ def _feedback(name: Reaction, s: Situation, pr: PullRequest) -> Finding:
         name == Reaction.CHANGES_REQUESTED and pr.changes_requested and record_of(s, name).head == s.work.head
     )
     if not (every and (unsent or being_answered or not_acted_on)):
-        return Absent.SETTLED
-    return Matter(feedback_digest(every[-1].id), f"A review by {every[-1].author} is open", unsent=unsent)
+        return NotTriggered.SETTLED
+    return Triggered(feedback_digest(every[-1].id), f"A review by {every[-1].author} is open", unsent=unsent)
 
 
-def _on_open(find: Callable[[Situation, PullRequest], Finding], s: Situation) -> Finding:
+def _if_open(find: Callable[[Situation, PullRequest], TriggerResult], s: Situation) -> TriggerResult:
     if s.status.pr.state != PrState.OPEN:
-        return Absent.SETTLED
-    pr = pull_request.open_pull_request(s)
-    return find(s, pr) if pr else Absent.UNKNOWN
+        return NotTriggered.SETTLED
+    pr = pull_request.latest_if_open(s)
+    return find(s, pr) if pr else NotTriggered.UNKNOWN
 
 
-def _idle_agent(s: Situation) -> Finding:
+def _unfinished_work(s: Situation) -> TriggerResult:
+    """The `agent-idle` trigger: the agent stopped with a rejected push, uncommitted work, or no changes."""
     turn, work = s.status.turn, s.work
     if turn is None or s.status.mid_cycle:
-        return Absent.PENDING
+        return NotTriggered.PENDING
     occasion = str(turn.number)
-    wanted = not pull_request.has_ended(s) or pull_request.is_followed_up(s)
+    wanted = not pull_request.has_ended(s) or pull_request.has_follow_up(s)
     if work.push == "rejected" and (wanted or s.status.pr.state == PrState.MERGED):
-        return Matter(occasion, f"The agent's commits can't be pushed\n{work.push_error}")
+        return Triggered(occasion, f"The agent's commits can't be pushed\n{work.push_error}")
     if s.status.mid_turn:  # Background work may still be editing, and may yet commit.
-        return Absent.PENDING
+        return NotTriggered.PENDING
     if work.uncommitted and wanted:
-        return Matter(occasion, f"The agent left work that is not on its branch\n{work.uncommitted}")
-    if has_nothing_to_show(s) and not s.spec.allow_empty:
+        return Triggered(occasion, f"The agent left work that is not on its branch\n{work.uncommitted}")
+    if has_no_changes(s) and not s.spec.allow_empty:
         last_words = s.status.result.summary if s.status.result else ""
-        return Matter(occasion, f"The agent stopped with nothing to show\n{last_words}", for_people=True)
-    return Absent.SETTLED
+        return Triggered(occasion, f"The agent stopped with nothing to show\n{last_words}", for_people=True)
+    return NotTriggered.SETTLED
 
 
-def has_nothing_to_show(s: Situation) -> bool:
+def has_no_changes(s: Situation) -> bool:
+    """Whether the agent has had a turn, and its branch changes nothing."""
     never_shown = s.status.pr.state == PrState.NONE and s.status.pr.carries is None
     return s.status.turn is not None and s.work.commits == 0 and (never_shown or pull_request.is_empty(s))
 
 
-MATTERS: dict[Reaction, Callable[[Situation], Finding]] = {
-    Reaction.CI_FAILED: partial(_on_open, _failed_checks),
-    Reaction.CHANGES_REQUESTED: partial(_on_open, partial(_feedback, Reaction.CHANGES_REQUESTED)),
-    Reaction.BOT_COMMENTS: partial(_on_open, partial(_feedback, Reaction.BOT_COMMENTS)),
-    Reaction.MERGE_CONFLICTS: partial(_on_open, _conflicts),
-    Reaction.AGENT_IDLE: _idle_agent,
+TRIGGERS: dict[Reaction, Callable[[Situation], TriggerResult]] = {
+    Reaction.CI_FAILED: partial(_if_open, _failed_checks),
+    Reaction.CHANGES_REQUESTED: partial(_if_open, partial(_feedback, Reaction.CHANGES_REQUESTED)),
+    Reaction.BOT_COMMENTS: partial(_if_open, partial(_feedback, Reaction.BOT_COMMENTS)),
+    Reaction.MERGE_CONFLICTS: partial(_if_open, _conflicts),
+    Reaction.AGENT_IDLE: _unfinished_work,
 }
