@@ -3,9 +3,9 @@
 from datetime import date
 
 from agentsession.domain.effects import GrowClaim
-from agentsession.domain.protocol.link import Totals
+from agentsession.domain.protocol.link import Totals, Turn
 from agentsession.domain.states import Reason
-from tests.decide.given import REQUEST, proposed, table, working
+from tests.decide.given import FAILED, REQUEST, proposed, pull, table, working
 
 STICKY = {
     "a question": (lambda s: s.asks_permission(), "needs_input/permission_requested"),
@@ -147,3 +147,50 @@ def test_nobody_is_alarmed_by_a_block_that_a_waiting_message_may_lift():
     story = working().is_told().is_blocked(Reason.AGENT_ERROR)
     assert (story.sending, story.told) == (["m1"], [])
     assert story.takes_delivery().is_blocked(Reason.AGENT_ERROR).told == ["The agent is stuck (agent_error)"]
+
+
+def activity(story):
+    return story.status.activity.state
+
+
+@table("settings, almost", {"by default": ({}, "4m59s"), "as set": ({"timing": {"idleAfter": "1m"}}, "59s")})
+def test_a_ready_agent_becomes_idle_in_one_write_that_changes_nothing_else(settings, almost):
+    story = proposed(settings)
+    before = story.status
+    assert story.waits(almost).reports().status == before
+    idle = before.replace(activity=before.activity.replace(state="idle"))
+    assert story.waits("1s").status == idle
+    assert story.reports().ticks(3).sees(link=None).waits("1m").status == idle
+
+
+@table(
+    "event, expected",
+    {
+        "a failed probe leaves it": (lambda s: s.link_drops().link_returns(), "idle"),
+        "a longer idleAfter leaves it": (lambda s: s.under({"timing": {"idleAfter": "1h"}}), "idle"),
+        "a delivery ends it": (lambda s: s.is_told().takes_delivery(), "active"),
+        "the next turn's end starts the clock again": (
+            lambda s: s.is_told().takes_delivery().ends_turn().waits("4m59s"),
+            "ready",
+        ),
+        "so does a turn that was never seen active": (
+            lambda s: s.is_told().reports(ledger=s.delivery.ledger, turn=Turn(number=2, finished=True)),
+            "ready",
+        ),
+        "hibernation ends it": (lambda s: s.waits("5m"), "exited"),
+    },
+)
+def test_once_the_agent_is_idle(event, expected):
+    assert activity(event(proposed().waits("5m"))) == expected
+
+
+@table(
+    "event, sending",
+    {
+        "a message": (lambda s: s.is_told(), ["m1"]),
+        "a reaction": (lambda s: s.reads(pull(checks=(FAILED,))), ["ci-failed"]),
+    },
+)
+def test_an_idle_agent_is_sent_what_a_ready_one_is(event, sending):
+    story = event(proposed().waits("5m"))
+    assert (activity(story), story.sending) == ("idle", sending)

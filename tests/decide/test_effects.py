@@ -170,11 +170,15 @@ def test_a_pull_request_that_was_being_opened_is_still_found_after(story, number
 
 
 @table("state", {"a kill": "Killed", "a suspension": "Suspended"})
-@table("poll_every, limit", {"by default": ("15s", "2m"), "with slow polls": ("5m", "10m")})
-def test_the_search_for_a_cancelled_pull_request_ends(state, poll_every, limit):
+@table(
+    "poll_every, almost, limit",
+    {"by default": ("15s", "1m59s", "2m"), "with slow polls": ("5m", "9m59s", "10m")},
+)
+def test_the_search_for_a_cancelled_pull_request_ends(state, poll_every, almost, limit):
     story = opening().under({"timing": {"pollEvery": poll_every}}).asks(state=state)
-    assert story.decision.look_again_at == story.now + span(limit)
-    assert story.waits(limit).decision.watch is None
+    deadline = story.now + span(limit)
+    assert (story.waits(almost).decision.look_again_at, story.decision.watch is None) == (deadline, False)
+    assert story.waits("1s").decision.watch is None
 
 
 def test_a_killed_session_with_no_commits_looks_for_no_pull_request():

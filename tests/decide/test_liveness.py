@@ -157,8 +157,11 @@ def test_a_pod_that_dies_before_its_agent_resumes_counts_as_a_crash():
 
 def test_an_agent_that_dies_while_it_waits_is_found_dead_and_its_question_stands():
     story = working().asks_permission().reports("exited").pod_dies()
-    assert (story.runtime, story.status.activity.state) == ("exited/crashed", "waiting_input")
-    assert story.waits("2s").restarts("waiting_input").state == "needs_input/permission_requested"
+    assert (story.runtime, story.status.activity.state) == ("exited/hibernated", "waiting_input")
+    assert (story.state, story.status.runtime.last_death.reason) == (
+        "needs_input/permission_requested",
+        "crashed",
+    )
     assert len(story.told) == 1
 
 

@@ -26,6 +26,12 @@ def test_every_runtime_reason_belongs_to_a_phase():
         "a death": (working, lambda s: s.pod_dies(), "RUNNING DEAD"),
         "a death in doubt": (lambda: working().link_drops(), lambda s: s.pod_dies(), "IN_DOUBT DEAD"),
         "the backoff ends": (lambda: working().pod_dies(), lambda s: s.waits("2s"), "DEAD STARTING"),
+        "an idle pod's death": (proposed, lambda s: s.pod_dies(), "RUNNING NO_POD"),
+        "a relaunch that is no longer needed": (
+            lambda: proposed().is_told().pod_dies(),
+            lambda s: s.asks(messages=[]),
+            "DEAD NO_POD",
+        ),
         "a suspension": (working, lambda s: s.asks(state="Suspended"), "RUNNING NO_POD"),
     },
 )

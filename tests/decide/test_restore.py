@@ -65,7 +65,7 @@ def test_a_restored_session_takes_a_new_turn_to_be_done_again():
 
 
 def test_a_restore_forgets_crashes_and_blockers():
-    story = working({"limits": {"relaunches": 0}}).is_blocked(Reason.AGENT_ERROR).pod_dies().waits("2m")
+    story = working({"limits": {"relaunches": 0}}).is_blocked(Reason.PROVIDER_LIMIT).pod_dies().waits("2m")
     assert story.state == "terminated/agent_process_exited"
     assert (story.asks(restores=1).status.runtime.crashes, story.status.activity) == (0, None)
 

@@ -36,4 +36,8 @@ def _pull_request_events(s: Situation) -> Iterator[Event]:
 def _pod_events(s: Situation) -> Iterator[Event]:
     before, runtime = s.session.status.runtime, s.status.runtime
     if runtime.reason == RuntimeReason.HIBERNATED and before.reason != RuntimeReason.HIBERNATED:
-        yield Event("Hibernated", "The pod is stopped until the agent is needed")
+        note = "The pod is stopped until the agent is needed"
+        if death := runtime.last_death:
+            note = f"The pod ended ({death.reason}), and no new one starts until the agent is needed"
+            note = ": ".join(filter(None, (note, death.message)))
+        yield Event("Hibernated", note)

@@ -14,6 +14,7 @@ from agentsession.domain.states import ActivityState, Reaction, Reason
 from agentsession.domain.text import digest
 
 _REMEMBERED_MESSAGES = 200
+_READY = frozenset({ActivityState.READY, ActivityState.IDLE})
 _REVIEWS = frozenset({Reaction.CHANGES_REQUESTED, Reaction.BOT_COMMENTS})
 
 
@@ -26,7 +27,9 @@ def record_report(s: Situation) -> Situation:
     if report.turn:
         s = _record_turn(s, report.turn)
     s = _record_renewal(s, report)
-    return s.with_status(activity=_activity(s, report), work=report.work, usage=_usage(s, report.totals))
+    activity = _activity(s, report)
+    s = s.with_status(activity=activity, work=report.work, usage=_usage(s, report.totals))
+    return _mark_idle(s, activity)
 
 
 def renewal_message(s: Situation) -> str:
@@ -117,10 +120,13 @@ def _answers_review(s: Situation, turn: Turn, earlier: tuple[str, ...]) -> bool:
     return not earlier or (turn.finished and len(earlier) == 1 and digest(turn.summary) not in earlier)
 
 
-def _activity(s: Situation, report: Report) -> ActivityAxis | None:
+def _activity(s: Situation, report: Report) -> ActivityAxis:
     known = s.status.activity
-    if report.activity == ActivityState.EXITED and s.waits_for_person:
+    if known and report.activity == ActivityState.EXITED and s.waits_for_person:
         return known
+    if report.activity in _READY:
+        is_still_ready = s.activity in _READY and not _has_worked_since(s)
+        return known if known and is_still_ready else ActivityAxis(state=ActivityState.READY, since=s.now)
     blocked = report.activity == ActivityState.BLOCKED
     return ActivityAxis(
         state=report.activity,
@@ -129,6 +135,24 @@ def _activity(s: Situation, report: Report) -> ActivityAxis | None:
         message=report.message if blocked else None,
         request=report.request if report.activity == ActivityState.WAITING_INPUT else None,
     )
+
+
+def _has_worked_since(s: Situation) -> bool:
+    """Whether the agent has worked since the stored status. A short turn can pass between two reports."""
+    before, turn = s.session.status.turn, s.status.turn
+    return (before and (before.number, before.own_cycles)) != (turn and (turn.number, turn.own_cycles))
+
+
+def _mark_idle(s: Situation, activity: ActivityAxis) -> Situation:
+    """Turns `ready` into `idle` after `timing.idleAfter`.
+
+    `since` stays the time at which the agent stopped, because other deadlines count from it.
+    """
+    if activity.state != ActivityState.READY:
+        return s
+    if not s.has_elapsed(activity.since, s.timing.idle_after):
+        return s.look_again(activity.since, s.timing.idle_after)
+    return s.with_status(activity=activity.replace(state=ActivityState.IDLE))
 
 
 def _usage(s: Situation, totals: Totals) -> Usage:

@@ -1,11 +1,12 @@
-"""The DEAD phase: the pod's death is recorded, and a new pod starts after a backoff."""
+"""The DEAD phase: the pod has died, and a new one starts after a backoff if the session needs one."""
 
 from datetime import timedelta
 
 from agentsession.decide.agent.activity import mark_agent_exited
 from agentsession.decide.findings import Doubt
+from agentsession.decide.pod.demand import needs_pod
 from agentsession.decide.pod.quarantine import update_episode
-from agentsession.decide.pod.stopping import end_session
+from agentsession.decide.pod.stopping import end_session, hibernate
 from agentsession.decide.situation import Situation
 from agentsession.domain.backoff import Backoff
 from agentsession.domain.facts import Cause, Death
@@ -19,9 +20,14 @@ _RELAUNCH_BACKOFF = Backoff(2, 60)
 
 
 def record_death(s: Situation, death: Death, pod_uid: str | None) -> Situation:
-    """Moves to the DEAD phase. That phase does not probe, so each death is counted once."""
+    """Stores the cause for the agent's next start. Moves to DEAD, or to NO_POD if no pod is needed.
+
+    Neither phase probes, so each death is counted once.
+    """
     last_death = LastDeath(reason=death.reason, message=clip(death.message, MAX_NOTE))
     s = s.with_status(runtime=s.status.runtime.replace(pod_uid=pod_uid, last_death=last_death))
+    if not needs_pod(s):  # No pod is relaunched, so the death does not count towards `limits.relaunches`.
+        return hibernate(s)
     crashes = s.status.runtime.crashes + (death.reason in CRASHES)
     state = RuntimeState.MISSING if death.reason == RuntimeReason.POD_GONE else RuntimeState.EXITED
     reason = Reason.AGENT_PROCESS_EXITED if death.reason == RuntimeReason.CRASHED else Reason.RUNTIME_LOST
@@ -34,6 +40,8 @@ def record_death(s: Situation, death: Death, pod_uid: str | None) -> Situation:
 def while_dead(s: Situation) -> Situation:
     """Waits out the backoff. Then it relaunches, or ends the session after too many crashes."""
     runtime, activity = s.status.runtime, s.status.activity
+    if not needs_pod(s):
+        return hibernate(s)
     if not s.has_elapsed(runtime.since, _backoff(runtime.crashes)):
         return s.look_again(runtime.since, _backoff(runtime.crashes))
     if runtime.reason in CRASHES and runtime.crashes > s.project.limits.relaunches:

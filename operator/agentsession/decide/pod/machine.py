@@ -10,7 +10,9 @@
     RUNNING            IN_DOUBT   A probe fails
     IN_DOUBT           RUNNING    The agent answers again
     RUNNING, IN_DOUBT  DEAD       The kubelet or the API server says that the pod has ended
+    RUNNING, IN_DOUBT  NO_POD     The pod has ended or is being deleted, and the session needs none
     DEAD               STARTING   The backoff is over
+    DEAD               NO_POD     The session no longer needs a pod
 
 A suspension or the session's end leads from any phase to NO_POD: see `stopping.py`.
 """

@@ -23,6 +23,11 @@ class NotProbedYet:
 
 
 @dataclass(frozen=True, slots=True)
+class ShuttingDown:
+    """The API server has accepted someone else's deletion or eviction of the pod."""
+
+
+@dataclass(frozen=True, slots=True)
 class FailedProbe:
     cause: Cause
     runtime_state: RuntimeState = RuntimeState.PROBE_FAILED
@@ -31,7 +36,10 @@ class FailedProbe:
     """Whether it can make the session stuck. A problem that a relaunch will fix can't."""
 
 
-def probe(s: Situation) -> Alive | NotProbedYet | FailedProbe | Death:
+NotAlive = NotProbedYet | FailedProbe | ShuttingDown | Death
+
+
+def probe(s: Situation) -> Alive | NotAlive:
     """Probes the pod in which the agent was last seen alive."""
     pod, report = s.facts.pod, s.report
     if pod is None or pod.uid != s.status.runtime.pod_uid:
@@ -44,7 +52,7 @@ def probe(s: Situation) -> Alive | NotProbedYet | FailedProbe | Death:
         contradiction = "The kubelet says that the pod has ended, but its agent still answers"
         return FailedProbe(Cause(Reason.PROBE_FAILURE, contradiction)) if alive else pod.death
     if pod.stopping and not pod.node_lost:
-        return FailedProbe(Cause(Reason.POD_STOPPING, "The pod is shutting down"), counts=False)
+        return ShuttingDown()
     if alive:
         return alive
     if report:

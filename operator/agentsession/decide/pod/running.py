@@ -6,7 +6,7 @@ from agentsession.decide.agent.deliveries import deliver, has_delivery_ready, ta
 from agentsession.decide.findings import Doubt
 from agentsession.decide.pod.dead import record_death
 from agentsession.decide.pod.demand import needs_pod
-from agentsession.decide.pod.probe import Alive, FailedProbe, NotProbedYet, probe
+from agentsession.decide.pod.probe import Alive, FailedProbe, NotAlive, NotProbedYet, ShuttingDown, probe
 from agentsession.decide.pod.quarantine import STUCK_AFTER, has_lasted_too_long, update_episode
 from agentsession.decide.pod.starting import (
     begin_start,
@@ -44,12 +44,18 @@ def while_in_doubt(s: Situation) -> Situation:
     return s.with_runtime(RuntimeState.ALIVE, RuntimeReason.PROCESS_RUNNING).with_status(detecting=None)
 
 
-def _not_alive(s: Situation, result: NotProbedYet | FailedProbe | Death) -> Situation:
+def _not_alive(s: Situation, result: NotAlive) -> Situation:
     match result:
         case NotProbedYet():
             return s
         case FailedProbe():
             return _record_failed_probe(s, result)
+        case ShuttingDown() if needs_pod(s):
+            cause = Cause(Reason.POD_STOPPING, "The pod is shutting down")
+            return _record_failed_probe(s, FailedProbe(cause, counts=False))
+        case ShuttingDown():  # A deletion can't be undone, and no new pod has to wait for this one's end.
+            drained = Death(RuntimeReason.DISRUPTED, "The pod was stopped from outside")
+            return record_death(s, drained, s.status.runtime.pod_uid)
         case Death():
             return record_death(s, result, s.status.runtime.pod_uid)
         case _ as unreachable:

@@ -101,7 +101,14 @@ def _start_is_stuck(s: Situation) -> bool:
 
 
 def _is_start_unnecessary(s: Situation) -> bool:
-    return s.facts.pod is None and s.status.activity is None and not needs_pod(s)
+    """Whether the reason for the start has gone before a new pod is up."""
+    if needs_pod(s):
+        return False
+    pod, runtime = s.own_pod, s.status.runtime
+    if pod and not pod.stopping and pod.uid != runtime.pod_uid:
+        return pod.death is not None
+    # A wake goes on, because only a running agent can show whether its volume was lost with the task.
+    return runtime.last_death is not None or (s.facts.pod is None and s.status.activity is None)
 
 
 def _create_pod(s: Situation) -> Situation:
