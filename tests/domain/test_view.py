@@ -1,10 +1,14 @@
+"""The read model: what a status means to a person."""
+
 import pytest
 
-from agentsession.domain.read_model.view import advice, view
+from agentsession.domain.read_model.advice import advice
+from agentsession.domain.read_model.view import has_ended, view
 from agentsession.domain.states import Reason, SessionState
 from tests.cli.samples import ago, asking, session
 
 BLOCKED = {"state": "blocked", "since": ago(1)}
+ACTIVE, READY, ASKING = ({"activity": BLOCKED | {"state": s}} for s in ("active", "ready", "waiting_input"))
 GAVE_UP = {"ci-failed": {"escalated": True}}
 KEPT = {"state": "kept"}
 TEXT = {"id": "m1", "text": "Go on."}
@@ -74,7 +78,7 @@ def test_a_status_of_an_earlier_spec_settles_nothing():
 
 
 @pytest.mark.parametrize(
-    ("standing", "more", "message", "outcome"),
+    ("state", "more", "message", "outcome"),
     [
         ("idle/no_changes", {}, TEXT, "pending"),
         ("idle/no_changes", {"delivered": {"messages": ["m1"]}}, TEXT, "needs_person"),
@@ -82,15 +86,24 @@ def test_a_status_of_an_earlier_spec_settles_nothing():
         ("stuck/auth_rejected", {"activity": BLOCKED}, TEXT, "pending"),
         ("stuck/limit_reached", {}, TEXT, "pending"),
         ("stuck/image_unavailable", {}, TEXT, "needs_person"),
-        ("stuck/no_progress", {}, TEXT, "needs_person"),
-        ("stuck/no_progress", {}, TEXT | {"interrupt": True}, "pending"),
-        ("needs_input/permission_requested", {}, TEXT, "needs_person"),
-        ("needs_input/permission_requested", {}, {"id": "m1", "request": "r", "answer": "deny"}, "pending"),
+        ("stuck/no_progress", ACTIVE, TEXT, "needs_person"),
+        ("stuck/no_progress", ACTIVE, TEXT | {"interrupt": True}, "pending"),
+        ("needs_input/permission_requested", ASKING, TEXT, "needs_person"),
+        (
+            "needs_input/permission_requested",
+            ASKING,
+            {"id": "m1", "request": "r", "answer": "deny"},
+            "pending",
+        ),
+        ("stuck/no_progress", READY, TEXT, "pending"),  # Only a subagent is silent.
+        ("stuck/push_failed", READY, TEXT, "pending"),
+        ("stuck/pr_not_opened", READY, TEXT, "pending"),
+        ("stuck/probe_failure", READY, TEXT, "needs_person"),
         ("done/turn_complete", {}, TEXT, "complete"),
     ],
 )
-def test_an_unread_message_keeps_the_outcome_open_only_if_it_can_be_taken(standing, more, message, outcome):
-    assert view(session("s", standing, spec={"messages": [message]}, **more)).outcome == outcome
+def test_an_unread_message_keeps_the_outcome_open_only_if_it_can_be_taken(state, more, message, outcome):
+    assert view(session("s", state, spec={"messages": [message]}, **more)).outcome == outcome
 
 
 def test_whatever_needs_a_person_comes_with_advice():
@@ -112,3 +125,18 @@ def test_whatever_needs_a_person_comes_with_advice():
 )
 def test_the_advice_starts_with_the_command_that_helps(given, command):
     assert advice(given).commands[0] == command
+
+
+@pytest.mark.parametrize(
+    ("state", "spec", "handled", "ended"),
+    [
+        ("working/task_in_progress", {"state": "Killed"}, {}, True),
+        ("terminated/manually_killed", {"state": "Running"}, {"killed": True}, False),
+        ("done/turn_complete", {"restores": 1}, {}, False),
+        ("done/turn_complete", {"restores": 1}, {"restores": 1}, True),
+    ],
+)
+def test_a_kill_or_a_restore_counts_before_the_operator_has_seen_it(state, spec, handled, ended):
+    edited = session("s", state, spec=spec, handled=handled)
+    edited["metadata"]["generation"] = 2
+    assert has_ended(edited) == ended

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from agentsession.decide.ending import is_complete
 from agentsession.decide.situation import Situation
 from agentsession.domain.resources.meta import Condition
+from agentsession.domain.session_rules import COMPLETE
 from agentsession.domain.states import SessionState
 from agentsession.domain.text import camel
 
@@ -47,7 +48,7 @@ def set_conditions(s: Situation) -> Situation:
         ConditionValue("Ready", not (reconciling or stalled), reason, message),
         ConditionValue("Reconciling", reconciling, reason, message if reconciling else ""),
         ConditionValue("Stalled", stalled, reason, message if stalled else ""),
-        ConditionValue("Complete", complete, reason),
+        ConditionValue(COMPLETE, complete, reason),
     )
     conditions = conditions_from(values, s.status.conditions, s.session.metadata.generation, s.now)
     return s.with_status(conditions=conditions)

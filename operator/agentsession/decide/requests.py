@@ -9,6 +9,7 @@ from agentsession.domain.facts import Cause
 from agentsession.domain.names import OUTCOME
 from agentsession.domain.resources.session import DesiredState
 from agentsession.domain.resources.status import Outcome, PrAxis
+from agentsession.domain.session_rules import asks_for_restore
 from agentsession.domain.states import ENDED, PrReason, Reason
 
 
@@ -18,7 +19,10 @@ def begin_or_restore(s: Situation) -> Situation:
         s = _begin(s)
     axis = s.status.session or s.findings.from_backup
     handled, killed = s.status.handled, s.spec.state == DesiredState.KILLED
-    if axis and axis.state in ENDED and not killed and (handled.killed or s.spec.restores > handled.restores):
+    is_asked = asks_for_restore(
+        killed=killed, was_killed=handled.killed, restores=s.spec.restores, handled_restores=handled.restores
+    )
+    if is_asked and axis and axis.state in ENDED:
         s = _restore(s)
     return s.with_status(
         observed_generation=s.session.metadata.generation,

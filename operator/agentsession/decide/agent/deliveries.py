@@ -10,6 +10,7 @@ from agentsession.domain.forge import MAX_FEEDBACK
 from agentsession.domain.protocol.conversation import Ledger
 from agentsession.domain.protocol.link import Guidance, Report, acknowledges
 from agentsession.domain.resources.session import Message
+from agentsession.domain.session_rules import PendingMessage, deliverable_slice
 from agentsession.domain.states import ActivityState, PrState, Reaction
 
 
@@ -41,16 +42,12 @@ def task_is_pending(s: Situation) -> bool:
 
 
 def deliverable_messages(s: Situation) -> tuple[Message, ...]:
-    """An answer goes ahead of all else. An interrupt takes earlier messages along, to keep the order."""
+    """Returns the messages for the next delivery, or none if the agent can't take any now."""
     pending = pending_messages(s)
-    if answers := [message for message in pending if message.answer]:
-        return (answers[0],)
-    if interrupts := [index for index, message in enumerate(pending) if message.interrupt]:
-        return tuple(pending[: interrupts[0] + 1])
-    if s.activity == ActivityState.BLOCKED:  # One at a time, each would be one more failed try.
-        return tuple(pending)
-    is_busy = s.activity in (ActivityState.ACTIVE, ActivityState.WAITING_INPUT)
-    return () if is_busy or _waits_for_budget(s) else tuple(pending[:1])
+    kinds = [PendingMessage(message.answer is not None, message.interrupt) for message in pending]
+    # An agent that may not start a turn takes only what a working agent would.
+    over_budget = _waits_for_budget(s) and s.activity != ActivityState.BLOCKED
+    return tuple(pending[deliverable_slice(kinds, ActivityState.ACTIVE if over_budget else s.activity)])
 
 
 def _waits_for_budget(s: Situation) -> bool:

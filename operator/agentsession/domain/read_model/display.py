@@ -1,4 +1,4 @@
-"""The one word that sums a session up. It is derived when shown, and never stored."""
+"""The display word, which sums a session up. It is derived when it is shown, and never stored."""
 
 from agentsession.domain.states import PrReason, PrState, Reason, SessionState
 
