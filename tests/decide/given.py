@@ -1,4 +1,4 @@
-"""A session's story, told one fact at a time to `decide`.
+"""`Story` feeds `decide` one change at a time. The functions at the end return stories at common stages.
 
 Every step also checks what must hold of any decision: deciding again changes nothing, and time alone changes
 the status only at a moment that `look_again_at` asked for.
@@ -12,7 +12,7 @@ from pydantic import TypeAdapter
 
 from agentsession.decide.compose import decide
 from agentsession.domain.base import Duration
-from agentsession.domain.effects import Deliver, PostNotice, SetRetention, StartInspection, StopPod
+from agentsession.domain.effects import Deliver, PostNotice, SetRetention, StopPod
 from agentsession.domain.facts import Claim, Death, Facts, ForgeRead, Link, Pod, Policy, Role
 from agentsession.domain.forge import Check, CheckState, Feedback, PullRequest
 from agentsession.domain.protocol.conversation import PermissionRequest, Work
@@ -37,7 +37,7 @@ span = TypeAdapter(Duration).validate_python
 
 
 def table(columns, rows):
-    """Parametrizes a test with rows whose keys say what each shows."""
+    """Parametrizes a test. Each key of `rows` is a case's name, and each value its arguments."""
     return pytest.mark.parametrize(columns, rows.values(), ids=rows.keys())
 
 
@@ -70,8 +70,11 @@ def message(name="m1", **fields):
 
 
 def changes_facts(decision):
-    """Whether an effect changes the pod or the claim, so that another decision follows anyway."""
-    return any(isinstance(each, StopPod | StartInspection | SetRetention) for each in decision.effects)
+    """Whether the facts change with this decision: a pod is stopped, or a refused start is dropped."""
+    stops_pod = any(isinstance(each, StopPod) for each in decision.effects)
+    return stops_pod or (
+        decision.status.ended and any(isinstance(each, SetRetention) for each in decision.effects)
+    )
 
 
 class Story:
@@ -87,9 +90,10 @@ class Story:
         self.decision = decide(self.session, self.policy, self.facts, self.now)
         self.session = self.session.replace(status=self.decision.status)
         self.events += self.decision.events
-        if not changes_facts(self.decision):
-            again = decide(self.session, self.policy, self.facts, self.now)
-            assert again.status == self.status, "deciding again changed the status"
+        again = decide(self.session, self.policy, self.facts, self.now)
+        assert again.status == self.status or changes_facts(self.decision), (
+            "deciding again changed the status"
+        )
         return self
 
     def sees(self, **facts):
@@ -102,7 +106,7 @@ class Story:
         self.session = self.session.replace(spec=spec, metadata=metadata)
         return self.decides()
 
-    def is_told(self, name="m1", **fields):
+    def gets_message(self, name="m1", **fields):
         return self.asks(messages=[*self.session.spec.messages, message(name, **fields)])
 
     def annotated(self, annotations):
@@ -153,7 +157,7 @@ class Story:
         return self.sees(link=replace(self.facts.link, error=None))
 
     def reports(self, activity=None, **changes):
-        """The runner keeps its journal from pod to pod, so all else is as it last said."""
+        """The runner keeps its journal from pod to pod, so the other fields stay as last reported."""
         known = self.facts.link.report if self.facts.link else Report()
         report = known.replace(**{"starting": None, "activity": ActivityState(activity or "ready")} | changes)
         return self.sees(link=Link(self.facts.pod.uid, report, self.now))
@@ -172,8 +176,8 @@ class Story:
     def asks_permission(self):
         return self.reports("waiting_input", request=REQUEST)
 
-    def is_blocked(self, blocker, words="It cannot go on"):
-        return self.reports("blocked", blocker=blocker, message=words)
+    def is_blocked(self, blocker, text="It cannot go on"):
+        return self.reports("blocked", blocker=blocker, message=text)
 
     def ends_turn(self, head=None, *, waiting=None, summary="Fixed.", **work):
         """With no `head`, the turn made no commit. With `waiting`, only the agent has stopped."""
@@ -210,7 +214,7 @@ class Story:
         return f"{self.status.session.state}/{self.status.session.reason}"
 
     @property
-    def words(self):
+    def message(self):
         return self.status.session.message
 
     @property
@@ -250,7 +254,7 @@ class Story:
 
     @property
     def told(self):
-        """The headlines of all that people are to be told."""
+        """The titles of the notifications in the outbox."""
         return [each.title.removeprefix("team/fix: ") for each in self.status.outbox if each.to == "people"]
 
     @property

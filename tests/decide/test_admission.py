@@ -72,21 +72,21 @@ def test_what_a_session_holds_or_waits_for(story, slot, branch):
     assert branch_want(story.status) == branch
 
 
-@table("wait, reason, words", WAITS)
-def test_a_session_that_waits_says_so_and_no_clock_runs(wait, reason, words):
+@table("wait, reason, text", WAITS)
+def test_a_session_that_waits_says_so_and_no_clock_runs(wait, reason, text):
     story = wait(Story()).reads(None).waits("100h")
     assert (story.state, story.effects, story.told) == (f"not_started/{reason}", [], [])
-    assert words in story.words
+    assert text in story.message
     story.sees(slot_free=True, branch_rival=None).under(budget_spent=False).waits("9m")
     assert (story.state, story.effects) == ("not_started/spawn_requested", ["StartAgentPod"])
 
 
 def test_a_wake_needs_a_slot_too():
-    assert proposed().hibernates().sees(slot_free=False).is_told().state == "not_started/queued"
+    assert proposed().hibernates().sees(slot_free=False).gets_message().state == "not_started/queued"
 
 
 def test_a_spent_budget_lets_the_turn_finish_and_starts_no_other():
-    story = working().under(budget_spent=True).is_told()
+    story = working().under(budget_spent=True).gets_message()
     assert (story.state, story.effects) == ("working/task_in_progress", [])
     story.ends_turn("c1").reads(pull())
     assert (story.state, story.effects, story.delivery) == (
@@ -106,7 +106,7 @@ def test_a_spent_budget_does_not_keep_a_person_out():
 
 
 @table(
-    "settings, spec, default, words",
+    "settings, spec, default, text",
     {
         "outside allowedBranches": ({}, {"branch": "feature/x"}, "main", "allowedBranches (agent/*)"),
         "in another letter case": ({}, {"branch": "Agent/x"}, "main", "allowedBranches"),
@@ -126,10 +126,10 @@ def test_a_spent_budget_does_not_keep_a_person_out():
         ),
     },
 )
-def test_a_branch_is_refused_before_a_pod_exists(settings, spec, default, words):
+def test_a_branch_is_refused_before_a_pod_exists(settings, spec, default, text):
     story = Story(settings, **spec).under(default_branch=default).reads(None)
     assert (story.state, story.effects) == ("stuck/branch_refused", [])
-    assert words in story.words
+    assert text in story.message
 
 
 @table("done_when", {"Merged": "Merged", "Mergeable": "Mergeable"})

@@ -1,7 +1,7 @@
-"""Conditions follow kstatus, and every transition is an Event."""
+"""A session's conditions, which follow the kstatus conventions."""
 
 from agentsession.domain.resources.meta import Condition
-from tests.decide.given import FAILED, NO_FORGE, START, killed, merged, new, proposed, pull, table, working
+from tests.decide.given import NO_FORGE, START, killed, merged, new, proposed, pull, table, working
 
 
 @table(
@@ -40,7 +40,7 @@ def test_a_conditions_time_moves_only_when_it_flips():
 
 
 def test_the_status_and_its_conditions_name_the_generation():
-    status = working().is_told().status
+    status = working().gets_message().status
     assert {status.observed_generation, *(each.observed_generation for each in status.conditions)} == {2}
 
 
@@ -49,29 +49,3 @@ def test_conditions_are_never_read_back():
     forged = Condition(type="Complete", status="True", reason="Forged", last_transition_time=START)
     story.session = story.session.replace(status=story.status.replace(conditions=(forged,)))
     assert story.decides().conditions == {"Ready"}
-
-
-def test_the_events_tell_the_story_once():
-    story = (
-        proposed().reads(pull(checks=(FAILED,))).takes_delivery().ends_turn("c2").reads(pull("merged", "c2"))
-    )
-    assert story.waits("24h").reasons == [
-        *("Working", "Idle", "PullRequestOpened", "PullRequestChanged"),
-        *("CIFailed", "Working", "Idle"),
-        *("AllComplete", "Idle", "PullRequestMerged", "Hibernated", "Terminated"),
-    ]
-
-
-@table(
-    "event, reason, warning",
-    {
-        "doubt": (lambda s: s.link_drops(), "Detecting", True),
-        "a stall": (lambda s: s.waits("30m"), "AgentStuck", True),
-        "a failure": (lambda s: s.pod_dies().waits("1m"), "Terminated", True),
-        "a kill": (lambda s: s.asks(state="Killed"), "Terminated", False),
-        "a restore": (lambda s: s.asks(state="Killed").asks(state="Running"), "Starting", False),
-    },
-)
-def test_only_trouble_is_a_warning(event, reason, warning):
-    events = event(working({"limits": {"relaunches": 0}})).events
-    assert [each.warning for each in events if each.reason == reason] == [warning]

@@ -26,7 +26,7 @@ def test_what_a_session_means_to_its_dependents(story, complete, failed):
 
 
 @table(
-    "facts, state, words",
+    "facts, state, text",
     {
         "one is unfinished": ({"dependencies": {"a": MET, "b": UNMET}}, WAITING, "Waiting for b"),
         "one is missing": ({"dependencies": {"a": MET}}, WAITING, "b (which does not exist)"),
@@ -34,10 +34,10 @@ def test_what_a_session_means_to_its_dependents(story, complete, failed):
         "a cycle": ({"dependency_cycle": ("fix", "a", "fix")}, STUCK, "fix -> a -> fix"),
     },
 )
-def test_what_holds_a_session_back_is_named(facts, state, words):
+def test_what_holds_a_session_back_is_named(facts, state, text):
     story = new(dependsOn=["a", "b"]).reads(None).sees(**facts).waits("100h")
     assert (story.state, story.effects) == (state, [])
-    assert words in story.words
+    assert text in story.message
 
 
 def test_a_dependency_once_met_stays_met_and_hands_on_its_summary():
@@ -68,5 +68,5 @@ def test_a_dependency_added_later_does_not_stop_a_session_under_way():
         "a cycle among others is not its own": ({"a": "b", "b": "c", "c": "b"}, ""),
     },
 )
-def test_cycles(graph, cycle):
+def test_which_dependency_cycle_is_found(graph, cycle):
     assert find_cycle("a", lambda name: tuple(graph.get(name, ""))) == tuple(cycle)

@@ -52,7 +52,7 @@ def listed(story):
         "a merge, while the idle pod is in doubt": (merging, lambda s: s.link_drops(), "MergePullRequest"),
         "a new pull request, during the next turn": (
             opening,
-            lambda s: s.is_told().takes_delivery(),
+            lambda s: s.gets_message().takes_delivery(),
             "OpenPullRequest",
         ),
         "a direct read of the pod, once the doubt is stored": (
@@ -89,9 +89,9 @@ def test_a_claim_that_is_being_deleted_is_not_grown():
 @table(
     "stopped",
     {
-        "for hibernation": lambda: proposed().waits("10m").is_told(),
+        "for hibernation": lambda: proposed().waits("10m").gets_message(),
         "for a suspension": lambda: working().asks(state="Suspended").asks(state="Running"),
-        "for new settings": lambda: proposed().under(revision="2").is_told().under(revision=""),
+        "for new settings": lambda: proposed().under(revision="2").gets_message().under(revision=""),
     },
 )
 def test_a_pod_that_the_operator_began_to_stop_is_never_taken_back(stopped):
@@ -103,7 +103,7 @@ def test_a_pod_that_the_operator_began_to_stop_is_never_taken_back(stopped):
     "story, effect",
     {
         "a pod": (spawning, "StartAgentPod"),
-        "a message": (lambda: proposed().is_told(), "Deliver"),
+        "a message": (lambda: proposed().gets_message(), "Deliver"),
         "a reaction": (reacting, "Deliver"),
         "a new pull request": (opening, "OpenPullRequest"),
         "a merge": (merging, "MergePullRequest"),
@@ -121,7 +121,7 @@ def test_a_stopped_session_no_longer_lists(story, effect, stop):
     "change",
     {
         "the session is held": lambda s: s.asks(state="Held"),
-        "a message waits": lambda s: s.is_told(),
+        "a message waits": lambda s: s.gets_message(),
         "a comment waits": lambda s: s.reads(replace(APPROVED, feedback=(REVIEW,))),
         "the approval is withdrawn": lambda s: s.reads(replace(APPROVED, approved_commits=frozenset())),
         "a check fails": lambda s: s.reads(replace(APPROVED, checks=(FAILED,))),
@@ -159,7 +159,7 @@ def test_a_refused_merge_is_not_tried_again_by_the_decision_that_ends_the_sessio
     "story, number",
     {
         "the first": (opening, 7),
-        "a follow-up": (lambda: merged().is_told().takes_delivery().ends_turn("c2"), 8),
+        "a follow-up": (lambda: merged().gets_message().takes_delivery().ends_turn("c2"), 8),
     },
 )
 def test_a_pull_request_that_was_being_opened_is_still_found_after(story, number, state):

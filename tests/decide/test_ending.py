@@ -1,4 +1,4 @@
-"""Done, merged, cleaned up or killed."""
+"""How a session ends: done, merged, cleaned up or killed."""
 
 from dataclasses import replace
 
@@ -47,7 +47,7 @@ def test_what_completes_a_session(done_when, found, state, complete):
         "rejected by the remote": lambda s: s.ends_turn("c1", push="rejected"),
         "with work uncommitted": lambda s: s.ends_turn("c1", uncommitted="a.py"),
         "without changes": lambda s: s.ends_turn(),
-        "with a message waiting": lambda s: s.is_told().ends_turn("c1"),
+        "with a message waiting": lambda s: s.gets_message().ends_turn("c1"),
         "while held": lambda s: s.asks(state="Held").ends_turn("c1"),
     },
 )
@@ -62,13 +62,13 @@ def test_a_turn_without_changes_is_done_under_allow_empty():
 
 
 def test_done_needs_a_read_from_after_the_turn():
-    story = proposed(doneWhen="Mergeable").is_told().takes_delivery().reads(GREEN).ends_turn()
+    story = proposed(doneWhen="Mergeable").gets_message().takes_delivery().reads(GREEN).ends_turn()
     assert (story.state, story.decision.refresh) == ("idle/turn_ended", True)
     assert story.reads(pull(checks=(FAILED,))).state == "idle/turn_ended"
 
 
 def test_a_merged_session_is_cleaned_up_a_day_after_its_last_message():
-    story = merged().waits("5m").is_told().takes_delivery().ends_turn()
+    story = merged().waits("5m").gets_message().takes_delivery().ends_turn()
     assert story.waits("23h59m").state == "idle/merged_waiting_decision"
     assert (story.waits("1m").state, story.conditions) == ("terminated/pr_merged", {"Ready", "Complete"})
 
@@ -85,7 +85,7 @@ def test_a_merged_session_stays_complete_when_its_idle_pod_dies():
 
 
 def test_a_message_after_the_merge_makes_it_incomplete_until_the_turn_ends():
-    story = merged().is_told()
+    story = merged().gets_message()
     assert not story.status.complete
     assert not story.takes_delivery().status.complete
     assert story.ends_turn().status.complete
@@ -164,9 +164,11 @@ def test_auto_merge_names_the_approved_commit():
         "with no checks": lambda s: s.reads(replace(APPROVED, checks=())).waits("5m").reads_again(),
         "a draft": lambda s: s.reads(replace(APPROVED, draft=True)),
         "on a stale read": lambda s: s.reads(APPROVED).waits("1m"),
-        "during a turn": lambda s: s.is_told().takes_delivery().reads(APPROVED),
-        "with a message waiting": lambda s: s.is_told().reads(APPROVED),
-        "ahead of a newer commit": lambda s: s.is_told().takes_delivery().ends_turn("c2").reads(APPROVED),
+        "during a turn": lambda s: s.gets_message().takes_delivery().reads(APPROVED),
+        "with a message waiting": lambda s: s.gets_message().reads(APPROVED),
+        "ahead of a newer commit": lambda s: (
+            s.gets_message().takes_delivery().ends_turn("c2").reads(APPROVED)
+        ),
         "while held": lambda s: s.asks(state="Held").reads(APPROVED),
     },
 )
@@ -193,7 +195,7 @@ def test_a_session_that_others_still_wait_for_outlives_its_time_to_live():
     assert "DeleteSession" in story.sees(has_dependents=False).effects
 
 
-def test_a_merge_does_not_rest_on_a_routine_read():
+def test_a_routine_read_is_not_enough_for_a_merge():
     story = proposed(AUTO_MERGE)
     story.sees(forge=ForgeRead(APPROVED, story.now, story.now, routine=True))
     assert (story.effects, story.decision.refresh) == ([], True)

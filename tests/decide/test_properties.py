@@ -59,8 +59,8 @@ FOR_A_RUNNING_SESSION = {
 PAUSES = [g.span(each) for each in ("0s", "0s", "1s", "5s", "3m", "11m", "25h")]
 
 
-class Chance:
-    """Draws from few values, so that the facts often speak of the same pod, commit and delivery."""
+class RandomFacts:
+    """Draws from few values, so that the facts often refer to the same pod, commit and delivery."""
 
     def __init__(self, random):
         self.random = random
@@ -184,14 +184,14 @@ class Chance:
 
 
 def decisions(random):
-    """Each decision of a random life, with what it was decided from once its status is stored."""
-    chance = Chance(random)
-    story = chance.one(*BEGINNINGS)
+    """Yields each decision of a random session, and the inputs for deciding again once it is stored."""
+    draw = RandomFacts(random)
+    story = draw.one(*BEGINNINGS)
     session, policy, facts, now = story.session, story.policy, story.facts, story.now
     for _ in range(25):
-        now += chance.one(*PAUSES)
-        policy, facts = chance.rarely(chance.policy(), otherwise=policy), chance.facts(facts, now)
-        session = session.replace(spec=chance.spec(session.spec))
+        now += draw.one(*PAUSES)
+        policy, facts = draw.rarely(draw.policy(), otherwise=policy), draw.facts(facts, now)
+        session = session.replace(spec=draw.spec(session.spec))
         decision = decide(session, policy, facts, now)
         session = session.replace(status=decision.status)
         yield decision, (session, policy, facts, now)
@@ -209,7 +209,7 @@ def test_deciding_again_on_the_same_facts_changes_nothing(random):
 
 
 @for_any_life
-def test_any_facts_give_a_status_that_survives_being_stored(random):
+def test_any_facts_lead_to_a_status_that_survives_being_stored(random):
     for decision, _ in decisions(random):
         assert SessionStatus.model_validate(decision.status.to_json()) == decision.status
 

@@ -72,9 +72,7 @@ def _dependency_obstacle(s: Situation) -> Cause | None:
     if cycle := s.facts.dependency_cycle:
         return Cause(Reason.DEPENDENCY_FAILED, f"dependsOn makes a cycle: {' -> '.join(cycle)}")
     if failed := [name for name in unmet if name in found and found[name].failed]:
-        message = (
-            f"Ended without being complete: {', '.join(failed)}. Restore it, or take it out of dependsOn"
-        )
+        message = f"These dependencies ended incomplete: {', '.join(failed)}. Restore them, or edit dependsOn"
         return Cause(Reason.DEPENDENCY_FAILED, message)
     names = (name if name in found else f"{name} (which does not exist)" for name in unmet)
     return Cause(Reason.AWAITING_DEPENDENCY, f"Waiting for {', '.join(names)}")

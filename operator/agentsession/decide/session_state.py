@@ -77,7 +77,9 @@ def _from_agent(s: Situation) -> _Match:
     if s.waits_for_person and s.status.activity:
         return _waiting_for_person(s, s.status.activity)
     if s.policy is None:
-        message = f"AgentProject {s.spec.project} is gone. The session goes on when it is back"
+        message = (
+            f"AgentProject {s.spec.project} does not exist any more. Apply it again to resume the session"
+        )
         return _Match(SessionState.IDLE, Cause(Reason.SUSPENDED, message))
     if s.spec.state != DesiredState.RUNNING:
         return _Match(SessionState.IDLE, Cause(Reason.HELD if s.held else Reason.SUSPENDED))
@@ -104,14 +106,16 @@ def _working(s: Situation) -> _Match:
         )
         return _Match(SessionState.STUCK, Cause(Reason.NO_PROGRESS, message))
     reasons = (reason for name, reason in _WORKING_ON.items() if name in s.status.delivered.reactions)
-    note = "The agent has stopped, and its background work goes on" if awaited else _recent_renewal(s)
+    note = "The agent is waiting for its background work" if awaited else _recent_renewal(s)
     cause = Cause(next(reasons, Reason.TASK_IN_PROGRESS), note)
     return _Match(SessionState.WORKING, cause, progress + limit if progress else None)
 
 
 def _between_turns(s: Situation) -> _Match:
     if pending_reactions(s) and out_of_turns(s):
-        message = f"All {s.project.limits.automatic_turns} automatic turns are spent. Send a message to go on"
+        message = (
+            f"All {s.project.limits.automatic_turns} automatic turns are used. Send a message to continue"
+        )
         return _Match(SessionState.STUCK, Cause(Reason.LIMIT_REACHED, message))
     if s.work.push == "retrying":
         since = s.status.activity.since if s.status.activity else None
@@ -123,7 +127,7 @@ def _between_turns(s: Situation) -> _Match:
     readable = pull_request.current_read(s) is not None and s.known_policy.forge_problem is None
     if stalls_at and s.now >= stalls_at and (readable or s.axis.reason == Reason.PR_STALLED):
         limit = format_duration(s.timing.pull_request_stall_after)
-        message = f"The pull request has not moved for {limit}. Look at its checks"
+        message = f"The pull request has not changed for {limit}. Look for a check that hangs"
         return _Match(SessionState.STUCK, Cause(Reason.PR_STALLED, message))
     return _Match(SessionState.IDLE, _idle_cause(s), stalls_at)
 
@@ -165,7 +169,7 @@ def _idle_cause(s: Situation) -> Cause:
         return Cause(Reason.UNSAVED_WORK, f"Not on the branch: {work.uncommitted}")
     if has_no_changes(s) and not s.spec.allow_empty:
         what = "has undone all of its changes" if pull_request.is_empty(s) else "changed nothing"
-        return Cause(Reason.NO_CHANGES, f"The agent {what}. Read its last words, and send it a message")
+        return Cause(Reason.NO_CHANGES, f"The agent {what}. Read its last message, and reply to it")
     return Cause(Reason.TURN_ENDED, _recent_renewal(s))
 
 

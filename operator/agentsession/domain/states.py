@@ -17,7 +17,7 @@ class SessionState(StrEnum):
 class Reason(StrEnum):
     """Why the session is in its state."""
 
-    # not_started; the causes from `project_not_ready` on also explain a start that is stuck
+    # not_started. Those from `project_not_ready` on are also the reasons of a start that is stuck.
     SPAWN_REQUESTED = auto()
     WAKING = auto()
     RELAUNCHING = auto()
@@ -74,11 +74,11 @@ class Reason(StrEnum):
     DISK_FULL = auto()
     TURN_CUT_OFF = auto()
     AGENT_ERROR = auto()
-    # detecting, and the stuck that it becomes
+    # detecting, and stuck if the doubt lasts
     PROBE_FAILURE = auto()
     NODE_UNREACHABLE = auto()
     POD_STOPPING = auto()
-    # detecting, and the terminated that it becomes
+    # detecting, and terminated after too many crashes
     RUNTIME_LOST = auto()
     AGENT_PROCESS_EXITED = auto()
     # done
@@ -141,6 +141,7 @@ class ActivityState(StrEnum):
     ACTIVE = auto()
     READY = auto()
     IDLE = auto()
+    """Ready for `timing.idleAfter` or longer. The operator sets it, and treats it like `ready`."""
     WAITING_INPUT = auto()
     BLOCKED = auto()
     EXITED = auto()
@@ -169,9 +170,11 @@ class Reaction(StrEnum):
 
 ENDED = frozenset({SessionState.DONE, SessionState.TERMINATED})
 STICKY = frozenset({ActivityState.WAITING_INPUT, ActivityState.BLOCKED})
+"""The activities that wait for a person. No timeout, failed probe or stopped pod clears them."""
 STOPPED = frozenset(
     {RuntimeReason.NO_POD, RuntimeReason.HIBERNATED, RuntimeReason.SUSPENDED, RuntimeReason.FINISHED}
 )
+"""The runtime's reasons while the operator wants no pod."""
 QUEUED = frozenset(
     {
         Reason.PROJECT_MISSING,
@@ -181,6 +184,7 @@ QUEUED = frozenset(
         Reason.DAILY_BUDGET_SPENT,
     }
 )
+"""The reasons for which a session waits to start with no timeout."""
 DONE_REASONS = frozenset({Reason.TURN_COMPLETE, Reason.MERGEABLE, Reason.NOTHING_TO_CHANGE})
 """The reasons for which a session ends as `done`. With any other it is `terminated`."""
 FAILED_ENDS = frozenset({Reason.RUNTIME_LOST, Reason.AGENT_PROCESS_EXITED, Reason.ERROR_IN_PROCESS})

@@ -26,7 +26,7 @@ def drop_stale_answers(s: Situation) -> Situation:
     asked = activity.request and activity.request.id
     stale = [message for message in pending_messages(s) if message.request not in (None, asked)]
     for message in stale:
-        note = f"Message {message.id} answers request {message.request}, which is not waiting"
+        note = f"Message {message.id} is ignored: the agent is not waiting for an answer to {message.request}"
         s = s.add_event(Event("AnswerIgnored", note, warning=True))
         s = s.with_status(delivered=s.status.delivered.replace(messages=delivered_ids_with(s, message.id)))
     return s

@@ -47,7 +47,7 @@ def while_dead(s: Situation) -> Situation:
     if runtime.reason in CRASHES and runtime.crashes > s.project.limits.relaunches:
         if activity and not s.has_elapsed(activity.since, s.timing.recent_activity):
             return s.look_again(activity.since, s.timing.recent_activity)
-        message = f"The agent crashed {runtime.crashes} times in a row. The last time: {s.axis.message}"
+        message = f"The agent crashed {runtime.crashes} times in a row. The last crash: {s.axis.message}"
         return end_session(s, Cause(s.axis.reason, message))
     s = s.with_runtime(RuntimeState.UNKNOWN, RuntimeReason.STARTING).with_status(detecting=None)
     return s.with_findings(new_start=Cause(Reason.RELAUNCHING, s.axis.message))

@@ -67,6 +67,7 @@ def probe(s: Situation) -> Alive | NotAlive:
 
 def lost_node_message(pod: Pod) -> str:
     return (
-        f"Node {pod.node} is unreachable, and the agent may still be running on it. Bring it back, or "
-        "once it is surely off, delete it or taint it node.kubernetes.io/out-of-service:NoExecute"
+        f"Node {pod.node} is unreachable, and the agent may still be running on it. Bring the node back. "
+        "Or make sure that it is off, and then delete it or taint it "
+        "node.kubernetes.io/out-of-service:NoExecute"
     )

@@ -126,7 +126,7 @@ def _create_pod(s: Situation) -> Situation:
         return still_starting(s, cause)
     if claim and claim.terminating:
         return still_starting(
-            s, Cause(Reason.EARLIER_POD, f"Waiting for the earlier claim {claim.name} to go")
+            s, Cause(Reason.EARLIER_POD, f"Waiting for the earlier claim {claim.name} to be deleted")
         )
     if claim and claim.retention:  # Removing that annotation makes a deletion that is in flight fail.
         return still_starting(s, None)

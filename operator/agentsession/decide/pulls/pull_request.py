@@ -218,9 +218,8 @@ def _has_run_before(s: Situation, pr: PullRequest) -> bool:
 def _skip_earlier_messages(s: Situation) -> Situation:
     if not (ids := [message.id for message in s.spec.messages]):
         return s
-    note = (
-        f"This task has run before, so these are not sent again: {', '.join(ids)}. Use a new id to send one"
-    )
+    names = ", ".join(ids)
+    note = f"This task has run before, so these messages are skipped: {names}. To send one, change its id"
     delivered = s.status.delivered.replace(messages=delivered_ids_with(s, *ids))
     return s.with_status(delivered=delivered).add_event(Event("MessagesSkipped", note))
 

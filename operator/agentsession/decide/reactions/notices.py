@@ -3,6 +3,8 @@
 A notice is stored in the same status write as its cause, and removed once it has arrived.
 """
 
+from dataclasses import replace
+
 from agentsession.decide.situation import Situation
 from agentsession.domain.effects import Event, PostNotice
 from agentsession.domain.protocol.link import Turn
@@ -21,14 +23,14 @@ def event_for(name: Reaction, note: str) -> Event:
 def notify_people(s: Situation, event: Event, command: str) -> Situation:
     """Adds the Event, and a notification if the project has receivers.
 
-    The first line of the Event's note is the title. `command` is what to type after `kubectl agent`, with
-    `{}` for the session.
+    The first line of the Event's note is the notification's title, and the rest is its detail. The Event gets
+    both on one line. `command` is what to type after `kubectl agent`, with `{}` for the session.
     """
-    s = s.add_event(event)
+    headline, _, detail = event.note.partition("\n")
+    s = s.add_event(replace(event, note=f"{headline}: {detail}" if detail else headline))
     if s.policy is None or s.policy.spec.notify is None:
         return s
     key = s.session.key
-    headline, _, detail = event.note.partition("\n")
     lines = (
         clip(detail, 1500),
         s.spec.requester and f"Requested by {s.spec.requester}",

@@ -62,9 +62,8 @@ def _respond(s: Situation, name: Reaction, trigger: Triggered) -> Situation:
     exhausted = out_of_attempts(record, rule)
     if out_of_time(s, record, rule) or (exhausted and trigger.unsent and not s.status.mid_turn):
         s = with_record(s, name, record.replace(occasion=trigger.occasion, owed=False, escalated=True))
-        return notify_people(
-            s, Event("Escalated", f"The agent could not mend this. {trigger.message}", True), _SEND
-        )
+        note = f"The agent could not fix a problem ({name})\n{trigger.message}"
+        return notify_people(s, Event("Escalated", note, warning=True), _SEND)
     return with_record(
         s, name, record.replace(owed=trigger.unsent and not exhausted, with_agent=record.attempts > 0)
     )

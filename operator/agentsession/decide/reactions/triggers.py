@@ -110,7 +110,11 @@ def _feedback(name: Reaction, s: Situation, pr: PullRequest) -> TriggerResult:
     )
     if not (every and (unsent or being_answered or not_acted_on)):
         return NotTriggered.SETTLED
-    return Triggered(feedback_digest(every[-1].id), f"A review by {every[-1].author} is open", unsent=unsent)
+    return Triggered(
+        feedback_digest(every[-1].id),
+        f"Feedback from {every[-1].author} has not been addressed",
+        unsent=unsent,
+    )
 
 
 def _if_open(find: Callable[[Situation, PullRequest], TriggerResult], s: Situation) -> TriggerResult:
@@ -135,7 +139,9 @@ def _unfinished_work(s: Situation) -> TriggerResult:
         return Triggered(occasion, f"The agent left work that is not on its branch\n{work.uncommitted}")
     if has_no_changes(s) and not s.spec.allow_empty:
         last_words = s.status.result.summary if s.status.result else ""
-        return Triggered(occasion, f"The agent stopped with nothing to show\n{last_words}", for_people=True)
+        return Triggered(
+            occasion, f"The agent stopped without making a change\n{last_words}", for_people=True
+        )
     return NotTriggered.SETTLED
 
 

@@ -15,42 +15,48 @@ class Advice(NamedTuple):
 _SEND = 'send {} "..."'
 _FOR_A_NEED = {
     Need.PERMISSION: Advice("Allow or deny what the agent asks.", ("answer {} allow", "answer {} deny")),
-    Need.STUCK: Advice("Read how it got here, then tell the agent how to go on.", ("logs {}", _SEND)),
+    Need.STUCK: Advice("Read its log, then tell the agent how to continue.", ("logs {}", _SEND)),
     Need.ESCALATED: Advice(
-        "The agent could not mend this alone. Give it a hint, or step in.", (_SEND, "shell {}")
+        "The agent could not fix this alone. Send it a hint, or fix it yourself.", (_SEND, "shell {}")
     ),
     Need.NO_CHANGES: Advice(
-        "The agent changed nothing. Answer its last words, or end it.", (_SEND, "kill {}")
+        "The agent changed nothing. Reply to its last message, or kill the session.", (_SEND, "kill {}")
     ),
-    Need.PR_CLOSED: Advice("Its pull request was closed. Say what to change, or end it.", (_SEND, "kill {}")),
+    Need.PR_CLOSED: Advice(
+        "Its pull request was closed. Say what to change, or kill the session.", (_SEND, "kill {}")
+    ),
     Need.PUSH_FAILED: Advice(
         "Its commits are not pushed. Check the project's credential.", ("doctor", "logs {}")
     ),
-    Need.DIED: Advice("Mend the cause and restore it, or kill it to dismiss it.", ("restore {}", "kill {}")),
+    Need.DIED: Advice(
+        "Fix the cause and restore the session, or kill it to dismiss this.", ("restore {}", "kill {}")
+    ),
     Need.UNSAVED_WORK: Advice(
-        "Its workspace may hold unsaved work. Restore it to save that, or discard it.",
+        "Its workspace may hold unsaved work. Restore the session to save the work, or discard it.",
         ("diff {}", "restore {}", "cleanup --discard {}"),
     ),
 }
-_NOT_STARTING = Advice("Mend the cause. The operator keeps trying.", ("doctor",))
-_START_AGAIN = Advice("This session cannot start as it is. Mend the project, or run a new one.", ("kill {}",))
+_NOT_STARTING = Advice("Fix the cause. The operator keeps trying.", ("doctor",))
+_START_AGAIN = Advice(
+    "This session cannot start as it is. Fix the project, or run a new session.", ("kill {}",)
+)
 _FOR_A_REASON: dict[str, Advice] = {
-    Reason.SUSPENDED: Advice("It rests until it is resumed.", ("resume {}",)),
+    Reason.SUSPENDED: Advice("It is suspended until you resume it.", ("resume {}",)),
     Reason.HELD: Advice(
         "A person is working in its workspace. If they have left, resume it.", ("resume {}",)
     ),
     Reason.PROJECT_MISSING: Advice("It starts once its project exists.", ("init",)),
     Reason.AWAITING_DEPENDENCY: Advice("It starts once the sessions that it depends on are complete."),
     Reason.DEPENDENCY_FAILED: Advice(
-        "Restore the session that it depends on, or end this one.", ("kill {}",)
+        "Restore the session that it depends on, or kill this one.", ("kill {}",)
     ),
     Reason.BRANCH_REFUSED: _START_AGAIN,
     Reason.FORGE_REQUIRED: _START_AGAIN,
     Reason.NO_PROGRESS: Advice(
         "Cancel the turn and redirect the agent.", ("logs {}", f"{_SEND} --interrupt")
     ),
-    Reason.LIMIT_REACHED: Advice("Nothing is lost. A message arms the limits again.", (_SEND,)),
-    Reason.AUTH_REJECTED: Advice("Mend the agent's Secret. The turn then goes on.", ("doctor",)),
+    Reason.LIMIT_REACHED: Advice("Nothing is lost. A message resets the limits.", (_SEND,)),
+    Reason.AUTH_REJECTED: Advice("Fix the agent's Secret. The turn then continues.", ("doctor",)),
     Reason.ACCESS_DENIED: Advice(
         "Have the proxy or the provider allow the request, then send a message.", (_SEND,)
     ),
@@ -60,7 +66,7 @@ _FOR_A_REASON: dict[str, Advice] = {
     Reason.PUSH_FAILED: _FOR_A_NEED[Need.PUSH_FAILED],
     Reason.PR_STALLED: Advice("Its checks have not finished. Look at them on the forge."),
     Reason.PROBE_FAILURE: Advice("The operator cannot reach the pod. It recovers by itself once it can."),
-    Reason.NODE_UNREACHABLE: Advice("Bring the node back, or delete it. The session then goes on."),
+    Reason.NODE_UNREACHABLE: Advice("Bring the node back, or delete it. The session then continues."),
 }
 _RECLAIMED = Advice(
     "It has ended, and its workspace is reclaimed. Restoring it starts a new conversation from the task and "
@@ -76,7 +82,7 @@ _FOR_A_LANE = {
 
 
 def advice(session: Json) -> Advice:
-    """What a person can do next."""
+    """Returns the advice that fits the session best."""
     seen = view(session)
     if "session" not in session.get("status", {}):
         return Advice("The operator has not seen it yet. If that lasts, check the install.", ("doctor",))

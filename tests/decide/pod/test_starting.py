@@ -85,12 +85,12 @@ def test_it_is_not_started_until_the_agent_has_taken_the_task():
     assert (story.takes_delivery().state, story.effects) == ("working/task_in_progress", [])
 
 
-@table("obstacle, reason, words", OBSTACLES)
-def test_a_slow_start_shows_its_cause_and_is_stuck_after_the_timeout(obstacle, reason, words):
+@table("obstacle, reason, text", OBSTACLES)
+def test_a_slow_start_shows_its_cause_and_is_stuck_after_the_timeout(obstacle, reason, text):
     story = obstacle(spawning())
     assert story.waits("4s").state == "not_started/spawn_requested"
     assert story.waits("1s").state == f"not_started/{reason}"
-    assert words in story.words
+    assert text in story.message
     assert story.waits("9m54s").state == f"not_started/{reason}"
     assert story.waits("1s").state == f"stuck/{reason}"
     assert story.waits("5h").told == [f"The agent is stuck ({reason})"]
@@ -109,14 +109,14 @@ def test_a_long_setup_that_makes_progress_is_neither_doubted_nor_stuck():
     assert (story.state, story.status.detecting, story.told) == ("not_started/setup", None, [])
 
 
-def test_an_invalid_pod_ends_a_new_session_in_the_apis_words():
+def test_an_invalid_pod_ends_a_new_session_with_the_api_servers_message():
     story = spawning().sees(refusal=INVALID)
-    assert (story.state, story.words) == ("terminated/error_in_process", INVALID.cause.message)
+    assert (story.state, story.message) == ("terminated/error_in_process", INVALID.cause.message)
     assert story.told == ["The session has failed (error_in_process)"]
 
 
 def test_an_invalid_pod_does_not_end_a_session_that_has_worked():
-    story = proposed().hibernates().is_told().sees(refusal=INVALID)
+    story = proposed().hibernates().gets_message().sees(refusal=INVALID)
     assert (story.waits("5s").state, story.effects) == ("not_started/pod_refused", ["StartAgentPod"])
 
 
@@ -140,7 +140,7 @@ def test_a_pod_that_dies_before_any_work_is_tried_again_after_a_pause_and_is_no_
     assert (story.state, story.status.runtime.crashes) == ("not_started/start_failed", 0)
 
 
-def test_a_setup_that_always_dies_pages_once():
+def test_a_setup_that_always_dies_notifies_once():
     story, death = spawning(), Death(RuntimeReason.OUT_OF_MEMORY, "Out of memory")
     for _ in range(8):
         story.gets_pod().reports(starting=Reason.SETUP).waits("30s").pod_dies(death).waits("2m").sees(
@@ -152,12 +152,12 @@ def test_a_setup_that_always_dies_pages_once():
 @table(
     "start, change, effects",
     {
-        "mended settings replace a pod that can't start": (
+        "fixed settings replace a pod that can't start": (
             lambda s: s.gets_pod(obstacle=NO_IMAGE),
             {"revision": "2"},
             ["StopPod"],
         ),
-        "so does a mended install": (lambda s: s.gets_pod(obstacle=NO_IMAGE), {"install": "2"}, ["StopPod"]),
+        "so does a fixed install": (lambda s: s.gets_pod(obstacle=NO_IMAGE), {"install": "2"}, ["StopPod"]),
         "and a dead one, with no pause": (lambda s: s.gets_pod().pod_dies(), {"revision": "2"}, ["StopPod"]),
         "settings that can't make a pod do not": (
             lambda s: s.gets_pod(obstacle=NO_IMAGE),
@@ -177,7 +177,7 @@ def test_new_settings_during_a_start(start, change, effects):
 
 def test_new_settings_never_cost_a_turn_and_take_effect_before_the_next():
     story = working().under(revision="2")
-    assert story.is_told().effects == []
+    assert story.gets_message().effects == []
     assert story.ends_turn("c1").effects == ["StopPod", "OpenPullRequest"]
     assert story.decides().delivery is None
     assert story.restarts().sending == ["m1"]
@@ -197,7 +197,7 @@ def test_the_size_of_a_claim_in_use(size, effects):
 def test_a_session_waits_for_its_project_with_no_clock():
     story = Story().loses_project().waits("48h")
     assert (story.state, story.effects) == ("not_started/project_missing", [])
-    assert "AgentProject shop" in story.words
+    assert "AgentProject shop" in story.message
     story.policy = Story().policy
     assert (story.reads(None).state, story.effects) == ("not_started/spawn_requested", ["StartAgentPod"])
 
@@ -222,7 +222,7 @@ def test_a_node_that_turns_every_pod_away_gets_ever_fewer_and_a_person_is_told()
     assert (story.state, story.told) == ("stuck/start_failed", ["The agent is stuck (start_failed)"])
 
 
-def test_a_start_deadline_that_passes_in_blindness_is_looked_at_again():
+def test_a_start_deadline_that_passes_in_an_outage_is_checked_again():
     story = spawning().gets_pod(obstacle=NO_IMAGE).sees(outage=True).waits("10m")
     assert story.state == "not_started/image_unavailable"
     assert story.decision.look_again_at == story.now + span("5s")
@@ -250,9 +250,9 @@ def test_an_unplaced_pod_whose_claim_was_deleted_is_replaced():
 def test_a_volume_that_is_full_at_the_start_is_stuck_at_once_with_the_storages_refusal():
     story = spawning().gets_pod().reports(starting=Reason.DISK_FULL, message="Raise the size.")
     story.sees(failures={GrowClaim: "It can't be resized"})
-    assert (story.state, story.words) == ("stuck/disk_full", "Raise the size. It can't be resized")
+    assert (story.state, story.message) == ("stuck/disk_full", "Raise the size. It can't be resized")
 
 
 def test_a_changed_repository_is_stuck_at_once():
     story = spawning().gets_pod().reports(starting=Reason.REPOSITORY_CHANGED, message="Set it back.")
-    assert (story.state, story.words) == ("stuck/repository_changed", "Set it back.")
+    assert (story.state, story.message) == ("stuck/repository_changed", "Set it back.")

@@ -8,8 +8,8 @@ from tests.decide.given import FAILED, NO_FORGE, REVIEW, proposed, pull, table, 
 def test_a_session_is_done_only_once_its_background_work_is_over(waiting):
     story = working(NO_FORGE, allowEmpty=True).ends_turn(waiting=waiting).waits("20m")
     assert (story.state, story.runtime) == ("working/task_in_progress", "alive/process_running")
-    assert story.words == "The agent has stopped, and its background work goes on"
-    assert story.goes_on_by_itself().words is None
+    assert story.message == "The agent is waiting for its background work"
+    assert story.goes_on_by_itself().message is None
     assert story.ends_turn("c1").state == "done/turn_complete"
 
 
@@ -20,22 +20,22 @@ def test_a_session_is_done_only_once_its_background_work_is_over(waiting):
         "a silent process has not": ("process", "working/task_in_progress"),
     },
 )
-def test_silence(waiting, state):
+def test_whether_silent_background_work_counts_as_a_stall(waiting, state):
     assert working().ends_turn(waiting=waiting).waits("31m").state == state
 
 
 @table(
     "event, sending",
     {
-        "a message": (lambda s: s.is_told(), ["m1"]),
+        "a message": (lambda s: s.gets_message(), ["m1"]),
         "a failed check": (lambda s: s.reads(pull(checks=(FAILED,))), ["ci-failed"]),
         "a rejected push": (
             lambda s: s.ends_turn("c2", waiting="process", push="rejected", push_error="Too large"),
             ["agent-idle"],
         ),
         "not what that work may yet commit": (lambda s: s.ends_turn(waiting="process", uncommitted="a"), []),
-        "nothing while it is at work again": (lambda s: s.goes_on_by_itself().is_told(), []),
-        "nothing once the budget is spent": (lambda s: s.under(budget_spent=True).is_told(), []),
+        "nothing while it is at work again": (lambda s: s.goes_on_by_itself().gets_message(), []),
+        "nothing once the budget is spent": (lambda s: s.under(budget_spent=True).gets_message(), []),
     },
 )
 def test_what_an_agent_that_waits_for_its_background_work_is_sent(event, sending):
@@ -61,17 +61,16 @@ def test_a_pod_that_dies_during_the_wait_is_replaced():
 @table(
     "stops, posted",
     {
-        "the first words and the last": (["Started.", "Half way.", "Done."], ["Started.", "Done."]),
-        "the same words once": (["Done.", "Done."], ["Done."]),
+        "the first summary and the last": (["Started.", "Half way.", "Done."], ["Started.", "Done."]),
+        "the same summary once": (["Done.", "Done."], ["Done."]),
     },
 )
 def test_reviewers_get_at_most_two_answers_from_a_turn(stops, posted):
     story = proposed().reads(pull(feedback=(REVIEW,))).takes_delivery()
-    for words in stops[:-1]:
-        story.ends_turn(waiting="subagent", summary=words).goes_on_by_itself()
+    for text in stops[:-1]:
+        story.ends_turn(waiting="subagent", summary=text).goes_on_by_itself()
     story.ends_turn(summary=stops[-1])
-    texts = [str(each) for each in story.status.outbox if each.to != "people"]
-    assert [next(words for words in stops if words in text) for text in texts] == posted
+    assert [each.text for each in story.status.outbox if each.to != "people"] == posted
 
 
 @table(
@@ -83,4 +82,4 @@ def test_reviewers_get_at_most_two_answers_from_a_turn(stops, posted):
     },
 )
 def test_the_runner_is_told_the_grace_period(reported, effects):
-    assert proposed().reports(guidance=Guidance(background_grace=reported)).is_told().effects == effects
+    assert proposed().reports(guidance=Guidance(background_grace=reported)).gets_message().effects == effects

@@ -1,4 +1,4 @@
-"""What most stands between an open pull request and its merge. First match wins."""
+"""The biggest obstacle between an open pull request and its merge. The first match wins."""
 
 from agentsession.domain.forge import Check, CheckState
 from tests.decide.given import FAILED, PASSED, PENDING, proposed, pull, table, working

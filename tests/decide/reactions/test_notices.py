@@ -1,4 +1,4 @@
-"""People hear only what needs them, at least once."""
+"""People are notified only when they are needed, and at least once."""
 
 from agentsession.domain.effects import PostNotice
 from agentsession.domain.states import Reason
@@ -30,7 +30,7 @@ def test_a_notice_ends_with_the_command_to_type(event, command):
 
 
 def test_a_notice_says_what_happened_who_asked_and_where():
-    (notice,) = posts(proposed(requestedBy="@reviewer").is_told().takes_delivery().asks_permission())
+    (notice,) = posts(proposed(requestedBy="@reviewer").gets_message().takes_delivery().asks_permission())
     assert notice.title == "team/fix: The agent asks for permission"
     assert notice.text.splitlines()[:3] == [REQUEST.title, "Requested by reviewer", pull().url]
 
@@ -43,7 +43,7 @@ def test_a_notice_is_posted_until_it_has_arrived_and_never_again():
     assert story.sees(acknowledged=frozenset()).status.outbox == ()
 
 
-def test_each_request_is_news():
+def test_each_permission_request_gets_its_own_notice():
     story = (
         working()
         .asks_permission()
@@ -57,7 +57,7 @@ def test_a_broken_receiver_delays_nothing_and_the_outbox_keeps_the_newest():
     for number in range(25):
         story.reports("waiting_input", request=REQUEST.replace(id=str(number), title=f"Effect {number}"))
     assert [notice.text.split()[1] for notice in posts(story)] == [str(number) for number in range(5, 25)]
-    assert story.is_told(request="24", answer="deny").sending == ["m1"]
+    assert story.gets_message(request="24", answer="deny").sending == ["m1"]
 
 
 def test_with_no_receiver_there_is_only_the_event():
@@ -82,7 +82,7 @@ def test_an_answer_for_the_pull_request_waits_until_a_restore_has_found_it_again
 
 
 def test_a_green_pull_request_is_not_announced_while_the_agent_still_works_on_it():
-    story = proposed().is_told().takes_delivery().reads(pull(checks=(PASSED,)))
+    story = proposed().gets_message().takes_delivery().reads(pull(checks=(PASSED,)))
     assert story.told == []
     assert story.ends_turn().told == ["Pull request #7 is ready to merge"]
 

@@ -15,12 +15,16 @@ def test_every_runtime_reason_belongs_to_a_phase():
         "a new session": (Story, lambda s: s.decides(), "NO_POD STARTING"),
         "the agent starts": (lambda: spawning().gets_pod(), lambda s: s.reports(), "STARTING RUNNING"),
         "a crash in a wake": (
-            lambda: proposed().hibernates().is_told().gets_pod(),
+            lambda: proposed().hibernates().gets_message().gets_pod(),
             lambda s: s.pod_dies(),
             "STARTING DEAD",
         ),
         "a long rest": (proposed, lambda s: s.waits("10m"), "RUNNING NO_POD"),
-        "new settings": (lambda: proposed().under(revision="2"), lambda s: s.is_told(), "RUNNING STARTING"),
+        "new settings": (
+            lambda: proposed().under(revision="2"),
+            lambda s: s.gets_message(),
+            "RUNNING STARTING",
+        ),
         "a failed probe": (working, lambda s: s.link_drops(), "RUNNING IN_DOUBT"),
         "an answer": (lambda: working().link_drops(), lambda s: s.link_returns(), "IN_DOUBT RUNNING"),
         "a death": (working, lambda s: s.pod_dies(), "RUNNING DEAD"),
@@ -28,7 +32,7 @@ def test_every_runtime_reason_belongs_to_a_phase():
         "the backoff ends": (lambda: working().pod_dies(), lambda s: s.waits("2s"), "DEAD STARTING"),
         "an idle pod's death": (proposed, lambda s: s.pod_dies(), "RUNNING NO_POD"),
         "a relaunch that is no longer needed": (
-            lambda: proposed().is_told().pod_dies(),
+            lambda: proposed().gets_message().pod_dies(),
             lambda s: s.asks(messages=[]),
             "DEAD NO_POD",
         ),

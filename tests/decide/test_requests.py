@@ -61,7 +61,7 @@ def test_a_turn_that_a_kill_cut_off_is_continued():
 def test_a_restored_session_takes_a_new_turn_to_be_done_again():
     story = done().asks(restores=1).restarts().waits("1m")
     assert (story.state, story.effects) == ("idle/turn_ended", [])
-    assert story.is_told().takes_delivery().ends_turn("c2").state == "done/turn_complete"
+    assert story.gets_message().takes_delivery().ends_turn("c2").state == "done/turn_complete"
 
 
 def test_a_restore_forgets_crashes_and_blockers():
@@ -73,7 +73,7 @@ def test_a_restore_forgets_crashes_and_blockers():
 def test_a_restore_without_its_claim_starts_from_the_task_and_says_so():
     story = done().asks(restores=1).loses_volume()
     assert story.delivery.with_brief
-    assert "conversation is gone" in story.takes_delivery().words
+    assert "conversation is gone" in story.takes_delivery().message
 
 
 def test_a_restore_waits_if_its_branch_has_passed_to_another():

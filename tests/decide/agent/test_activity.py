@@ -1,4 +1,4 @@
-"""What the runner reports, and the states that activity owns."""
+"""What the runner reports, and the states that follow from the agent's activity."""
 
 from datetime import date
 
@@ -7,14 +7,14 @@ from agentsession.domain.protocol.link import Totals, Turn
 from agentsession.domain.states import Reason
 from tests.decide.given import FAILED, REQUEST, proposed, pull, table, working
 
-STICKY = {
+WAITS_FOR_A_PERSON = {
     "a question": (lambda s: s.asks_permission(), "needs_input/permission_requested"),
     "a blocker": (lambda s: s.is_blocked(Reason.AUTH_REJECTED), "stuck/auth_rejected"),
 }
 
 
 @table(
-    "event, state, words",
+    "event, state, text",
     {
         "active": (lambda s: s, "working/task_in_progress", None),
         "ready": (lambda s: s.ends_turn("c1"), "idle/turn_ended", None),
@@ -43,27 +43,27 @@ STICKY = {
         ),
     },
 )
-def test_activity_gives_the_state(event, state, words):
+def test_the_agents_activity_determines_the_state(event, state, text):
     story = event(working())
-    assert (story.state, story.words) == (state, words)
+    assert (story.state, story.message) == (state, text)
 
 
-@table("event, state", STICKY)
-def test_no_clock_and_no_probe_clears_a_sticky_state(event, state):
+@table("event, state", WAITS_FOR_A_PERSON)
+def test_no_timeout_and_no_probe_ends_a_wait_for_a_person(event, state):
     story = event(working()).ticks(5).link_drops().link_returns()
     assert story.state == state
     assert story.hibernates().waits("100h").state == state
     assert len(story.told) == 1
 
 
-@table("event, state", STICKY)
-def test_a_sticky_state_stays_through_a_suspension(event, state):
+@table("event, state", WAITS_FOR_A_PERSON)
+def test_a_wait_for_a_person_outlasts_a_suspension(event, state):
     story = event(working()).asks(state="Suspended")
     assert (story.state, story.effects) == (state, ["StopPod"])
 
 
-@table("event, state", STICKY)
-def test_the_agents_own_word_clears_a_sticky_state(event, state):
+@table("event, state", WAITS_FOR_A_PERSON)
+def test_a_report_from_the_agent_ends_a_wait_for_a_person(event, state):
     story = event(working())
     assert story.state == state
     assert (story.reports("active").state, story.status.activity.request) == (
@@ -72,7 +72,7 @@ def test_the_agents_own_word_clears_a_sticky_state(event, state):
     )
 
 
-def test_a_turn_without_progress_is_stuck_until_it_moves_and_people_hear_once():
+def test_a_turn_without_progress_is_stuck_until_it_moves_and_notifies_once():
     story = working()
     assert story.waits("29m59s").state == "working/task_in_progress"
     assert story.waits("1s").ticks(5).state == "stuck/no_progress"
@@ -89,18 +89,18 @@ def test_progress_writes_nothing_and_puts_the_stall_off():
 def test_a_report_out_of_order_is_dropped():
     story = working()
     old = story.facts.link
-    story.ends_turn("c1").is_told().takes_delivery().ends_turn("c2")
+    story.ends_turn("c1").gets_message().takes_delivery().ends_turn("c2")
     before = story.status
     assert story.sees(link=old).status == before
 
 
 def test_a_push_that_keeps_failing_is_shown_keeps_its_pod_and_becomes_stuck():
     story = working().ends_turn("c1", push="retrying", push_error="502")
-    assert (story.waits("29m").state, story.words, story.effects) == ("idle/push_failed", "502", [])
+    assert (story.waits("29m").state, story.message, story.effects) == ("idle/push_failed", "502", [])
     assert (story.waits("1m").state, story.runtime) == ("stuck/push_failed", "alive/process_running")
 
 
-def test_the_agents_last_words_are_the_result():
+def test_the_agents_last_message_is_the_result():
     assert working().status.result is None
     assert proposed().status.result.summary == "Fixed."
 
@@ -115,7 +115,7 @@ def test_the_agents_last_words_are_the_result():
         "it outlasts a report without one": ([0.84, None], "0.8400"),
     },
 )
-def test_cost(costs, stored):
+def test_the_stored_cost(costs, stored):
     story = working()
     for cost in costs:
         story.reports("active", totals=Totals(turns=3, working_seconds=412.7, cost_usd=cost))
@@ -134,17 +134,17 @@ def test_the_model_that_answered_is_kept_through_a_report_without_one():
     assert story.reports("active", totals=Totals()).status.usage.model == "claude-opus-4-5"
 
 
-def test_used_up_credit_gives_up_its_pod_at_once_and_people_hear_once():
+def test_a_session_without_credit_hibernates_at_once_and_notifies_once():
     story = working().is_blocked(Reason.CREDIT_EXHAUSTED)
     assert (story.state, story.effects) == ("stuck/credit_exhausted", ["StopPod"])
     story.sees(pod=None).waits("100h")
     assert (story.runtime, story.effects) == ("exited/hibernated", [])
     assert story.told == ["The agent is stuck (credit_exhausted)"]
-    assert story.is_told().effects == ["StartAgentPod"]
+    assert story.gets_message().effects == ["StartAgentPod"]
 
 
 def test_nobody_is_alarmed_by_a_block_that_a_waiting_message_may_lift():
-    story = working().is_told().is_blocked(Reason.AGENT_ERROR)
+    story = working().gets_message().is_blocked(Reason.AGENT_ERROR)
     assert (story.sending, story.told) == (["m1"], [])
     assert story.takes_delivery().is_blocked(Reason.AGENT_ERROR).told == ["The agent is stuck (agent_error)"]
 
@@ -168,13 +168,13 @@ def test_a_ready_agent_becomes_idle_in_one_write_that_changes_nothing_else(setti
     {
         "a failed probe leaves it": (lambda s: s.link_drops().link_returns(), "idle"),
         "a longer idleAfter leaves it": (lambda s: s.under({"timing": {"idleAfter": "1h"}}), "idle"),
-        "a delivery ends it": (lambda s: s.is_told().takes_delivery(), "active"),
+        "a delivery ends it": (lambda s: s.gets_message().takes_delivery(), "active"),
         "the next turn's end starts the clock again": (
-            lambda s: s.is_told().takes_delivery().ends_turn().waits("4m59s"),
+            lambda s: s.gets_message().takes_delivery().ends_turn().waits("4m59s"),
             "ready",
         ),
         "so does a turn that was never seen active": (
-            lambda s: s.is_told().reports(ledger=s.delivery.ledger, turn=Turn(number=2, finished=True)),
+            lambda s: s.gets_message().reports(ledger=s.delivery.ledger, turn=Turn(number=2, finished=True)),
             "ready",
         ),
         "hibernation ends it": (lambda s: s.waits("5m"), "exited"),
@@ -187,7 +187,7 @@ def test_once_the_agent_is_idle(event, expected):
 @table(
     "event, sending",
     {
-        "a message": (lambda s: s.is_told(), ["m1"]),
+        "a message": (lambda s: s.gets_message(), ["m1"]),
         "a reaction": (lambda s: s.reads(pull(checks=(FAILED,))), ["ci-failed"]),
     },
 )

@@ -42,19 +42,19 @@ def test_a_message_is_recorded_only_once_it_is_acknowledged():
 
 
 def test_a_message_that_is_removed_and_applied_again_is_not_repeated():
-    story = proposed().is_told().takes_delivery().ends_turn().asks(messages=[])
-    assert story.is_told().sending == []
+    story = proposed().gets_message().takes_delivery().ends_turn().asks(messages=[])
+    assert story.gets_message().sending == []
 
 
 def test_the_memory_of_messages_is_bounded_but_never_forgets_one_that_is_in_the_spec():
-    story = proposed().is_told("first").takes_delivery()
+    story = proposed().gets_message("first").takes_delivery()
     ledger = story.status.delivered.replace(count=300, messages=tuple(map(str, range(250))))
     story.reports("active", ledger=ledger).ends_turn()
     assert (story.sending, len(story.status.delivered.messages)) == ([], 201)
 
 
 def test_an_answer_is_for_one_request_and_no_other():
-    story = waiting().is_told(request="request-0", answer="allow")
+    story = waiting().gets_message(request="request-0", answer="allow")
     assert (story.sending, story.reasons[-1]) == ([], "AnswerIgnored")
     assert story.reports("waiting_input", request=REQUEST.replace(id="request-0")).sending == []
 
@@ -67,16 +67,23 @@ def test_an_answer_after_hibernation_resumes_the_turn():
 
 
 def test_a_wake_whose_message_can_never_be_delivered_says_why_and_becomes_stuck():
-    story = proposed().hibernates().is_told().restarts().sees(failures={Deliver: "No issue 412"}).waits("11m")
+    story = (
+        proposed()
+        .hibernates()
+        .gets_message()
+        .restarts()
+        .sees(failures={Deliver: "No issue 412"})
+        .waits("11m")
+    )
     assert (story.status.session.state, len(story.told)) == ("stuck", 1)
-    assert "No issue 412" in story.words
+    assert "No issue 412" in story.message
 
 
 def test_a_conversation_that_is_gone_gets_the_task_again_and_the_session_says_so_for_one_turn():
-    story = proposed().hibernates().is_told().restarts(briefed=False)
+    story = proposed().hibernates().gets_message().restarts(briefed=False)
     assert (story.sending, story.delivery.with_brief) == (["m1"], True)
-    assert "conversation is gone" in story.takes_delivery().words
-    assert story.ends_turn().is_told("m2").takes_delivery().words is None
+    assert "conversation is gone" in story.takes_delivery().message
+    assert story.ends_turn().gets_message("m2").takes_delivery().message is None
     assert story.reasons.count("ConversationRenewed") == 1
 
 
@@ -92,7 +99,15 @@ def test_the_forge_is_asked_before_a_lost_task_is_repeated():
 
 
 def test_a_lost_volume_repeats_neither_a_proposed_task_nor_old_messages():
-    story = proposed().is_told("m1").takes_delivery().ends_turn().hibernates().is_told("m2").loses_volume()
+    story = (
+        proposed()
+        .gets_message("m1")
+        .takes_delivery()
+        .ends_turn()
+        .hibernates()
+        .gets_message("m2")
+        .loses_volume()
+    )
     assert (story.sending, story.delivery.with_brief) == (["m2"], True)
 
 
@@ -105,6 +120,6 @@ def test_a_lost_volume_repeats_neither_a_proposed_task_nor_old_messages():
     },
 )
 def test_a_new_conversation_is_said_to_start_from_what_is_really_left(loss, start):
-    story = loss(proposed().hibernates().is_told()).takes_delivery()
-    assert story.words == f"The earlier conversation is gone: this one starts from the task and {start}"
+    story = loss(proposed().hibernates().gets_message()).takes_delivery()
+    assert story.message == f"The earlier conversation is gone: this one starts from the task and {start}"
     assert story.reasons.count("ConversationRenewed") == 1

@@ -1,4 +1,4 @@
-"""Doubt is debounced: three ticks with the same evidence, or five minutes."""
+"""Doubt makes a session stuck only after three ticks with the same evidence, or five minutes."""
 
 from dataclasses import replace
 
@@ -14,7 +14,7 @@ from tests.decide.given import table, working
         "a tick that is retried counts once": (lambda s: s.ticks(2).decides().decides(), "detecting"),
         "new evidence resets the count": (lambda s: s.ticks(2).reports("exited").ticks(2), "detecting"),
         "three ticks of the new evidence": (lambda s: s.ticks(2).reports("exited").ticks(3), "stuck"),
-        "other words for the same failure are not new evidence": (
+        "another message for the same failure are not new evidence": (
             lambda s: s.ticks(2).sees(link=replace(s.facts.link, error="timed out at 09:00:10")).ticks(),
             "stuck",
         ),
@@ -46,7 +46,7 @@ def test_a_tick_from_before_the_doubt_is_not_counted():
     assert working().ticks().link_drops().decides().status.detecting.attempts == 0
 
 
-def test_failed_probes_never_add_up_to_a_death_and_people_hear_once():
+def test_failed_probes_never_add_up_to_a_death_and_notify_once():
     story = working().link_drops().ticks(20).waits("72h")
     assert (story.state, story.told) == ("stuck/probe_failure", ["The agent is stuck (probe_failure)"])
 

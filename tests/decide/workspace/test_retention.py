@@ -5,10 +5,9 @@ from dataclasses import replace
 from agentsession.decide.workspace.retention import ReleasedClaim, decide_retention
 from agentsession.domain.effects import SetRetention, StartInspection, StopPod
 from agentsession.domain.facts import Cause, Claim, Pod, Refusal, Role
-from agentsession.domain.names import READ_REQUEST
 from agentsession.domain.resources.claim import Placement
 from agentsession.domain.states import Reason
-from tests.decide.given import CRASH, START, killed, new, proposed, span, spawning, table, working
+from tests.decide.given import CRASH, START, killed, proposed, span, spawning, table, working
 
 SAVED, UNSAVED = (), ("2 changed files", "1 stash")
 
@@ -170,7 +169,12 @@ def test_an_ended_sessions_agent_is_stopped_before_its_claim_is_inspected():
 
 
 def test_a_refusal_of_the_agents_pod_is_not_taken_for_a_failed_inspection():
-    story = proposed().hibernates().is_told().sees(refusal=Refusal(Cause(Reason.POD_REFUSED, "Bad template")))
+    story = (
+        proposed()
+        .hibernates()
+        .gets_message()
+        .sees(refusal=Refusal(Cause(Reason.POD_REFUSED, "Bad template")))
+    )
     assert story.asks(state="Killed").status.workspace.state == "retained"
 
 
@@ -200,38 +204,6 @@ def test_the_projects_retention_sets_the_deadline():
 def test_a_live_sessions_claim_is_never_inspected():
     story = proposed().hibernates()
     assert story.sees(claim=replace(story.facts.claim, cleanup_request="1")).waits("100h").effects == []
-
-
-def reading():
-    story = working().annotated({READ_REQUEST: "1"})
-    return story.sees(reader=Pod("fix-read", "pod-9", Role.READER, story.now, request="1"))
-
-
-def test_a_reader_starts_on_the_node_that_has_the_volume():
-    (effect,) = working().annotated({READ_REQUEST: "1"}).decision.effects
-    assert (effect.request, effect.node) == ("1", "node-a")
-
-
-def test_no_reader_starts_without_a_claim():
-    assert new().annotated({READ_REQUEST: "1"}).effects == []
-
-
-@table(
-    "then, effects",
-    {
-        "is left to its work": (lambda s: s.waits("4m"), []),
-        "is stopped after five minutes": (lambda s: s.waits("5m"), ["StopPod"]),
-        "is stopped once": (lambda s: s.waits("5m").sees(reader=replace(s.facts.reader, stopping=True)), []),
-        "is not started twice for one request": (lambda s: s.sees(reader=None), []),
-        "gives way to a new request": (lambda s: s.annotated({READ_REQUEST: "2"}), ["StopPod"]),
-        "does not hold up a deletion": (
-            lambda s: s.sees(claim=replace(s.facts.claim, terminating=True)),
-            ["StopPod"],
-        ),
-    },
-)
-def test_a_reader(then, effects):
-    assert then(reading()).effects == effects
 
 
 def test_a_claim_that_never_had_a_volume_needs_no_inspection():

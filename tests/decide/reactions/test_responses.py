@@ -22,9 +22,9 @@ RED = pull(checks=(FAILED,))
 REVIEWED = pull(feedback=(REVIEW,), changes_requested=True)
 CONFLICTING = pull(conflicts=True)
 REMARK = Feedback("comment-2", "reviewer", "And rename it.")
-CI_ESCALATED = ["The agent could not mend this. Checks fail: test"]
+CI_ESCALATED = ["The agent could not fix a problem (ci-failed)"]
 
-MATTERS = {
+TRIGGERS = {
     "failed checks": (RED, "ci-failed", "fixing_ci"),
     "a review": (REVIEWED, "changes-requested", "resolving_review"),
     "a comment that blocks nothing": (pull(feedback=(REMARK,)), "changes-requested", "resolving_review"),
@@ -50,8 +50,8 @@ def answers(story):
     return [notice.text for notice in story.status.outbox if notice.to == "pull-request"]
 
 
-@table("found, name, reason", MATTERS)
-def test_a_matter_is_sent_once_and_counted_when_acknowledged(found, name, reason):
+@table("found, name, reason", TRIGGERS)
+def test_a_trigger_is_sent_once_and_counted_when_acknowledged(found, name, reason):
     story = proposed().reads(found).sees(failures={Deliver: "no acknowledgement"})
     assert (story.sending, attempts(story, name)) == ([name], 0)
     story.sees(failures={}).takes_delivery().reads_again()
@@ -59,22 +59,22 @@ def test_a_matter_is_sent_once_and_counted_when_acknowledged(found, name, reason
     assert story.told == []
 
 
-@table("found, name, reason", MATTERS)
-def test_a_matter_wakes_the_same_conversation(found, name, reason):
+@table("found, name, reason", TRIGGERS)
+def test_a_trigger_wakes_the_same_conversation(found, name, reason):
     story = proposed().hibernates().reads(found)
     assert (story.state, story.effects) == ("not_started/waking", ["StartAgentPod"])
     assert (story.restarts().sending, story.delivery.with_brief) == ([name], False)
     assert story.takes_delivery().state == f"working/{reason}"
 
 
-@table("found, name, reason", MATTERS)
+@table("found, name, reason", TRIGGERS)
 def test_a_project_can_have_people_told_instead_or_nothing_done(found, name, reason):
     for action, notices in (("notify", 1), ("none", 0)):
         story = proposed({"reactions": {name: {"action": action}}}).reads(found).waits("1m").reads_again()
         assert (story.sending, len(story.told)) == ([], notices)
 
 
-def test_all_that_is_owed_goes_in_one_message():
+def test_all_pending_reactions_go_in_one_message():
     story = proposed().reads(pull(checks=(FAILED,), conflicts=True, feedback=(REVIEW, BOT_COMMENT)))
     assert {*story.sending} == {"ci-failed", "changes-requested", "bot-comments", "merge-conflicts"}
     assert story.delivery.feedback == (REVIEW, BOT_COMMENT)
@@ -86,12 +86,12 @@ def test_a_review_reaches_the_agent_while_the_checks_stay_red():
 
 
 def test_a_message_is_composed_only_from_a_fresh_read():
-    story = proposed().is_told().takes_delivery().reads(RED).ends_turn()
+    story = proposed().gets_message().takes_delivery().reads(RED).ends_turn()
     assert (story.sending, story.decision.refresh) == ([], True)
     assert story.reads(pull(checks=(PASSED,))).sending == []
 
 
-def test_what_is_owed_outlasts_the_operator_and_waits_out_a_failing_forge():
+def test_a_pending_reaction_survives_a_restart_and_waits_for_a_failing_forge():
     story = proposed().reads(RED).sees(forge=None)
     assert story.decision.refresh
     assert story.under(forge_problem="502").reads(RED).sending == []
@@ -108,7 +108,7 @@ def test_red_pending_red_spends_one_budget_and_then_a_person_is_told_once():
     assert (story.sending, attempts(story), story.told) == ([], 2, CI_ESCALATED)
 
 
-def test_a_turn_with_no_commit_earns_the_next_attempt():
+def test_a_turn_with_no_commit_is_followed_by_the_next_attempt():
     story = proposed().reads(RED).takes_delivery().ends_turn().reads_again()
     assert (story.sending, story.takes_delivery().told) == (["ci-failed"], [])
     assert (story.ends_turn().reads_again().sending, story.told) == ([], CI_ESCALATED)
@@ -130,31 +130,31 @@ def test_a_failure_of_the_commit_before_the_fix_is_not_sent_again():
     "event, sending",
     {
         "checks that pass": (lambda s: s.reads(pull(head="c3", checks=(PASSED,))), ["ci-failed"]),
-        "a person's message": (lambda s: s.is_told().takes_delivery().ends_turn(), ["ci-failed"]),
+        "a person's message": (lambda s: s.gets_message().takes_delivery().ends_turn(), ["ci-failed"]),
         "a restore": (lambda s: s.asks(state="Killed").asks(state="Running").restarts(), ["ci-failed"]),
         "not checks that run": (lambda s: s.reads(pull(head="c3")), []),
         "not checks that vanish": (lambda s: s.reads(pull(head="c3", checks=())).waits("5m"), []),
         "not a suspension": (lambda s: s.asks(state="Suspended").sees(pod=None).asks(state="Running"), []),
     },
 )
-def test_what_arms_the_ci_budget_again(event, sending):
+def test_what_resets_the_ci_budget(event, sending):
     assert event(escalated()).reads(replace(RED, head_sha="c3")).sending == sending
 
 
 def test_a_turn_that_the_provider_refused_costs_nothing_and_resumes():
     story = proposed().reads(RED).takes_delivery().is_blocked(Reason.PROVIDER_LIMIT, "Resets in 30m")
     story.waits("30m").reads_again()
-    assert (story.state, story.words, story.effects) == ("stuck/provider_limit", "Resets in 30m", [])
+    assert (story.state, story.message, story.effects) == ("stuck/provider_limit", "Resets in 30m", [])
     story.reports("active").is_blocked(Reason.PROVIDER_LIMIT).reports("active")
     assert (story.state, attempts(story), story.status.runtime.crashes) == ("working/fixing_ci", 1, 0)
     assert len(story.told) == 1
 
 
 def test_a_conflict_waits_for_an_agent_that_waits_for_a_person():
-    story = proposed().is_told().takes_delivery().asks_permission().reads(CONFLICTING)
+    story = proposed().gets_message().takes_delivery().asks_permission().reads(CONFLICTING)
     assert (story.state, story.pr) == ("needs_input/permission_requested", "open/merge_conflicts")
     assert story.sending == []
-    story.is_told("m2", request=REQUEST.id, answer="allow").takes_delivery().ends_turn()
+    story.gets_message("m2", request=REQUEST.id, answer="allow").takes_delivery().ends_turn()
     assert story.reads_again().sending == ["merge-conflicts"]
 
 
@@ -166,7 +166,7 @@ def test_a_conflict_waits_for_an_agent_that_waits_for_a_person():
         "a conflict": (CONFLICTING, "14m59s"),
     },
 )
-def test_a_matter_that_the_agent_has_had_too_long_is_escalated_once(found, almost):
+def test_a_problem_that_the_agent_has_had_too_long_is_escalated_once(found, almost):
     story = proposed({"timing": {"stallAfter": "9h"}}).reads(found).takes_delivery()
     assert story.waits(almost).told == []
     assert story.waits("1s").reasons.count("Escalated") == 1
@@ -198,9 +198,9 @@ def test_no_clock_runs_while_a_fix_waits_for_the_reviewer():
     assert (story.waits("48h").told, story.sending, story.state) == ([], [], "idle/turn_ended")
 
 
-def test_a_review_that_got_no_commit_is_escalated_and_the_reviewer_can_take_it_up():
+def test_a_review_that_got_no_commit_is_escalated_and_a_new_comment_is_still_sent():
     story = proposed().reads(REVIEWED).takes_delivery().ends_turn().hibernates().waits("20m")
-    assert story.told == ["The agent could not mend this. A review by reviewer is open"]
+    assert story.told == ["The agent could not fix a problem (changes-requested)"]
     story.reads(replace(REVIEWED, feedback=(REVIEW, REMARK))).restarts()
     assert story.delivery.feedback == (REMARK,)
 
@@ -210,7 +210,7 @@ def test_an_answered_thread_that_stays_open_is_no_new_occasion():
     assert (story.sending, story.waits("1h").told) == ([], [])
 
 
-def test_a_standing_review_with_no_words_and_only_resolved_comments_is_still_sent():
+def test_a_blocking_review_with_no_text_and_only_resolved_comments_is_still_sent():
     feedback = (replace(REVIEW, body=""), replace(REMARK, resolved=True))
     assert proposed().reads(replace(REVIEWED, feedback=feedback)).delivery.feedback == feedback
 
@@ -236,16 +236,16 @@ def test_a_flood_of_comments_is_sent_in_parts_and_none_is_lost():
                 s.reads(REVIEWED)
                 .takes_delivery()
                 .asks_permission()
-                .is_told(request=REQUEST.id, answer="allow")
+                .gets_message(request=REQUEST.id, answer="allow")
                 .takes_delivery()
             ),
             ["Fixed."],
         ),
         "not failed checks": (lambda s: s.reads(RED).takes_delivery(), []),
-        "not a message": (lambda s: s.is_told().takes_delivery(), []),
+        "not a message": (lambda s: s.gets_message().takes_delivery(), []),
     },
 )
-def test_the_agents_last_words_are_posted_after(turn, posted):
+def test_the_agents_last_message_is_posted_after(turn, posted):
     assert answers(turn(proposed()).ends_turn("c2").waits("1m")) == posted
 
 
@@ -261,21 +261,30 @@ def test_unsaved_work_is_sent_back_twice_and_then_a_person_is_told(work):
     assert (story.ends_turn(**work).sending, len(story.told)) == ([], 1)
 
 
-def test_a_turn_with_nothing_to_show_tells_a_person_the_agents_last_words():
+def test_a_turn_without_changes_sends_people_the_agents_last_message():
     story = working().ends_turn().waits("1h")
-    assert (story.state, story.told) == ("idle/no_changes", ["The agent stopped with nothing to show"])
+    assert (story.state, story.told) == ("idle/no_changes", ["The agent stopped without making a change"])
     assert "Fixed." in story.status.outbox[0].text
 
 
-def test_leftovers_after_a_merge_are_chased_only_if_someone_asked_for_more():
+def test_uncommitted_work_after_a_merge_is_sent_back_only_after_a_follow_up():
     story = merged()
     assert story.reports(work=story.status.work.replace(uncommitted="notes.txt")).sending == []
-    story.is_told().takes_delivery().ends_turn(uncommitted="a.py")
+    story.gets_message().takes_delivery().ends_turn(uncommitted="a.py")
     assert (story.state, story.sending) == ("idle/unsaved_work", ["agent-idle"])
 
 
-def test_automatic_turns_run_out_and_a_message_goes_on():
+def test_automatic_turns_run_out_and_a_message_resets_them():
     story = fails_again(proposed({"limits": {"automaticTurns": 1}}).reads(RED), "c2")
     assert (story.state, story.sending) == ("stuck/limit_reached", [])
     assert story.told == ["The agent is stuck (limit_reached)"]
-    assert story.is_told().takes_delivery().ends_turn().reads_again().sending == ["ci-failed"]
+    assert story.gets_message().takes_delivery().ends_turn().reads_again().sending == ["ci-failed"]
+
+
+def test_an_escalation_keeps_its_title_and_its_detail_apart():
+    story = escalated()
+    (notice,) = story.status.outbox
+    (event,) = (each for each in story.events if each.reason == "Escalated")
+    assert notice.title == "team/fix: The agent could not fix a problem (ci-failed)"
+    assert notice.text.splitlines()[0] == "Checks fail: test"
+    assert event.note == "The agent could not fix a problem (ci-failed): Checks fail: test"

@@ -1,4 +1,4 @@
-"""The two probes, and what follows from a death."""
+"""Probing the pod and the agent, and what follows from a death."""
 
 from dataclasses import replace
 
@@ -90,8 +90,8 @@ def test_a_signal_from_an_earlier_pod_ends_no_episode():
 def test_a_pod_on_a_lost_node_is_never_given_up_and_the_remedy_is_named():
     story = working().pod_is(node_lost=True).link_drops().ticks(3).pod_is(stopping=True).waits("48h")
     assert (story.state, story.effects) == ("stuck/node_unreachable", [])
-    assert "node-a" in story.words
-    assert "out-of-service" in story.words
+    assert "node-a" in story.message
+    assert "out-of-service" in story.message
 
 
 @table(
@@ -141,7 +141,7 @@ def test_one_crash_too_many_ends_the_session_once_no_activity_is_recent(death, r
     story = crash_loop(working(), 4, death)
     assert story.waits("59s").state == f"detecting/{reason}"
     assert story.waits("1s").state == f"terminated/{reason}"
-    assert death.message in story.words
+    assert death.message in story.message
     assert story.told == [f"The session has failed ({reason})"]
 
 

@@ -34,7 +34,7 @@ def test_it_hibernates_with_no_alarm_and_keeps_the_cause_for_the_next_start(stor
     story.sees(pod=None).ticks(5).waits("1h")
     assert (story.effects, story.told, story.status.runtime.crashes) == ([], told, 0)
 
-    assert story.is_told(interrupt=True).effect(StartAgentPod).may_start
+    assert story.gets_message(interrupt=True).effect(StartAgentPod).may_start
     assert (story.state, story.status.runtime.last_death.reason) == ("not_started/waking", death)
     assert story.restarts().status.runtime.last_death is None
 
@@ -71,7 +71,7 @@ def test_a_death_that_follows_a_failed_probe_ends_the_doubt():
     "story",
     {
         "held": lambda: proposed().asks(state="Held"),
-        "with a message waiting": lambda: proposed().is_told(),
+        "with a message waiting": lambda: proposed().gets_message(),
         "retrying a push": lambda: working().ends_turn("c1", push="retrying"),
         "waiting out the provider's limit": lambda: working().is_blocked(Reason.PROVIDER_LIMIT),
     },
@@ -98,5 +98,5 @@ def test_a_relaunch_is_given_up_if_its_reason_goes_away(stage):
 
 
 def test_a_new_pod_that_is_already_starting_is_kept():
-    story = proposed().is_told().pod_dies().waits("2s").sees(pod=None).gets_pod().asks(messages=[])
+    story = proposed().gets_message().pod_dies().waits("2s").sees(pod=None).gets_pod().asks(messages=[])
     assert (story.effects, story.reports().state) == ([], "idle/turn_ended")

@@ -42,7 +42,7 @@ def test_a_rest_that_ran_out_during_an_episode_ends_in_hibernation():
 
 
 def test_a_wake_waits_for_the_pod_that_is_still_stopping():
-    story = proposed().waits("10m").pod_is(stopping=True).is_told()
+    story = proposed().waits("10m").pod_is(stopping=True).gets_message()
     assert (story.state, story.effects) == ("not_started/waking", [])
     assert story.sees(pod=None).effects == ["StartAgentPod"]
 
@@ -56,7 +56,7 @@ def test_a_rotated_key_wakes_a_blocked_agent():
 @table("state", {"suspended": "Suspended", "held": "Held"})
 def test_no_clock_runs_and_nothing_is_sent_while(state):
     story = proposed().asks(state=state).reports(guidance=Guidance(rest=True))
-    story.is_told().reads(pull(checks=(FAILED,))).waits("100h")
+    story.gets_message().reads(pull(checks=(FAILED,))).waits("100h")
     assert (story.state, story.told) == (f"idle/{state.lower()}", [])
     assert story.effects == (["StopPod"] if state == "Suspended" else [])
     assert story.decision.look_again_at is None
@@ -87,12 +87,12 @@ def test_holding_wakes_a_hibernated_session_with_its_agent_at_rest():
 
 
 def test_new_settings_never_take_a_held_pod_from_the_person_in_it():
-    assert proposed().asks(state="Held").is_told().under(revision="2").effects == ["SendGuidance"]
+    assert proposed().asks(state="Held").gets_message().under(revision="2").effects == ["SendGuidance"]
 
 
 def test_a_session_is_suspended_while_its_project_is_gone():
     story = working().loses_project()
     assert (story.state, story.effects) == ("idle/suspended", ["StopPod"])
-    assert "AgentProject shop" in story.words
+    assert "AgentProject shop" in story.message
     story.sees(pod=None).waits("100h").policy = Story().policy
     assert story.decides().effects == ["StartAgentPod"]
