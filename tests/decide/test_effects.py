@@ -5,7 +5,19 @@ from dataclasses import replace
 from agentsession.domain.effects import MergePullRequest
 from agentsession.domain.facts import ForgeRead
 from agentsession.domain.states import Reason
-from tests.decide.given import FAILED, PASSED, REVIEW, merged, proposed, pull, span, spawning, table, working
+from tests.decide.given import (
+    FAILED,
+    NO_FORGE,
+    PASSED,
+    REVIEW,
+    merged,
+    proposed,
+    pull,
+    span,
+    spawning,
+    table,
+    working,
+)
 
 RED = pull(checks=(FAILED,))
 APPROVED = pull(checks=(PASSED,), approved_commits=frozenset({"c1"}))
@@ -43,6 +55,7 @@ def listed(story):
     "story, then, effect",
     {
         "a reaction, when its read is old": (reacting, lambda s: s.waits("5s"), "Deliver"),
+        "a reaction, while the forge fails": (reacting, lambda s: s.under(forge_problem="502"), "Deliver"),
         "a merge, when its read is old": (merging, lambda s: s.waits("5s"), "MergePullRequest"),
         "a merge, after a routine read": (
             merging,
@@ -147,6 +160,27 @@ def test_a_merge_is_no_longer_listed_when(change, doubted):
 )
 def test_a_reaction_is_no_longer_listed_when(change):
     assert "Deliver" not in listed(change(reacting()))
+
+
+@table(
+    "change",
+    {
+        "the checks pass": lambda s: s.reads(pull(checks=(PASSED,))),
+        "the pull request is merged": lambda s: s.reads(pull("merged")),
+        "the pull request is closed": lambda s: s.reads(pull("closed")),
+    },
+)
+def test_the_pod_for_a_reaction_is_no_longer_listed_when(change):
+    story = proposed().hibernates().reads(RED)
+    assert story.effects == ["StartAgentPod"]
+    assert (change(story).effects, story.runtime) == ([], "exited/hibernated")
+
+
+def test_an_outdated_pod_is_replaced_although_only_its_runner_knew_that_the_task_was_lost():
+    story = working(NO_FORGE).ends_turn("c1").sees(pod=None).asks(restores=1)
+    story.sees(link=None, claim=None).gets_pod().under(revision="2").reports()
+    assert story.effects == ["StopPod"]
+    assert story.sees(pod=None).effects == ["StartAgentPod"]
 
 
 def test_a_refused_merge_is_not_tried_again_by_the_decision_that_ends_the_session():

@@ -109,9 +109,9 @@ class Situation:
 
     @property
     def link(self) -> Link | None:
-        """The link to the session's own pod, unless a start is waiting for that pod to go."""
-        pod, link = self.own_pod, self.facts.link
-        if pod and pod.stopping and self.status.runtime.reason == RuntimeReason.STARTING:
+        """The link to the session's own pod, unless that pod is stopping and the session has left it."""
+        pod, link, runtime = self.own_pod, self.facts.link, self.status.runtime
+        if pod and pod.stopping and (runtime.stopped or runtime.reason == RuntimeReason.STARTING):
             return None
         return link if pod and link and link.pod_uid == pod.uid else None
 

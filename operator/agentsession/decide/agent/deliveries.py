@@ -56,17 +56,24 @@ def _waits_for_budget(s: Situation) -> bool:
 
 
 def deliverable_reactions(s: Situation) -> list[Reaction]:
+    """Returns the reactions for the next delivery. Those about the pull request need a working forge."""
+    forge_works = s.known_policy.forge_problem is None
+    return [name for name in _reactions_the_agent_can_take(s) if forge_works or name == Reaction.AGENT_IDLE]
+
+
+def _reactions_the_agent_can_take(s: Situation) -> list[Reaction]:
     if s.waits_for_person or s.status.mid_cycle or out_of_turns(s) or _waits_for_budget(s):
         return []
-    forge_works = s.known_policy.forge_problem is None
-    return [name for name in pending_reactions(s) if forge_works or name == Reaction.AGENT_IDLE]
+    return pending_reactions(s)
 
 
 def has_delivery_ready(s: Situation) -> bool:
+    """Whether there is a task, a message or a reaction that the agent could take now, if it had a pod."""
     return task_is_pending(s) or bool(deliverable_messages(s) or deliverable_reactions(s))
 
 
 def guidance(s: Situation) -> Guidance:
+    """Returns the standing instructions for the runner, such as to pause while the session is held."""
     pr = s.status.pr
     return Guidance(
         rest=s.held,
@@ -99,14 +106,19 @@ def deliver(s: Situation, report: Report) -> Situation:
             ledger = ledger.replace(reactions=s.status.delivered.reactions)
         return s.add_effect(Deliver(ledger, with_brief=not report.briefed, messages=messages))
     if names := deliverable_reactions(s):
-        return _deliver_reactions(s, names, ledger, with_brief=not report.briefed)
+        may_start = names == [Reaction.AGENT_IDLE] or pull_request.is_fresh(s)
+        delivery = _reaction_delivery(s, names, ledger, report, may_start=may_start)
+        return (s if may_start else s.request_forge_read()).add_effect(delivery)
+    if names := _reactions_the_agent_can_take(s):  # The delivery stays listed while the forge fails.
+        return s.add_effect(_reaction_delivery(s, names, ledger, report, may_start=False))
     return s
 
 
-def _deliver_reactions(s: Situation, names: list[Reaction], ledger: Ledger, *, with_brief: bool) -> Situation:
-    """Puts all pending reactions into one delivery. One about the pull request waits for a fresh read."""
+def _reaction_delivery(
+    s: Situation, names: list[Reaction], ledger: Ledger, report: Report, *, may_start: bool
+) -> Deliver:
+    """Returns one delivery that holds all of these reactions."""
     pr = pull_request.latest_if_open(s)
-    may_start = names == [Reaction.AGENT_IDLE] or pull_request.is_fresh(s)
     reviews = [name for name in (Reaction.CHANGES_REQUESTED, Reaction.BOT_COMMENTS) if name in names]
     feedback = [each for name in reviews if pr for each in unsent_feedback(s, pr, name)]
     ledger = ledger.replace(
@@ -117,5 +129,4 @@ def _deliver_reactions(s: Situation, names: list[Reaction], ledger: Ledger, *, w
         },
         feedback=(*ledger.feedback, *(feedback_digest(each.id) for each in feedback))[-MAX_FEEDBACK:],
     )
-    delivery = Deliver(ledger, with_brief, pull_request=pr, feedback=tuple(feedback), may_start=may_start)
-    return (s if may_start else s.request_forge_read()).add_effect(delivery)
+    return Deliver(ledger, not report.briefed, pull_request=pr, feedback=tuple(feedback), may_start=may_start)

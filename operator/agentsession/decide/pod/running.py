@@ -93,7 +93,7 @@ def _finish_start(s: Situation) -> Situation:
             s = s.with_status(runtime=s.status.runtime.replace(since=s.now))
             s = s.with_findings(new_start=Cause(Reason.SPAWN_REQUESTED))
         return still_starting(s, failed or forge_obstacle(s))
-    about_to_work = s.refresh or any(isinstance(effect, Deliver) for effect in s.effects)
+    about_to_work = s.refresh or any(isinstance(each, Deliver) and each.may_start for each in s.effects)
     waking = s.findings.new_start or s.axis.state == SessionState.NOT_STARTED or start_keeps_failing(s)
     if waking and about_to_work and s.activity != ActivityState.ACTIVE:
         return still_starting(s, failed) if failed else s

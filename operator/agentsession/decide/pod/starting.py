@@ -13,7 +13,7 @@ from agentsession.decide.pulls import pull_request
 from agentsession.decide.situation import Situation
 from agentsession.domain.effects import DeleteClaim, ReadPod, StartAgentPod, StopPod
 from agentsession.domain.facts import Cause, Claim, Death, Pod
-from agentsession.domain.states import Reason, RuntimeReason, RuntimeState, SessionState
+from agentsession.domain.states import ActivityState, Reason, RuntimeReason, RuntimeState, SessionState
 
 _LONGEST_RETRY = timedelta(minutes=2)
 # Waiting does not fix these, so they make the session stuck at once.
@@ -104,11 +104,12 @@ def _is_start_unnecessary(s: Situation) -> bool:
     """Whether the reason for the start has gone before a new pod is up."""
     if needs_pod(s):
         return False
-    pod, runtime = s.own_pod, s.status.runtime
-    if pod and not pod.stopping and pod.uid != runtime.pod_uid:
+    pod = s.own_pod
+    if pod and not pod.stopping and pod.uid != s.status.runtime.pod_uid:
         return pod.death is not None
-    # A wake goes on, because only a running agent can show whether its volume was lost with the task.
-    return runtime.last_death is not None or (s.facts.pod is None and s.status.activity is None)
+    # An outdated pod is always replaced. It may have been needed because its runner reported a lost volume,
+    # and without a runner that does not show.
+    return s.activity not in (ActivityState.READY, ActivityState.IDLE)
 
 
 def _create_pod(s: Situation) -> Situation:

@@ -98,6 +98,7 @@ def must_leave_merged_head(s: Situation) -> bool:
 
 
 def needs_opening(s: Situation) -> bool:
+    """Whether there are commits for a new pull request. After a close, someone must have asked for them."""
     match s.status.pr.state:
         case PrState.NONE:
             return s.has_forge and s.work.commits > 0
@@ -166,6 +167,7 @@ def to_watch(s: Situation) -> Lookup | None:
     if (deadline := search_deadline(s)) and s.now < deadline:
         return Lookup(branch)
     if status.pr.state == PrState.NONE:
+        # One read is enough to learn that the branch has none. During the first turn even that can wait.
         unknown = current_read(s) is None and (status.holds_branch or s.work.commits > 0)
         is_needed = (
             s.work.commits > 0 or not status.mid_turn or status.pr.reason == PrReason.CLEARED_ON_RESTORE
