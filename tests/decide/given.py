@@ -1,4 +1,4 @@
-"""A session's story, told one fact at a time to `decide`.
+"""`Story` feeds `decide` one change at a time. The functions at the end return stories at common stages.
 
 Every step also checks what must hold of any decision: deciding again changes nothing, and time alone changes
 the status only at a moment that `look_again_at` asked for.
@@ -12,7 +12,7 @@ from pydantic import TypeAdapter
 
 from agentsession.decide.compose import decide
 from agentsession.domain.base import Duration
-from agentsession.domain.effects import Deliver, StartInspection, StopPod
+from agentsession.domain.effects import Deliver, PostNotice, SetRetention, StopPod
 from agentsession.domain.facts import Claim, Death, Facts, ForgeRead, Link, Pod, Policy, Role
 from agentsession.domain.forge import Check, CheckState, Feedback, PullRequest
 from agentsession.domain.protocol.conversation import PermissionRequest, Work
@@ -37,7 +37,7 @@ span = TypeAdapter(Duration).validate_python
 
 
 def table(columns, rows):
-    """Parametrizes a test with rows whose keys say what each shows."""
+    """Parametrizes a test. Each key of `rows` is a case's name, and each value its arguments."""
     return pytest.mark.parametrize(columns, rows.values(), ids=rows.keys())
 
 
@@ -69,9 +69,12 @@ def message(name="m1", **fields):
     return {"id": name} | (fields if "answer" in fields else {"text": "Go on."} | fields)
 
 
-def touches_pod(decision):
-    """Such a decision changes the facts, so another pass follows it anyway."""
-    return any(isinstance(step, StopPod | StartInspection) for step in decision.steps)
+def changes_facts(decision):
+    """Whether the facts change with this decision: a pod is stopped, or a refused start is dropped."""
+    stops_pod = any(isinstance(each, StopPod) for each in decision.effects)
+    return stops_pod or (
+        decision.status.ended and any(isinstance(each, SetRetention) for each in decision.effects)
+    )
 
 
 class Story:
@@ -87,9 +90,10 @@ class Story:
         self.decision = decide(self.session, self.policy, self.facts, self.now)
         self.session = self.session.replace(status=self.decision.status)
         self.events += self.decision.events
-        if not touches_pod(self.decision):
-            again = decide(self.session, self.policy, self.facts, self.now)
-            assert again.status == self.status, "deciding again changed the status"
+        again = decide(self.session, self.policy, self.facts, self.now)
+        assert again.status == self.status or changes_facts(self.decision), (
+            "deciding again changed the status"
+        )
         return self
 
     def sees(self, **facts):
@@ -102,7 +106,7 @@ class Story:
         self.session = self.session.replace(spec=spec, metadata=metadata)
         return self.decides()
 
-    def is_told(self, name="m1", **fields):
+    def gets_message(self, name="m1", **fields):
         return self.asks(messages=[*self.session.spec.messages, message(name, **fields)])
 
     def annotated(self, annotations):
@@ -153,7 +157,7 @@ class Story:
         return self.sees(link=replace(self.facts.link, error=None))
 
     def reports(self, activity=None, **changes):
-        """The runner keeps its journal from pod to pod, so all else is as it last said."""
+        """The runner keeps its journal from pod to pod, so the other fields stay as last reported."""
         known = self.facts.link.report if self.facts.link else Report()
         report = known.replace(**{"starting": None, "activity": ActivityState(activity or "ready")} | changes)
         return self.sees(link=Link(self.facts.pod.uid, report, self.now))
@@ -172,8 +176,8 @@ class Story:
     def asks_permission(self):
         return self.reports("waiting_input", request=REQUEST)
 
-    def is_blocked(self, blocker, words="It cannot go on"):
-        return self.reports("blocked", blocker=blocker, message=words)
+    def is_blocked(self, blocker, text="It cannot go on"):
+        return self.reports("blocked", blocker=blocker, message=text)
 
     def ends_turn(self, head=None, *, waiting=None, summary="Fixed.", **work):
         """With no `head`, the turn made no commit. With `waiting`, only the agent has stopped."""
@@ -210,7 +214,7 @@ class Story:
         return f"{self.status.session.state}/{self.status.session.reason}"
 
     @property
-    def words(self):
+    def message(self):
         return self.status.session.message
 
     @property
@@ -222,17 +226,25 @@ class Story:
         return f"{self.status.pr.state}/{self.status.pr.reason}"
 
     @property
-    def steps(self):
-        return [type(step).__name__ for step in self.decision.steps]
+    def effects(self):
+        """The types of the effects that may start. It leaves out notices, which `told` shows."""
+        ready = (each for each in self.decision.effects if each.may_start)
+        return [type(each).__name__ for each in ready if not isinstance(each, PostNotice)]
 
     @property
-    def errands(self):
-        """Leaves out notices, which `told` shows."""
-        return [errand.name for errand in self.decision.errands if not hasattr(errand, "notice")]
+    def deferred(self):
+        """The types of the effects that are listed but may not start yet."""
+        return [type(each).__name__ for each in self.decision.effects if not each.may_start]
+
+    def effect(self, kind):
+        """Returns the one listed effect of that type."""
+        (found,) = (each for each in self.decision.effects if isinstance(each, kind))
+        return found
 
     @property
     def delivery(self):
-        return next((errand for errand in self.decision.errands if isinstance(errand, Deliver)), None)
+        """The delivery that may start, if there is one."""
+        return self.effect(Deliver) if "Deliver" in self.effects else None
 
     @property
     def sending(self):
@@ -242,7 +254,7 @@ class Story:
 
     @property
     def told(self):
-        """The headlines of all that people are to be told."""
+        """The titles of the notifications in the outbox."""
         return [each.title.removeprefix("team/fix: ") for each in self.status.outbox if each.to == "people"]
 
     @property

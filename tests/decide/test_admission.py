@@ -8,6 +8,7 @@ from tests.decide.given import (
     killed,
     new,
     proposed,
+    pull,
     session,
     span,
     spawning,
@@ -71,24 +72,28 @@ def test_what_a_session_holds_or_waits_for(story, slot, branch):
     assert branch_want(story.status) == branch
 
 
-@table("wait, reason, words", WAITS)
-def test_a_session_that_waits_says_so_and_no_clock_runs(wait, reason, words):
+@table("wait, reason, text", WAITS)
+def test_a_session_that_waits_says_so_and_no_clock_runs(wait, reason, text):
     story = wait(Story()).reads(None).waits("100h")
-    assert (story.state, story.steps, story.told) == (f"not_started/{reason}", [], [])
-    assert words in story.words
+    assert (story.state, story.effects, story.told) == (f"not_started/{reason}", [], [])
+    assert text in story.message
     story.sees(slot_free=True, branch_rival=None).under(budget_spent=False).waits("9m")
-    assert (story.state, story.steps) == ("not_started/spawn_requested", ["StartAgentPod"])
+    assert (story.state, story.effects) == ("not_started/spawn_requested", ["StartAgentPod"])
 
 
 def test_a_wake_needs_a_slot_too():
-    assert proposed().hibernates().sees(slot_free=False).is_told().state == "not_started/queued"
+    assert proposed().hibernates().sees(slot_free=False).gets_message().state == "not_started/queued"
 
 
 def test_a_spent_budget_lets_the_turn_finish_and_starts_no_other():
-    story = working().under(budget_spent=True).is_told()
-    assert (story.state, story.steps) == ("working/task_in_progress", [])
-    story.ends_turn("c1")
-    assert (story.state, story.steps, story.delivery) == ("not_started/daily_budget_spent", ["StopPod"], None)
+    story = working().under(budget_spent=True).gets_message()
+    assert (story.state, story.effects) == ("working/task_in_progress", [])
+    story.ends_turn("c1").reads(pull())
+    assert (story.state, story.effects, story.delivery) == (
+        "not_started/daily_budget_spent",
+        ["StopPod"],
+        None,
+    )
 
 
 def test_a_budget_spent_while_the_pod_starts_starts_no_turn():
@@ -97,11 +102,11 @@ def test_a_budget_spent_while_the_pod_starts_starts_no_turn():
 
 
 def test_a_spent_budget_does_not_keep_a_person_out():
-    assert proposed().hibernates().under(budget_spent=True).asks(state="Held").steps == ["StartAgentPod"]
+    assert proposed().hibernates().under(budget_spent=True).asks(state="Held").effects == ["StartAgentPod"]
 
 
 @table(
-    "settings, spec, default, words",
+    "settings, spec, default, text",
     {
         "outside allowedBranches": ({}, {"branch": "feature/x"}, "main", "allowedBranches (agent/*)"),
         "in another letter case": ({}, {"branch": "Agent/x"}, "main", "allowedBranches"),
@@ -121,14 +126,14 @@ def test_a_spent_budget_does_not_keep_a_person_out():
         ),
     },
 )
-def test_a_branch_is_refused_before_a_pod_exists(settings, spec, default, words):
+def test_a_branch_is_refused_before_a_pod_exists(settings, spec, default, text):
     story = Story(settings, **spec).under(default_branch=default).reads(None)
-    assert (story.state, story.steps) == ("stuck/branch_refused", [])
-    assert words in story.words
+    assert (story.state, story.effects) == ("stuck/branch_refused", [])
+    assert text in story.message
 
 
 @table("done_when", {"Merged": "Merged", "Mergeable": "Mergeable"})
 def test_without_a_forge_only_turn_ends_will_do(done_when):
     story = new(NO_FORGE, doneWhen=done_when)
-    assert (story.state, story.steps) == ("stuck/forge_required", [])
-    assert story.asks(doneWhen="TurnEnds").steps == ["StartAgentPod"]
+    assert (story.state, story.effects) == ("stuck/forge_required", [])
+    assert story.asks(doneWhen="TurnEnds").effects == ["StartAgentPod"]

@@ -26,7 +26,7 @@ def test_what_a_session_means_to_its_dependents(story, complete, failed):
 
 
 @table(
-    "facts, state, words",
+    "facts, state, text",
     {
         "one is unfinished": ({"dependencies": {"a": MET, "b": UNMET}}, WAITING, "Waiting for b"),
         "one is missing": ({"dependencies": {"a": MET}}, WAITING, "b (which does not exist)"),
@@ -34,22 +34,25 @@ def test_what_a_session_means_to_its_dependents(story, complete, failed):
         "a cycle": ({"dependency_cycle": ("fix", "a", "fix")}, STUCK, "fix -> a -> fix"),
     },
 )
-def test_what_holds_a_session_back_is_named(facts, state, words):
+def test_what_holds_a_session_back_is_named(facts, state, text):
     story = new(dependsOn=["a", "b"]).reads(None).sees(**facts).waits("100h")
-    assert (story.state, story.steps) == (state, [])
-    assert words in story.words
+    assert (story.state, story.effects) == (state, [])
+    assert text in story.message
 
 
 def test_a_dependency_once_met_stays_met_and_hands_on_its_summary():
     story = new(dependsOn=["a", "b", "a"]).reads(None).sees(dependencies={"a": MET})
     story.sees(dependencies={"a": FAILED, "b": as_dependency(merged().session)})
-    assert story.steps == ["StartAgentPod"]
+    assert story.effects == ["StartAgentPod"]
     assert [(d.name, d.summary) for d in story.status.dependencies] == [("a", "Added it."), ("b", "Fixed.")]
 
 
 def test_a_failed_dependency_can_be_taken_out():
     story = new(dependsOn=["a"]).reads(None).sees(dependencies={"a": FAILED})
-    assert (story.asks(dependsOn=[]).state, story.steps) == ("not_started/spawn_requested", ["StartAgentPod"])
+    assert (story.asks(dependsOn=[]).state, story.effects) == (
+        "not_started/spawn_requested",
+        ["StartAgentPod"],
+    )
 
 
 def test_a_dependency_added_later_does_not_stop_a_session_under_way():
@@ -65,5 +68,5 @@ def test_a_dependency_added_later_does_not_stop_a_session_under_way():
         "a cycle among others is not its own": ({"a": "b", "b": "c", "c": "b"}, ""),
     },
 )
-def test_cycles(graph, cycle):
+def test_which_dependency_cycle_is_found(graph, cycle):
     assert find_cycle("a", lambda name: tuple(graph.get(name, ""))) == tuple(cycle)

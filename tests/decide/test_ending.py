@@ -1,4 +1,4 @@
-"""Done, merged, cleaned up or killed."""
+"""How a session ends: done, merged, cleaned up or killed."""
 
 from dataclasses import replace
 
@@ -47,7 +47,7 @@ def test_what_completes_a_session(done_when, found, state, complete):
         "rejected by the remote": lambda s: s.ends_turn("c1", push="rejected"),
         "with work uncommitted": lambda s: s.ends_turn("c1", uncommitted="a.py"),
         "without changes": lambda s: s.ends_turn(),
-        "with a message waiting": lambda s: s.is_told().ends_turn("c1"),
+        "with a message waiting": lambda s: s.gets_message().ends_turn("c1"),
         "while held": lambda s: s.asks(state="Held").ends_turn("c1"),
     },
 )
@@ -62,13 +62,13 @@ def test_a_turn_without_changes_is_done_under_allow_empty():
 
 
 def test_done_needs_a_read_from_after_the_turn():
-    story = proposed(doneWhen="Mergeable").is_told().takes_delivery().reads(GREEN).ends_turn()
+    story = proposed(doneWhen="Mergeable").gets_message().takes_delivery().reads(GREEN).ends_turn()
     assert (story.state, story.decision.refresh) == ("idle/turn_ended", True)
     assert story.reads(pull(checks=(FAILED,))).state == "idle/turn_ended"
 
 
 def test_a_merged_session_is_cleaned_up_a_day_after_its_last_message():
-    story = merged().waits("5m").is_told().takes_delivery().ends_turn()
+    story = merged().waits("5m").gets_message().takes_delivery().ends_turn()
     assert story.waits("23h59m").state == "idle/merged_waiting_decision"
     assert (story.waits("1m").state, story.conditions) == ("terminated/pr_merged", {"Ready", "Complete"})
 
@@ -85,7 +85,7 @@ def test_a_merged_session_stays_complete_when_its_idle_pod_dies():
 
 
 def test_a_message_after_the_merge_makes_it_incomplete_until_the_turn_ends():
-    story = merged().is_told()
+    story = merged().gets_message()
     assert not story.status.complete
     assert not story.takes_delivery().status.complete
     assert story.ends_turn().status.complete
@@ -123,35 +123,35 @@ def test_a_kill_ends_any_session_and_tells_nobody(story):
     story.asks(state="Killed")
     assert (story.state, story.runtime) == ("terminated/manually_killed", "exited/finished")
     assert (story.status.activity.state, story.status.detecting, story.told) == ("exited", None, before)
-    assert ("StopPod" in story.steps) == (story.facts.pod is not None)
+    assert ("StopPod" in story.effects) == (story.facts.pod is not None)
 
 
 def test_an_ended_session_is_deleted_only_if_it_asks_to_be():
-    assert "DeleteSession" not in killed().waits("1000h").steps
+    assert "DeleteSession" not in killed().waits("1000h").effects
     story = killed(ttlAfterEnd="7d")
-    assert "DeleteSession" not in story.waits("6d23h").steps
+    assert "DeleteSession" not in story.waits("6d23h").effects
     assert story.decision.look_again_at == story.status.session.since + story.session.spec.ttl_after_end
-    assert story.waits("1h").steps[-1] == "DeleteSession"
+    assert story.waits("1h").effects[-1] == "DeleteSession"
 
 
 def test_the_longest_time_to_live_that_the_api_accepts_is_waited_out():
-    assert "DeleteSession" not in killed(ttlAfterEnd="999999d" * 4).steps
+    assert "DeleteSession" not in killed(ttlAfterEnd="999999d" * 4).effects
 
 
 def test_deletion_gives_notices_an_hour_to_arrive():
     story = working(NO_FORGE, ttlAfterEnd="0s").ends_turn("c1")
-    assert "DeleteSession" not in story.waits("59m").steps
-    assert "DeleteSession" in story.waits("1m").steps
+    assert "DeleteSession" not in story.waits("59m").effects
+    assert "DeleteSession" in story.waits("1m").effects
 
 
 def test_by_default_people_are_told_once_that_it_is_ready_and_nothing_is_merged():
     story = proposed().reads(APPROVED).waits("1m").reads_again()
-    assert (story.errands, story.told) == ([], READY)
+    assert (story.effects, story.told) == ([], READY)
 
 
 def test_auto_merge_names_the_approved_commit():
     story = proposed(AUTO_MERGE).reads(APPROVED)
-    assert (story.decision.errands, story.told) == ((MergePullRequest(7, "c1"),), [])
+    assert (story.decision.effects, story.told) == ((MergePullRequest(7, "c1"),), [])
 
 
 @table(
@@ -164,37 +164,39 @@ def test_auto_merge_names_the_approved_commit():
         "with no checks": lambda s: s.reads(replace(APPROVED, checks=())).waits("5m").reads_again(),
         "a draft": lambda s: s.reads(replace(APPROVED, draft=True)),
         "on a stale read": lambda s: s.reads(APPROVED).waits("1m"),
-        "during a turn": lambda s: s.is_told().takes_delivery().reads(APPROVED),
-        "with a message waiting": lambda s: s.is_told().reads(APPROVED),
-        "ahead of a newer commit": lambda s: s.is_told().takes_delivery().ends_turn("c2").reads(APPROVED),
+        "during a turn": lambda s: s.gets_message().takes_delivery().reads(APPROVED),
+        "with a message waiting": lambda s: s.gets_message().reads(APPROVED),
+        "ahead of a newer commit": lambda s: (
+            s.gets_message().takes_delivery().ends_turn("c2").reads(APPROVED)
+        ),
         "while held": lambda s: s.asks(state="Held").reads(APPROVED),
     },
 )
 def test_auto_merge_never_merges(history):
     story = working(AUTO_MERGE).ends_turn("c1").reads(pull(checks=()))
-    assert "merge" not in history(story).errands
+    assert "MergePullRequest" not in history(story).effects
 
 
 def test_a_merge_that_the_forge_refuses_goes_to_a_person():
-    story = proposed(AUTO_MERGE).reads(APPROVED).sees(failures={"merge": "Squash is not allowed"})
+    story = proposed(AUTO_MERGE).reads(APPROVED).sees(failures={MergePullRequest: "Squash is not allowed"})
     assert story.told == READY
     assert "Squash is not allowed" in story.status.outbox[0].text
 
 
 def test_a_mergeable_session_stays_for_its_auto_merge():
     story = proposed(AUTO_MERGE, doneWhen="Mergeable").reads(APPROVED)
-    assert (story.status.ended, story.errands) == (False, ["merge"])
+    assert (story.status.ended, story.effects) == (False, ["MergePullRequest"])
     assert story.reads(pull("merged")).state == "done/mergeable"
 
 
 def test_a_session_that_others_still_wait_for_outlives_its_time_to_live():
     story = killed(ttlAfterEnd="1h").sees(has_dependents=True).waits("2h")
-    assert "DeleteSession" not in story.steps
-    assert "DeleteSession" in story.sees(has_dependents=False).steps
+    assert "DeleteSession" not in story.effects
+    assert "DeleteSession" in story.sees(has_dependents=False).effects
 
 
-def test_a_merge_does_not_rest_on_a_routine_read():
+def test_a_routine_read_is_not_enough_for_a_merge():
     story = proposed(AUTO_MERGE)
     story.sees(forge=ForgeRead(APPROVED, story.now, story.now, routine=True))
-    assert (story.errands, story.decision.refresh) == ([], True)
-    assert story.reads_again().errands == ["merge"]
+    assert (story.effects, story.decision.refresh) == ([], True)
+    assert story.reads_again().effects == ["MergePullRequest"]

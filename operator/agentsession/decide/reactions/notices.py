@@ -1,4 +1,9 @@
-"""The outbox: a notice is stored in the same write as its cause, and dropped once it has arrived."""
+"""The outbox of notifications and of answers to reviewers.
+
+A notice is stored in the same status write as its cause, and removed once it has arrived.
+"""
+
+from dataclasses import replace
 
 from agentsession.decide.situation import Situation
 from agentsession.domain.effects import Event, PostNotice
@@ -15,13 +20,17 @@ def event_for(name: Reaction, note: str) -> Event:
     return Event(camel(name), note, warning=name not in _GOOD_NEWS)
 
 
-def tell_people(s: Situation, event: Event, command: str) -> Situation:
-    """`command` is the verb of `kubectl agent` to type next, with `{}` for the session."""
-    s = s.add_event(event)
+def notify_people(s: Situation, event: Event, command: str) -> Situation:
+    """Adds the Event, and a notification if the project has receivers.
+
+    The first line of the Event's note is the notification's title, and the rest is its detail. The Event gets
+    both on one line. `command` is what to type after `kubectl agent`, with `{}` for the session.
+    """
+    headline, _, detail = event.note.partition("\n")
+    s = s.add_event(replace(event, note=f"{headline}: {detail}" if detail else headline))
     if s.policy is None or s.policy.spec.notify is None:
         return s
     key = s.session.key
-    headline, _, detail = event.note.partition("\n")
     lines = (
         clip(detail, 1500),
         s.spec.requester and f"Requested by {s.spec.requester}",
@@ -39,18 +48,19 @@ def tell_people(s: Situation, event: Event, command: str) -> Situation:
 
 
 def answer_on_pull_request(s: Situation, turn: Turn) -> Situation:
-    # Named without the UID, so that a session applied again updates its answer and doesn't repeat it.
+    # The id leaves out the UID, so a session that is applied again edits its comment and adds no second one.
     name = digest(s.session.identity, turn.number, turn.summary)
     return _add(s, Notice(id=name, to="pull-request", text=turn.summary, since=s.now))
 
 
-def empty_outbox(s: Situation) -> Situation:
+def post_notices(s: Situation) -> Situation:
+    """Drops the notices that have arrived or have nowhere to go, and lists an effect for each other one."""
     if not s.status.outbox or s.policy is None:
         return s
     reachable = {"people": s.project.notify is not None, "pull-request": s.has_forge}
     waiting = tuple(n for n in s.status.outbox if n.id not in s.facts.acknowledged and reachable[n.to])
-    ready = (n for n in waiting if n.to == "people" or s.status.pr.number is not None)
-    return s.with_status(outbox=waiting).add_effect(*map(PostNotice, ready))
+    posts = (PostNotice(n, may_start=n.to == "people" or s.status.pr.number is not None) for n in waiting)
+    return s.with_status(outbox=waiting).add_effect(*posts)
 
 
 def _add(s: Situation, notice: Notice) -> Situation:
