@@ -2,7 +2,7 @@
 
 from tests.cluster.harness.sessions import PAUSE, commit, tool
 
-WAITS = "its background work goes on"
+WAITS = "waiting for its background work"
 UNTIL_TOLD = "until [ -e ~/proceed ]; do sleep 0.2; done"
 
 

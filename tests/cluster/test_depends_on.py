@@ -21,7 +21,7 @@ def test_a_session_starts_from_the_merged_work_and_the_summary_of_its_dependency
 def test_a_failed_dependency_makes_a_session_stuck_until_it_is_restored(project):
     first = project.start(commit(), "first", state="Killed")
     second = project.start(commit(), "second", dependsOn=["first"])
-    second.wait_for(session="stuck/dependency_failed", message="Ended without being complete: first")
+    second.wait_for(session="stuck/dependency_failed", message="These dependencies ended incomplete: first")
 
     first.patch(state="Suspended")
     second.wait_for(session="not_started/awaiting_dependency")

@@ -51,7 +51,9 @@ def test_a_failed_check_goes_to_the_agent_twice_and_then_to_a_person(new_project
         3,
         [],
     )
-    assert event_messages(session, "Escalated") == ["The agent could not mend this. Checks fail: lint"]
+    assert event_messages(session, "Escalated") == [
+        "The agent could not fix a problem (ci-failed): Checks fail: lint"
+    ]
 
     session.send("Try once more.")
     session.wait_for_push("change.txt", "three")

@@ -18,7 +18,7 @@ def test_a_receiver_gets_each_notification_once_while_others_fail_and_hang(kubec
     first = project.start(commit("first.txt"), "first", requestedBy="reviewer")
     second = project.start("say: Which total do you mean?", "second")
 
-    question = receiver.wait_for("second: The agent stopped with nothing to show")
+    question = receiver.wait_for("second: The agent stopped without making a change")
     assert question["message"].splitlines() == [
         "Which total do you mean?",
         f'kubectl agent send -n {kubectl.namespace} second "..."',

@@ -63,7 +63,9 @@ def test_a_session_is_suspended_while_its_project_is_gone(project):
 
     project.delete()
     project.wait_until_gone()
-    session.wait_for(session="idle/suspended", message="AgentProject app is gone", workspace="in_use")
+    session.wait_for(
+        session="idle/suspended", message="AgentProject app does not exist any more", workspace="in_use"
+    )
     session.pod.wait_until_gone()
 
     project.apply()

@@ -62,7 +62,7 @@ def test_writers_and_listed_bots_steer_the_agent_and_each_is_answered_once(new_p
     project.patch(reactions={"changes-requested": {"escalateAfter": "1s"}})
     after_escalation(session, "changes-requested")
     assert event_messages(session, "Escalated") == [
-        "The agent could not mend this. A review by reviewer is open"
+        "The agent could not fix a problem (changes-requested): Feedback from reviewer has not been addressed"
     ]
 
     repository.close(number)

@@ -34,7 +34,7 @@ def test_checks_that_stay_red_over_three_commits_get_two_messages_and_one_notifi
     in_review.run(4 * POLL)
 
     assert len(about(in_review, "ci-failed")) == 2
-    assert in_review.notifier.titles == ["team/task: The agent could not mend this. Checks fail: ci"]
+    assert in_review.notifier.titles == ["team/task: The agent could not fix a problem (ci-failed)"]
 
 
 def test_a_failed_check_wakes_the_same_conversation_with_the_log_and_without_the_token(in_review):

@@ -75,7 +75,7 @@ spec:
           spec:
             properties:
               project:
-                description: The AgentProject, in this namespace. Immutable.
+                description: The name of the session's AgentProject, which must be in the same namespace. Immutable.
                 maxLength: 253
                 pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                 type: string
@@ -83,14 +83,15 @@ spec:
                 maxLength: 100000
                 pattern: '[^ \t\r\n]'
                 type: string
-                description: The task. Immutable.
+                description: The task for the agent. Set `prompt`, `issue` or both. Immutable.
               issue:
                 x-kubernetes-int-or-string: true
                 x-kubernetes-validations:
                 - message: must be a positive number, or a text of at most 2000 characters
                   rule: 'type(self) == int ? self > 0 : size(self) > 0 && size(self) <= 2000'
-                description: An issue's number, whose title and text join the task, or any other reference as text.
-                  Immutable.
+                description: The issue to work on. For an issue number, the issue's title and text are added to
+                  the task, and the pull request closes it. Any other reference, such as a URL, is passed to the
+                  agent as text. Immutable.
               branch:
                 maxLength: 200
                 pattern: ^[^\x00-\x20\x7f~^:?*\[\\]+$
@@ -98,7 +99,8 @@ spec:
                 x-kubernetes-validations:
                 - message: must be a valid git branch name
                   rule: '!self.matches(''^[-./]|\\.\\.|//|/\\.|\\.lock(/|$)|[./]$|@[{]|^@$|^refs/|^HEAD$'')'
-                description: The branch to push. By default `agent/<name>-<task hash>`. Immutable.
+                description: The branch that the agent's commits are pushed to. It must match the project's `repository.allowedBranches`.
+                  By default `agent/<name>-<task hash>`. Immutable.
               baseBranch:
                 maxLength: 200
                 pattern: ^[^\x00-\x20\x7f~^:?*\[\\]+$
@@ -106,18 +108,21 @@ spec:
                 x-kubernetes-validations:
                 - message: must be a valid git branch name
                   rule: '!self.matches(''^[-./]|\\.\\.|//|/\\.|\\.lock(/|$)|[./]$|@[{]|^@$|^refs/|^HEAD$'')'
-                description: Where work starts and the pull request goes. By default, the project's. Immutable.
+                description: The branch that the work starts from and that the pull request targets. By default,
+                  the project's base branch. Immutable.
               doneWhen:
                 enum:
                 - Merged
                 - Mergeable
                 - TurnEnds
                 type: string
-                description: What makes the session complete. By default `Merged`, or `TurnEnds` where there is
-                  no forge.
+                description: 'When the session is complete: once its pull request is merged (`Merged`), once it
+                  is ready to merge (`Mergeable`), or once a turn has ended with all work pushed (`TurnEnds`). By
+                  default `Merged`, or `TurnEnds` if the project has no forge.'
               allowEmpty:
                 default: false
-                description: A turn that changes nothing completes the session.
+                description: Whether the session is complete if the agent finishes without changing anything. If
+                  false, such a session waits for a person.
                 type: boolean
               state:
                 enum:
@@ -127,19 +132,23 @@ spec:
                 - Killed
                 type: string
                 default: Running
-                description: '`Suspended` stops the pod, `Held` keeps it while the agent rests, and `Killed` ends
-                  the session.'
+                description: The desired state of the session. `Suspended` stops the pod. `Held` pauses the agent
+                  but keeps the pod, so that a person can work in it. `Killed` ends the session. Set `Running` again
+                  to continue from any of them.
               restores:
                 default: 0
-                description: Raise it to reopen an ended session.
+                description: 'A counter: raise it to reopen an ended session. Raising it on a live session does
+                  nothing.'
                 minimum: 0
                 type: integer
               messages:
-                description: 'For the agent: each is delivered once, in order. Delivered ones may be removed.'
+                description: Messages for the agent. Each is delivered once, in order. You may remove those that
+                  `status.delivered.messages` lists.
                 items:
                   properties:
                     id:
-                      description: Names the message. Each id is delivered once.
+                      description: A name for the message, unique within the session. Each id is delivered only
+                        once.
                       maxLength: 63
                       minLength: 1
                       type: string
@@ -147,21 +156,22 @@ spec:
                       maxLength: 16000
                       minLength: 1
                       type: string
-                      description: What to tell the agent.
+                      description: The text to send to the agent. Set either `text`, or `request` and `answer`.
                     interrupt:
                       default: false
-                      description: Cancel the turn under way first.
+                      description: Whether to cancel the agent's current turn and deliver the message now, instead
+                        of waiting for the agent to stop.
                       type: boolean
                     request:
                       maxLength: 63
                       type: string
-                      description: The id of the permission request to answer, from `status.activity.request`.
+                      description: The id of the permission request that this message answers, from `status.activity.request.id`.
                     answer:
                       enum:
                       - allow
                       - deny
                       type: string
-                      description: The answer to that request.
+                      description: Whether to allow or deny the permission request that `request` names.
                   required:
                   - id
                   type: object
@@ -179,9 +189,11 @@ spec:
                 maxLength: 100
                 pattern: ^@?[-A-Za-z0-9_.]+$
                 type: string
-                description: A forge login, assigned to the pull request and named in notifications.
+                description: The forge login of the person who asked for the task. The pull request is assigned
+                  to them, and notifications name them.
               dependsOn:
-                description: Sessions in this namespace that must be complete, and merged, before this one starts.
+                description: The names of sessions in this namespace that must be complete, with any pull request
+                  merged, before this session starts.
                 items:
                   maxLength: 253
                   pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
@@ -191,8 +203,8 @@ spec:
               ttlAfterEnd:
                 pattern: ^([0-9]{1,6}[dhms]){1,4}$
                 type: string
-                description: Delete the session this long after it ends. Leave it out where a GitOps tool would
-                  apply it again.
+                description: How long after the session ends it is deleted. By default it is never deleted. Leave
+                  this out if a GitOps tool would apply the session again.
             required:
             - project
             type: object
@@ -209,14 +221,16 @@ spec:
               rule: 'has(self.branch) ? has(oldSelf.branch) && self.branch == oldSelf.branch : !has(oldSelf.branch)'
             - message: 'baseBranch is immutable: make a new session'
               rule: 'has(self.baseBranch) ? has(oldSelf.baseBranch) && self.baseBranch == oldSelf.baseBranch : !has(oldSelf.baseBranch)'
-            description: What is wanted.
+            description: The task, and the messages and requests that steer the session.
           status:
             properties:
               version:
-                description: The format of this status.
+                description: The version of this status's format. An operator does not change a session whose status
+                  has a newer format than it knows.
                 type: integer
               observedGeneration:
-                description: The generation that this status describes.
+                description: The `metadata.generation` that this status was computed from, or -1 if there is no
+                  status yet.
                 type: integer
               session:
                 properties:
@@ -231,9 +245,12 @@ spec:
                     - done
                     - terminated
                     type: string
-                    description: The canonical state.
+                    description: The state of the session. `done` and `terminated` mean that it has ended. `needs_input`
+                      and `stuck` usually need a person. `detecting` means that the operator is checking whether
+                      the agent is alive.
                   reason:
-                    description: Why.
+                    description: Why the session is in its state. docs/lifecycle.md explains each reason and what
+                      to do about it.
                     enum:
                     - spawn_requested
                     - waking
@@ -301,18 +318,18 @@ spec:
                     - error_in_process
                     type: string
                   since:
-                    description: When the state was entered.
+                    description: When the session entered its current state.
                     format: date-time
                     type: string
                   message:
                     type: string
-                    description: The cause in words, and what a person can do.
+                    description: An explanation of the session's reason, and what a person can do about it.
                 required:
                 - state
                 - reason
                 - since
                 type: object
-                description: The session as a whole.
+                description: The overall state of the session, and the reason for it.
               pr:
                 properties:
                   state:
@@ -322,7 +339,8 @@ spec:
                     - merged
                     - closed
                     type: string
-                    description: The state on the forge.
+                    description: The state of the pull request on the forge, or `none` if the session has no pull
+                      request.
                   reason:
                     enum:
                     - not_created
@@ -338,63 +356,68 @@ spec:
                     - merged
                     - closed_unmerged
                     type: string
-                    description: For an open one, what most stands between it and a merge.
+                    description: The detail of the pull request's state. For an open one it is the main obstacle
+                      to a merge, or `merge_ready` if there is none.
                   number:
                     type: integer
-                    description: Its number.
+                    description: The number of the pull request.
                   url:
                     type: string
-                    description: Its page.
+                    description: The URL of the pull request's web page.
                   headSha:
                     type: string
-                    description: Its head commit.
+                    description: The SHA of the pull request's head commit.
                   base:
                     type: string
-                    description: Its base branch. A later pull request of the session is opened on it too.
+                    description: The pull request's base branch, as the forge last reported it. If the session opens
+                      another pull request, that one targets this branch too.
                   since:
                     format: date-time
                     type: string
-                    description: When the head commit or the reason last changed.
+                    description: When the pull request's head commit, reason or checks last changed.
                   headSince:
                     format: date-time
                     type: string
-                    description: When the head commit was first seen.
+                    description: When the operator first saw the pull request's current head commit.
                   draft:
                     type: boolean
-                    description: Whether it is a draft.
+                    description: Whether the pull request is a draft.
                   checks:
                     items:
                       properties:
                         name:
-                          description: The check's name.
+                          description: The name of the check.
                           type: string
                         state:
-                          description: '`passed`, `pending` or `failed`.'
+                          description: 'The state of the check''s newest run: `passed`, `pending` or `failed`.'
                           type: string
                         url:
                           type: string
-                          description: Its page.
+                          description: The URL of the check's web page.
                       required:
                       - name
                       - state
                       type: object
                     type: array
-                    description: The head commit's checks, failed ones first, at most 20.
+                    description: Up to 20 checks of the pull request's head commit, failed ones first.
                   inherited:
                     type: boolean
-                    description: It was opened for another task on the same branch, so it doesn't show that this
-                      one was done.
+                    description: True if the pull request was opened for another task on the same branch. Its existence
+                      then does not mean that this session's task was done.
                   hadChecks:
                     type: boolean
-                    description: Whether any head so far had checks.
+                    description: Whether any head commit of the pull request has had checks. If so, a head commit
+                      without checks counts as pending.
                   carries:
                     type: string
-                    description: The agent's latest commit that was seen as the head.
+                    description: The SHA of the agent's latest commit that was seen as the pull request's head.
+                      If it differs from `work.head`, the pull request has not shown the agent's newest work yet.
                   endedAtDelivery:
                     type: integer
-                    description: How many deliveries there had been when it was merged or closed.
+                    description: The value of `delivered.count` when the pull request was merged or closed. A higher
+                      count means that the agent has been asked for more since then.
                 type: object
-                description: The pull request.
+                description: The session's pull request, as the forge last reported it.
               runtime:
                 properties:
                   state:
@@ -405,7 +428,7 @@ spec:
                     - missing
                     - probe_failed
                     type: string
-                    description: The state of the pod and the agent's process.
+                    description: Whether the session's pod and the agent's process in it are alive.
                   reason:
                     enum:
                     - no_pod
@@ -421,23 +444,27 @@ spec:
                     - suspended
                     - finished
                     type: string
-                    description: Why.
+                    description: Why the pod and the agent's process are in this state, such as `hibernated` or
+                      `out_of_memory`.
                   since:
                     format: date-time
                     type: string
-                    description: When the reason last changed.
+                    description: When `runtime.reason` last changed.
                   podName:
                     type: string
-                    description: The pod's fixed name.
+                    description: The name of the session's pod. Every pod of the session has this same name.
                   podUid:
                     type: string
-                    description: The latest pod in which the agent was seen alive, or that died.
+                    description: The UID of the latest pod in which the agent was seen alive, or which was seen
+                      to die.
                   crashes:
-                    description: Crashes since the last finished turn.
+                    description: How often the agent has crashed since its last finished turn. Above the project's
+                      `limits.relaunches`, the session is terminated.
                     type: integer
                   revision:
                     type: string
-                    description: A digest of the settings that this pod was made from.
+                    description: A digest of the project's settings and Secrets that the latest pod was made from.
+                      If they have changed, the pod is replaced before the next turn.
                   lastDeath:
                     properties:
                       reason:
@@ -455,17 +482,18 @@ spec:
                         - suspended
                         - finished
                         type: string
-                        description: What ended the pod.
+                        description: What ended the pod, such as `crashed` or `out_of_memory`.
                       message:
-                        description: The kubelet's or the runner's words.
+                        description: The details of the pod's death, usually from the kubelet or the runner.
                         maxLength: 1000
                         type: string
                     required:
                     - reason
                     type: object
-                    description: How the latest pod died, until the next one has started. Its agent is told.
+                    description: How the previous pod died. It is kept until the next pod has started, so that the
+                      agent can be told.
                 type: object
-                description: The pod and the agent's process.
+                description: The state of the session's pod and of the agent's process.
               activity:
                 properties:
                   state:
@@ -477,19 +505,22 @@ spec:
                     - blocked
                     - exited
                     type: string
-                    description: What the agent is doing.
+                    description: What the agent is doing. `active` is working, and `ready` is waiting for a message.
+                      `idle` has been ready for the project's `timing.idleAfter`. `waiting_input` needs a permission,
+                      `blocked` cannot continue, and `exited` is not running.
                   since:
-                    description: Since when.
+                    description: When the agent entered its current activity state.
                     format: date-time
                     type: string
                   source:
-                    description: Who said so. The operator says only that the agent has exited.
+                    description: 'Who reported the activity: the agent''s pod, or the operator when it marks the
+                      agent as `exited`.'
                     enum:
                     - agent
                     - operator
                     type: string
                   blocker:
-                    description: Why it is blocked.
+                    description: The reason why the agent is `blocked`, such as `auth_rejected`.
                     enum:
                     - spawn_requested
                     - waking
@@ -558,55 +589,60 @@ spec:
                     type: string
                   message:
                     type: string
-                    description: The blocker in words.
+                    description: An explanation of why the agent is `blocked`, and what to do about it.
                   request:
                     properties:
                       id:
-                        description: Name it in a message's `request`.
+                        description: The id of the permission request. To answer it, add an entry to `spec.messages`
+                          with this id as its `request`.
                         maxLength: 63
                         type: string
                       title:
-                        description: What the agent wants to do.
+                        description: What the agent asks permission to do.
                         maxLength: 1000
                         type: string
                     required:
                     - id
                     - title
                     type: object
-                    description: The permission request that waits for an answer.
+                    description: The permission request that the agent is waiting on, while it is `waiting_input`.
                 required:
                 - state
                 - since
                 type: object
-                description: What the agent last reported.
+                description: What the agent is doing, as it last reported.
               detecting:
                 properties:
                   attempts:
-                    description: Probes in a row with the same evidence.
+                    description: How many probes in a row have failed in the same way. At 3, the session becomes
+                      `stuck`.
                     type: integer
                   startedAt:
-                    description: When the doubt began.
+                    description: When the operator began to doubt that the agent is alive. After 5 minutes of doubt,
+                      the session becomes `stuck`.
                     format: date-time
                     type: string
                   lastTickAt:
                     format: date-time
                     type: string
-                    description: The latest probe that was counted.
+                    description: The time of the latest probe that was counted in `attempts`.
                   evidenceHash:
-                    description: A digest of the evidence.
+                    description: A digest of how the latest probe failed. When it changes, `attempts` starts again
+                      from 0.
                     type: string
                 required:
                 - startedAt
                 - evidenceHash
                 type: object
-                description: Present while it is in doubt whether the agent lives.
+                description: The record of failed probes. Present only while the operator is unsure whether the
+                  agent is alive.
               workspace:
                 properties:
                   claimName:
-                    description: The PersistentVolumeClaim.
+                    description: The name of the session's PersistentVolumeClaim.
                     type: string
                   branch:
-                    description: The branch that is pushed.
+                    description: The branch that the agent's commits are pushed to.
                     type: string
                   state:
                     enum:
@@ -615,110 +651,128 @@ spec:
                     - kept
                     - reclaimed
                     type: string
-                    description: '`kept` means that it may hold unsaved work, so it is not deleted.'
+                    description: The state of the volume. It is `in_use` while the session is live, `retained` for
+                      the project's `workspace.retainFor` after that, and `reclaimed` once deleted. `kept` means
+                      that it may hold unsaved work, so it is not deleted.
                   unsaved:
                     items:
                       type: string
                     type: array
-                    description: What the latest inspection found unsaved.
+                    description: The unsaved work that the latest inspection found on the volume, or why that inspection
+                      failed.
                   readRequest:
                     type: string
-                    description: The latest request for a reader pod that was served.
+                    description: The last value of the annotation `agentsession.dev/read` for which a reader pod
+                      was started. The CLI uses such a pod to read the transcript and the diff.
                 required:
                 - claimName
                 - branch
                 type: object
-                description: The volume and the branch.
+                description: The session's volume and branch.
               work:
-                description: The clone after the latest turn.
+                description: 'The state of the agent''s git clone after the latest turn: its commits, and whether
+                  they are pushed.'
                 properties:
                   head:
-                    description: The head of the session's branch.
+                    description: The SHA of the head of the session's branch, in the agent's clone.
                     maxLength: 64
                     type: string
                   commits:
-                    description: How many commits it is ahead of the base branch. Zero if together they change nothing.
+                    description: How many commits the session's branch is ahead of the base branch. It is 0 if those
+                      commits together change nothing.
                     exclusiveMaximum: true
                     maximum: 2147483648
                     minimum: 0
                     type: integer
                   subject:
-                    description: The subject of the first of them.
+                    description: The subject of the first commit ahead of the base branch. It is the default title
+                      of the pull request.
                     maxLength: 1000
                     type: string
                   uncommitted:
-                    description: 'The work that is not on that branch: changed files, stashes and commits elsewhere.'
+                    description: 'A list of the work that is not on the session''s branch: changed files, stashes,
+                      and commits on other branches.'
                     maxLength: 1000
                     type: string
                   push:
-                    description: '`ok`: the remote has it all. `retrying`: the runner tries again. `rejected`: the
-                      agent must act.'
+                    description: The result of the latest push. With `ok`, the remote has every commit. With `retrying`,
+                      the push failed and the runner will try again. With `rejected`, the agent must fix its commits
+                      first.
                     enum:
                     - ok
                     - retrying
                     - rejected
                     type: string
                   pushError:
-                    description: Why the push failed.
+                    description: Why the latest push failed.
                     maxLength: 1000
                     type: string
                   mergedHead:
-                    description: The merged head whose commits the branch has left behind.
+                    description: The head commit of a merged pull request, once the runner has moved the session's
+                      branch onto the base branch without the merged commits.
                     maxLength: 64
                     type: string
                 type: object
               turn:
                 properties:
                   number:
-                    description: The delivery that began the latest turn.
+                    description: 'Identifies the turn: it is the value of `delivered.count` for the delivery that
+                      started it.'
                     type: integer
                   endedAt:
                     format: date-time
                     type: string
-                    description: When it was seen finished.
+                    description: When the operator saw the turn finish. Absent while the turn is in progress.
                   stoppedAt:
                     format: date-time
                     type: string
-                    description: When the agent was seen to stop, while the turn waits for its background work.
+                    description: When the operator saw the agent stop. Present only while the turn waits for the
+                      agent's background work.
                   ownCycles:
                     type: integer
-                    description: How often the agent went on by itself.
+                    description: How often the agent resumed by itself during the turn, as it does when its background
+                      work ends.
                   answers:
                     items:
                       maxLength: 64
                       type: string
                     maxItems: 2
                     type: array
-                    description: Digests of the agent's words that went to the pull request.
+                    description: Digests of the agent's replies in this turn that were posted on the pull request,
+                      so that none is posted twice.
                 required:
                 - number
                 type: object
-                description: The latest turn.
+                description: The latest turn. A turn is the agent's work on the task, on a message, or on a reaction
+                  such as a failed check.
               delivered:
-                description: What has reached the agent.
+                description: The record of what has been delivered to the agent, so that nothing is delivered twice.
                 properties:
                   count:
-                    description: Deliveries so far. The runner takes only a higher count than it has.
+                    description: How many deliveries the agent has received. A delivery is the task, messages from
+                      people, or a message from reactions. The runner accepts a delivery only if its count is higher
+                      than this.
                     exclusiveMaximum: true
                     maximum: 2147483648
                     minimum: 0
                     type: integer
                   messages:
-                    description: The ids of people's latest messages.
+                    description: The ids of the most recent entries of `spec.messages` that have been delivered.
                     items:
                       maxLength: 64
                       type: string
                     maxItems: 300
                     type: array
                   feedback:
-                    description: Digests of the reviews and comments.
+                    description: Digests of the ids of the reviews and comments that have been delivered.
                     items:
                       maxLength: 64
                       type: string
                     maxItems: 1000
                     type: array
                   automatic:
-                    description: Turns that reactions started since a person's last message.
+                    description: How many turns reactions have started since a person's last message or restore.
+                      The project's `limits.automaticTurns` caps it.
                     exclusiveMaximum: true
                     maximum: 2147483648
                     minimum: 0
@@ -727,10 +781,12 @@ spec:
                     additionalProperties:
                       maxLength: 64
                       type: string
-                    description: The reactions in the latest delivery, with their occasions.
+                    description: The reactions in the latest delivery, each with an id of the event that triggered
+                      it.
                     type: object
                   byPerson:
-                    description: Whether the latest delivery was a person's.
+                    description: Whether the latest delivery came from a person, not from reactions. Such a delivery
+                      resets the session's limits.
                     type: boolean
                 type: object
               reactions:
@@ -738,53 +794,63 @@ spec:
                   properties:
                     occasion:
                       type: string
-                      description: The latest occasion that was acted on.
+                      description: Identifies the last event that the reaction acted on, such as one set of failed
+                        checks, so that the same event is not taken for a new one.
                     owed:
-                      description: A message waits for the agent to be ready.
+                      description: Whether the reaction has a message to send as soon as the agent can take one.
                       type: boolean
                     attempts:
-                      description: Messages sent since the budget was armed.
+                      description: How many messages the reaction has sent to the agent. It is reset when the problem
+                        is fixed, and by a person's message or a restore.
                       type: integer
                     withAgent:
-                      description: The agent has been told, and has not dealt with it yet.
+                      description: Whether the agent has been told about the problem and has not fixed it yet.
                       type: boolean
                     since:
                       format: date-time
                       type: string
-                      description: Since when the escalation clock has been running.
+                      description: When the reaction's `escalateAfter` timer was last started. Absent while the
+                        timer is paused.
                     seconds:
-                      description: What that clock showed when it was last stopped.
+                      description: How many seconds the reaction's `escalateAfter` timer had counted when it was
+                        last paused.
                       type: integer
                     escalated:
-                      description: A person was told, and nothing more is sent.
+                      description: Whether the reaction has run out of attempts or time. If so, people were notified
+                        and it sends the agent nothing more.
                       type: boolean
                     head:
                       type: string
-                      description: The agent's commit when the latest message was taken.
+                      description: The head of the agent's branch when it received the reaction's latest message.
+                        It shows whether the agent has committed since.
                   type: object
-                description: What each reaction has done, and what is left of its budget.
+                description: 'The state of each reaction, such as `ci-failed`: what it last acted on, and the attempts
+                  and time that it has used.'
                 type: object
               outbox:
-                description: Notifications and answers that have not been acknowledged yet.
+                description: The notifications and pull request comments that have not been delivered yet. The newest
+                  20 are kept.
                 items:
                   properties:
                     id:
-                      description: Names the notice, so that a retry is known as one.
+                      description: Identifies the notice, so that a retry is not taken for a new notice.
                       type: string
                     to:
-                      description: Where it goes.
+                      description: 'Where the notice goes: to the project''s notification URLs (`people`), or into
+                        a comment on the pull request (`pull-request`).'
                       enum:
                       - people
                       - pull-request
                       type: string
                     title:
-                      description: What happened.
+                      description: The title of a notification, which says what happened. A pull request comment
+                        has none.
                       type: string
                     text:
-                      description: The rest.
+                      description: The body of the notification or pull request comment.
                       type: string
                     since:
-                      description: When it became owed.
+                      description: When the notice was added to the outbox.
                       format: date-time
                       type: string
                   required:
@@ -797,45 +863,49 @@ spec:
               usage:
                 properties:
                   turns:
-                    description: Turns so far.
+                    description: How many turns the session has started.
                     type: integer
                   workingSeconds:
-                    description: Time spent in them.
+                    description: How many seconds the agent has worked, over all of the session's turns.
                     type: integer
                   costUSD:
                     type: string
-                    description: Their cost. Absent if the agent reports none.
+                    description: The session's total cost in US dollars, as the agent estimates it. Absent if the
+                      agent reports no cost.
                   day:
                     format: date
                     type: string
-                    description: The latest day (UTC) with a cost.
+                    description: The latest day (UTC) on which the session's cost rose.
                   dayCostUSD:
                     type: string
-                    description: The cost on that day.
+                    description: The session's cost in US dollars on `day`. It counts towards the project's `limits.dailyCostUSD`.
                   model:
                     maxLength: 200
                     type: string
-                    description: The model that answered last, as the agent names it.
+                    description: The model that answered last, by the name that the agent reports.
                 type: object
-                description: Turns, time and money spent.
+                description: The turns, working time and cost of the session, over all of its pods.
               result:
                 properties:
                   summary:
-                    description: The agent's last words, truncated.
+                    description: The agent's final message from the last time that it stopped, truncated if it is
+                      long.
                     type: string
                 required:
                 - summary
                 type: object
-                description: What the agent had to say.
+                description: What the agent said when it last stopped.
               dependencies:
-                description: The dependencies that have been met.
+                description: The sessions in `spec.dependsOn` that have completed. They stay here even if they are
+                  deleted.
                 items:
                   properties:
                     name:
-                      description: The session.
+                      description: The name of the session that this one depended on.
                       type: string
                     summary:
-                      description: Its agent's last words.
+                      description: The final message of that dependency's agent. It is passed to this session's
+                        agent with the task.
                       type: string
                   required:
                   - name
@@ -843,55 +913,68 @@ spec:
                 type: array
               renewedAtDelivery:
                 type: integer
-                description: How many deliveries there had been when the conversation was found lost, and a new
-                  one begun.
+                description: The value of `delivered.count` when the agent's conversation was last found to be lost,
+                  and a new one was started.
               renewedOnSameVolume:
                 type: boolean
-                description: Whether that conversation still has the files of the earlier one.
+                description: Whether the conversation that replaced a lost one has the same files. If false, it
+                  started from the pushed branch.
               holdsBranch:
-                description: No other live session may use the branch.
+                description: Whether this session has reserved its branch. Other sessions that name the same branch
+                  wait until this one ends.
                 type: boolean
               restingSince:
                 format: date-time
                 type: string
-                description: Since when the agent has had nothing to do, while clocks run.
+                description: When the agent last ran out of things to do. The project's `timing.hibernateAfter`
+                  and `timing.endAfter` count from this time. Absent while the session is working, paused or ended.
               handled:
                 properties:
                   restores:
-                    description: The latest `spec.restores` seen.
+                    description: The value of `spec.restores` that the operator last saw. A higher value reopens
+                      an ended session.
                     type: integer
                   killed:
-                    description: Whether `spec.state` was last seen as Killed.
+                    description: Whether `spec.state` was `Killed` when the operator last saw it. Changing it from
+                      `Killed` reopens the session.
                     type: boolean
                   epoch:
-                    description: Restores carried out.
+                    description: How many times the session has been restored. Each restore resets its limits.
                     type: integer
                   doneAtTurn:
                     type: integer
-                    description: The turn with which the session was last done. Once restored, it takes a later
-                      one to be done again.
+                    description: The `turn.number` at which the session last became `done`. After a restore, only
+                      a later turn can make it `done` again.
                 type: object
-                description: The requests in `spec` that have been carried out.
+                description: The kill and restore requests in `spec` that the operator has seen, so that it acts
+                  on each only once.
               conditions:
-                description: Ready, Reconciling, Stalled and Complete. Pipelines gate on Complete.
+                description: The conditions `Ready`, `Reconciling`, `Stalled` and `Complete`. A pipeline should
+                  wait for `Complete`.
                 items:
                   properties:
                     type:
+                      description: The name of the condition, such as `Ready`.
                       type: string
                     status:
+                      description: Whether the condition holds.
                       enum:
                       - 'True'
                       - 'False'
                       type: string
                     reason:
+                      description: Why the condition has this status, as one word in CamelCase.
                       type: string
                     message:
+                      description: Why the condition has this status, as text for people. It may be empty.
                       type: string
                     lastTransitionTime:
+                      description: When the condition's status last changed.
                       format: date-time
                       type: string
                     observedGeneration:
                       type: integer
+                      description: The `metadata.generation` that the condition was computed from.
                   required:
                   - type
                   - status
@@ -903,7 +986,7 @@ spec:
                 - type
                 x-kubernetes-list-type: map
             type: object
-            description: Where the session stands.
+            description: The state of the session, and of its pull request, pod, agent and volume.
             default:
               observedGeneration: -1
             x-kubernetes-map-type: atomic

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from agentsession.decide.compose import decide
-from agentsession.decide.workspace.retention import Release, rule
+from agentsession.decide.workspace.retention import ReleasedClaim, decide_retention
 from agentsession.domain.decision import Decision
 from agentsession.domain.effects import Effect, StartInspection, StopPod
 from agentsession.domain.facts import Claim, Role
@@ -121,13 +121,13 @@ class Reducer:
 
     def _decide_orphan(self, key: Key, claim: Claim) -> _Plan:
         pods = self._cache.get(key).pods
-        release = Release(claim, pods.get(claim.name), self._executor.refusal(key, claim.uid))
-        ruling = rule(release, self._ports.now())
-        effects: list[Effect] = [*ruling.effects]
+        released = ReleasedClaim(claim, pods.get(claim.name), self._executor.refusal(key, claim.uid))
+        decision = decide_retention(released, self._ports.now())
+        effects: list[Effect] = [*decision.effects]
         if (reader := pods.get(reader_pod_name(claim.name))) and not reader.stopping:
             effects.append(StopPod(reader))
         self._executor.cancel_unlisted(key, claim.uid, effects)
-        self._look_again(key, ruling.look_again_at)
+        self._look_again(key, decision.look_again_at)
         subject = Subject("PersistentVolumeClaim", Key(key.namespace, claim.name), claim.uid, claim.version)
         return _Plan(Context(self._ports, self._cache, key, subject), effects)
 

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from agentsession.cli.errors import HttpStatusError
 from agentsession.cli.kube.cluster import EVENTS, SESSIONS, Cluster
 from agentsession.cli.render.summary import summarize, task_text
-from agentsession.cli.session_state import desired_state, permission_request
-from agentsession.domain.read_model.view import Json, advice, part, undelivered, view
+from agentsession.domain.read_model.advice import advice
+from agentsession.domain.read_model.steering import desired_state, permission_request
+from agentsession.domain.read_model.view import Json, part, undelivered, view
 
 _MOST_DEPENDENCIES = 100
 

@@ -13,7 +13,8 @@ from agentsession.cli.errors import CliError, HttpStatusError
 from agentsession.cli.kube import gitops
 from agentsession.cli.kube.cluster import SESSIONS, Cluster
 from agentsession.cli.naming import nonce
-from agentsession.cli.session_state import (
+from agentsession.domain.limits import MAX_MESSAGE, MAX_MESSAGES
+from agentsession.domain.read_model.steering import (
     DeliveryDelay,
     delivery_delay,
     desired_state,
@@ -21,7 +22,6 @@ from agentsession.cli.session_state import (
     permission_request,
     queued_answer,
 )
-from agentsession.domain.limits import MAX_MESSAGE, MAX_MESSAGES
 from agentsession.domain.read_model.view import Json, has_ended, undelivered
 
 _ID_PREFIX = "cli-"

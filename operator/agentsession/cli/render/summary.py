@@ -1,7 +1,7 @@
 """Summarizes a session for `ls`, `show`, `wait` and the board's cards."""
 
 from agentsession.cli.render import terminal
-from agentsession.cli.session_state import permission_request
+from agentsession.domain.read_model.steering import permission_request
 from agentsession.domain.read_model.view import Json, Lane, Need, escalated, part, view
 from agentsession.domain.states import PrState
 

@@ -7,8 +7,8 @@ from agentsession.cli.kube import steering
 from agentsession.cli.kube.cluster import Cluster
 from agentsession.cli.kube.sessions import fetch_session
 from agentsession.cli.options import VerbParser
-from agentsession.cli.session_state import permission_request
 from agentsession.cli.verbs._selection import edit_each
+from agentsession.domain.read_model.steering import permission_request
 
 
 def configure(parser: VerbParser) -> None:

@@ -23,8 +23,8 @@ from agentsession.cli.options import VerbParser, seconds
 from agentsession.cli.process import ignore_signals
 from agentsession.cli.render.summary import status_line, summarize
 from agentsession.cli.render.terminal import note, warn
-from agentsession.cli.session_state import desired_state
 from agentsession.domain.names import AGENT_CONTAINER
+from agentsession.domain.read_model.steering import desired_state
 from agentsession.domain.read_model.view import Json, is_current, part
 from agentsession.domain.states import ActivityState, Reason, RuntimeState
 

@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from agentsession.decide.conditions import Truth, conditions_from
+from agentsession.decide.conditions import ConditionValue, conditions_from
 from agentsession.decide.project.policy import project_policy
 from agentsession.domain.facts import ProjectFacts
 from agentsession.domain.resources.project import AgentProject, ForgeType, ProjectStatus, Spending
@@ -18,22 +18,22 @@ def project_status(project: AgentProject, facts: ProjectFacts, now: datetime) ->
     if policy.loading or awaits_forge:
         return project.status
     unready_reason = "SecretMissing" if facts.secrets_problem else "ForgeFailing"
-    truths = [_unless("Ready", policy.problem or policy.forge_problem, unready_reason)]
+    values = [_unless("Ready", policy.problem or policy.forge_problem, unready_reason)]
     if has_forge:
-        truths.append(
+        values.append(
             _unless("ForgeWorking", facts.forge_problem or facts.forge_request_problem, "ForgeFailing")
         )
     if spec.notify:
-        truths.append(_unless("NotifyWorking", facts.notify_problem, "NotifyFailing"))
-    truths.append(_unless("WithinBudget", _BUDGET_SPENT if policy.budget_spent else None, "DailyBudgetSpent"))
+        values.append(_unless("NotifyWorking", facts.notify_problem, "NotifyFailing"))
+    values.append(_unless("WithinBudget", _BUDGET_SPENT if policy.budget_spent else None, "DailyBudgetSpent"))
     return ProjectStatus(
         observed_generation=generation,
         default_branch=policy.default_branch,
         spending=Spending(day=now.date(), cost_usd=str(facts.spent_today)) if facts.spent_today else None,
-        conditions=conditions_from(truths, project.status.conditions, generation, now),
+        conditions=conditions_from(values, project.status.conditions, generation, now),
     )
 
 
-def _unless(name: str, problem: str | None, reason: str) -> Truth:
+def _unless(name: str, problem: str | None, reason: str) -> ConditionValue:
     """A condition that is true unless there is a problem."""
-    return Truth(name, problem is None, reason if problem else name, problem or "")
+    return ConditionValue(name, problem is None, reason if problem else name, problem or "")

@@ -10,6 +10,7 @@ from agentsession.domain.protocol.conversation import LastDeath, Ledger, Permiss
 from agentsession.domain.protocol.link import MAX_MODEL
 from agentsession.domain.resources.meta import Condition
 from agentsession.domain.resources.schema import keyed_by
+from agentsession.domain.session_rules import has_complete_condition
 from agentsession.domain.states import (
     ENDED,
     STOPPED,
@@ -326,7 +327,7 @@ class SessionStatus(Model):
     @property
     def complete(self) -> bool:
         """Whether the stored `Complete` condition is true. `decide` recomputes it for its own session."""
-        return any(each.type == "Complete" and each.status == "True" for each in self.conditions)
+        return has_complete_condition((each.type, each.status) for each in self.conditions)
 
 
 class Outcome(Model):
