@@ -76,7 +76,7 @@ def test_an_answer_is_posted_once_through_a_crash(in_review):
 
 def test_a_failing_forge_shows_on_the_project_and_changes_no_session(in_review):
     in_review.check("passed")
-    in_review.run(130)
+    in_review.run(310)
     before = in_review.status()
     in_review.forge.trouble = "The forge said 502"
     in_review.run(200)
