@@ -51,7 +51,7 @@ spec:
                 - |
                   Upgrade the dependencies to their latest compatible versions.
 
-                  Run the tests, mend what the upgrade breaks, and commit.
+                  Run the tests, fix what the upgrade breaks, and commit.
                   If everything is up to date, change nothing.
               resources:
                 requests: {cpu: 50m, memory: 64Mi}

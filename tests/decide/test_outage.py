@@ -20,7 +20,7 @@ def test_what_blinds_the_operator(links, down, api, cause):
 
 
 @table(
-    "uptime, troubled_for, blind",
+    "uptime, cut_off_for, outage",
     {
         "just started": ("1s", None, True),
         "warmed up": ("1m", None, False),
@@ -28,9 +28,9 @@ def test_what_blinds_the_operator(links, down, api, cause):
         "in trouble for five minutes": ("1h", "5m", False),
     },
 )
-def test_how_long_blindness_lasts(uptime, troubled_for, blind):
+def test_how_long_an_outage_excuses_silence(uptime, cut_off_for, outage):
     now = START + span(uptime)
-    assert is_outage(START, troubled_for and now - span(troubled_for), now) is blind
+    assert is_outage(START, cut_off_for and now - span(cut_off_for), now) is outage
 
 
 def test_blind_ticks_do_not_count_and_the_session_returns_to_work():

@@ -25,7 +25,7 @@ def _clock() -> float:
 
 
 @dataclass(slots=True)
-class _Watch:
+class _WatchState:
     """The state of the watch of one kind, in one namespace or in all. Objects are identified by UID."""
 
     known: dict[str, Key] = field(default_factory=dict)
@@ -43,7 +43,7 @@ class WatchTracker:
     def __init__(self, handler: EventHandler, plurals: Iterable[str], namespaces: tuple[str, ...]) -> None:
         """Tracks each kind in each namespace. With no namespaces, it tracks each kind cluster-wide."""
         self._handler, self._cluster_wide = handler, not namespaces
-        self._watches = {(plural, each): _Watch() for plural in plurals for each in namespaces or ("",)}
+        self._watches = {(plural, each): _WatchState() for plural in plurals for each in namespaces or ("",)}
 
     @property
     def failed(self) -> list[str]:
