@@ -1296,8 +1296,8 @@ spec:
               detecting:
                 properties:
                   attempts:
-                    description: How many probes in a row have failed in the same way. At 3, the session becomes
-                      `stuck`.
+                    description: How many probes in a row, one every `probeEvery`, have failed in the same way.
+                      At 3, the session becomes `stuck`.
                     type: integer
                   startedAt:
                     description: When the operator began to doubt that the agent is alive. After 5 minutes of doubt,
@@ -1316,8 +1316,7 @@ spec:
                 - startedAt
                 - evidenceHash
                 type: object
-                description: The record of failed probes. Present only while the operator is unsure whether the
-                  agent is alive.
+                description: The record of failed probes. Present while the agent may be dead, or awaits its relaunch.
               workspace:
                 properties:
                   claimName:
@@ -1467,8 +1466,8 @@ spec:
                       it.
                     type: object
                   byPerson:
-                    description: Whether the latest delivery came from a person, not from reactions. Such a delivery
-                      resets the session's limits.
+                    description: Whether the latest delivery was the task, a message or an answer, and not reactions.
+                      Such a delivery resets the session's limits.
                     type: boolean
                 type: object
               reactions:
@@ -1486,7 +1485,8 @@ spec:
                         is fixed, and by a person's message or a restore.
                       type: integer
                     withAgent:
-                      description: Whether the agent has been told about the problem and has not fixed it yet.
+                      description: Whether the agent has been told and the problem still shows, so that `escalateAfter`
+                        runs.
                       type: boolean
                     since:
                       format: date-time

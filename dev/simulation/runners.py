@@ -95,7 +95,7 @@ class Runner:
         volume = self.volume
         if not isinstance(command, Delivery):
             self._guidance = command
-        elif not self._guidance.rest and (taken := take(volume.journal, command)):
+        elif not self._guidance.paused and (taken := take(volume.journal, command)):
             volume.journal = taken
             volume.prompts.append(
                 Prompt(f"{command.brief}\n{command.text}", command.ledger.by_person, time.monotonic())
@@ -111,7 +111,7 @@ class Runner:
 
     def _start_turn(self) -> None:
         self.cancel_turn()
-        if self.volume.journal.open_turn and not self._guidance.rest and not self._task_has("hang"):
+        if self.volume.journal.open_turn and not self._guidance.paused and not self._task_has("hang"):
             self.volume.journal = self.volume.journal.with_turn(stage="prompted")
             self._turn = asyncio.create_task(self._finish_turn())
 

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from typing import NamedTuple, Protocol
 
 from agentsession.domain.effects import Event
-from agentsession.domain.facts import Claim, ForgeRead, Link, Pod, Policy, Refusal
+from agentsession.domain.facts import Claim, ForgeRead, Link, Pod, PodRead, Policy, Refusal
 from agentsession.domain.forge import Check, Issue, LabelledIssue, Lookup, NewPullRequest, PullRequest, Quota
 from agentsession.domain.names import Key
 from agentsession.domain.protocol.link import Delivery, Guidance
@@ -104,7 +104,7 @@ class Observer(Protocol):
     def saw_deletion(self, key: Key, uid: str) -> None:
         """The session, pod or claim with this UID is gone."""
 
-    def saw_no_pod(self, key: Key, expected: Pod | None, *, read_failed: bool) -> None:
+    def saw_pod_read(self, key: Key, expected: Pod | None, result: PodRead) -> None:
         """A direct read of the session's pod found none, or failed. `expected` was known when it began."""
 
     def saw_link(self, key: Key, link: Link) -> None: ...

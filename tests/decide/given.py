@@ -1,7 +1,7 @@
 """`Story` feeds `decide` one change at a time. The functions at the end return stories at common stages.
 
 Every step also checks what must hold of any decision: deciding again changes nothing, and time alone changes
-the status only at a moment that `look_again_at` asked for.
+the status only at a moment that `requeue_at` asked for.
 """
 
 from dataclasses import replace
@@ -123,7 +123,7 @@ class Story:
 
     def waits(self, duration):
         end = self.now + span(duration)
-        while (due := self.decision.look_again_at) and due <= end:
+        while (due := self.decision.requeue_at) and due <= end:
             assert due > self.now, "asked to look again in the past"
             self.now = due
             self.decides()

@@ -59,7 +59,7 @@ def listed(story):
         "a merge, when its read is old": (merging, lambda s: s.waits("5s"), "MergePullRequest"),
         "a merge, after a routine read": (
             merging,
-            lambda s: s.sees(forge=ForgeRead(APPROVED, s.now, s.now, routine=True)),
+            lambda s: s.sees(forge=ForgeRead(APPROVED, s.now, s.now, may_be_cached=True)),
             "MergePullRequest",
         ),
         "a merge, while the idle pod is in doubt": (merging, lambda s: s.link_drops(), "MergePullRequest"),
@@ -211,7 +211,7 @@ def test_a_pull_request_that_was_being_opened_is_still_found_after(story, number
 def test_the_search_for_a_cancelled_pull_request_ends(state, poll_every, almost, limit):
     story = opening().under({"timing": {"pollEvery": poll_every}}).asks(state=state)
     deadline = story.now + span(limit)
-    assert (story.waits(almost).decision.look_again_at, story.decision.watch is None) == (deadline, False)
+    assert (story.waits(almost).decision.requeue_at, story.decision.watch is None) == (deadline, False)
     assert story.waits("1s").decision.watch is None
 
 

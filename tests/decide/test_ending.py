@@ -130,7 +130,7 @@ def test_an_ended_session_is_deleted_only_if_it_asks_to_be():
     assert "DeleteSession" not in killed().waits("1000h").effects
     story = killed(ttlAfterEnd="7d")
     assert "DeleteSession" not in story.waits("6d23h").effects
-    assert story.decision.look_again_at == story.status.session.since + story.session.spec.ttl_after_end
+    assert story.decision.requeue_at == story.status.session.since + story.session.spec.ttl_after_end
     assert story.waits("1h").effects[-1] == "DeleteSession"
 
 
@@ -197,6 +197,6 @@ def test_a_session_that_others_still_wait_for_outlives_its_time_to_live():
 
 def test_a_routine_read_is_not_enough_for_a_merge():
     story = proposed(AUTO_MERGE)
-    story.sees(forge=ForgeRead(APPROVED, story.now, story.now, routine=True))
+    story.sees(forge=ForgeRead(APPROVED, story.now, story.now, may_be_cached=True))
     assert (story.effects, story.decision.refresh) == ([], True)
     assert story.reads_again().effects == ["MergePullRequest"]

@@ -15,7 +15,7 @@ from tests.decide.given import START, span, spawning, table, working
         "more than half": (20, 11, True, "11 of 20 runners are out of reach at once"),
     },
 )
-def test_what_blinds_the_operator(links, down, api, cause):
+def test_what_counts_as_an_outage(links, down, api, cause):
     assert cause_of_outage(links=links, links_down=down, api_reachable=api) == cause
 
 

@@ -121,7 +121,7 @@ class RandomFacts:
                 merged_head=self.one("", "c1"),
             ),
             totals=Totals(turns=count, cost_usd=self.one(None, 0, 0.1 + 0.2)),
-            guidance=self.rarely(Guidance(rest=True), Guidance(merged_head="c1"), otherwise=Guidance()),
+            guidance=self.rarely(Guidance(paused=True), Guidance(merged_head="c1"), otherwise=Guidance()),
         )
 
     def pull_request(self):
@@ -220,7 +220,7 @@ def test_no_facts_make_a_decision_unsafe(random):
         effects = {type(effect).__name__ for effect in decision.effects}
         stops = [effect.target for effect in decision.effects if isinstance(effect, StopPod)]
         assert len(stops) == len(set(stops))
-        assert decision.look_again_at is None or decision.look_again_at > now
+        assert decision.requeue_at is None or decision.requeue_at > now
         if "StartAgentPod" in effects:
             assert facts.pod is None
             assert facts.claim is None or facts.claim.retention is None

@@ -43,7 +43,7 @@ class Runner:
             return ActivityState.WAITING_INPUT
         if volume.blocker:
             return ActivityState.BLOCKED
-        busy = volume.turn and not volume.turn.finished and not self.guidance.rest
+        busy = volume.turn and not volume.turn.finished and not self.guidance.paused
         return ActivityState.ACTIVE if busy else ActivityState.READY
 
     def report(self):
@@ -73,7 +73,7 @@ class Runner:
         free = self.activity in ("ready", "blocked") or command.interrupt or command.answer
         if (
             command.ledger.count <= volume.ledger.count
-            or self.guidance.rest
+            or self.guidance.paused
             or not (free and self.agent_alive)
         ):
             return

@@ -13,7 +13,7 @@ from agentsession.adapters.link.key import LinkKey
 from agentsession.decide.compose import decide
 from agentsession.domain.facts import Facts
 from agentsession.domain.names import OUTCOME, PLACEMENT, RETENTION, Key
-from agentsession.domain.protocol.link import token_hash
+from agentsession.domain.protocol.link import Guidance, token_hash
 from agentsession.domain.resources.project import AgentProject
 from agentsession.domain.resources.session import AgentSession
 from agentsession.domain.resources.status import Outcome
@@ -88,3 +88,8 @@ def test_a_volumes_journal_opens_whole(stored, tmp_path):
 def test_a_running_pod_still_knows_the_operators_token():
     token = LinkKey(b"secret").token(Key("shop", "task"), "nonce")
     assert token_hash(token) == "ef71e2f99cda6c111ee14aaff2853df2082157784c37148366eaac33ab5a449c"
+
+
+def test_a_running_pod_still_understands_that_it_must_pause():
+    sent = Guidance(paused=True).to_json()
+    assert (sent["rest"], Guidance.model_validate({"rest": True}).paused) == (True, True)

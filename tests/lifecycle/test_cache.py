@@ -3,7 +3,7 @@
 from dataclasses import replace
 from datetime import UTC, datetime
 
-from agentsession.domain.facts import Pod, Role
+from agentsession.domain.facts import Pod, PodRead, Role
 from agentsession.domain.names import Key
 from agentsession.lifecycle.cache import Cache
 
@@ -32,9 +32,9 @@ def test_a_late_observation_brings_no_deleted_pod_back():
 
 def test_a_read_that_found_no_pod_removes_only_the_pod_that_was_known_when_it_began():
     cache = cache_with(FIRST, SECOND)
-    cache.saw_no_pod(KEY, FIRST, read_failed=False)
-    cache.saw_no_pod(KEY, SECOND, read_failed=True)
+    cache.saw_pod_read(KEY, FIRST, PodRead.GONE)
+    cache.saw_pod_read(KEY, SECOND, PodRead.FAILED)
     assert cache.get(KEY).pods == {"task-1": SECOND}
 
-    cache.saw_no_pod(KEY, SECOND, read_failed=False)
+    cache.saw_pod_read(KEY, SECOND, PodRead.GONE)
     assert not cache.get(KEY).pods

@@ -19,7 +19,7 @@ async def test_only_the_right_token_opens_the_link(session, token):
     await session.start()
     with pytest.raises(aiohttp.WSServerHandshakeError, match="401"):
         await session.dial(token)
-    await session.guide(rest=True)
+    await session.guide(paused=True)
 
 
 async def test_a_new_connection_replaces_the_old_and_gets_the_whole_state(session):

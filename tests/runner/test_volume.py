@@ -46,8 +46,8 @@ async def test_a_delivery_is_acknowledged_only_once_stored_and_may_use_the_reser
 
     monkeypatch.setattr(journal, "write_atomically", write_if_room)
     await session.offer("Hello.")
-    assert (await session.guide(rest=True)).ledger.count == 0
-    await session.guide(rest=False)
+    assert (await session.guide(paused=True)).ledger.count == 0
+    await session.guide(paused=False)
     is_hopeless = False
     Disk(session.layout).reserve()
     await session.turn("Hello.")

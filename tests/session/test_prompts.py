@@ -85,7 +85,7 @@ def test_a_review_names_each_author_and_place(fields, said):
 
 
 def test_a_conflict_names_what_to_merge():
-    assert "`origin/develop`" in prompts.conflicts("develop")
+    assert "Merge `origin/develop` into your branch" in prompts.conflicts("develop")
 
 
 def test_unsaved_work_names_only_what_is_wrong():

@@ -1,4 +1,7 @@
-"""`decide`, which runs the small deciders in order. Each sees what those before it have decided."""
+"""`decide`, which runs the small deciders in order. Each sees what those before it have decided.
+
+The session's state is set again after each stage whose findings a later stage depends on.
+"""
 
 from datetime import datetime
 
@@ -14,7 +17,7 @@ from agentsession.decide.pulls import pull_request
 from agentsession.decide.reactions.alerts import send_alerts
 from agentsession.decide.reactions.budgets import run_escalation_clocks
 from agentsession.decide.reactions.notices import post_notices
-from agentsession.decide.reactions.responses import react
+from agentsession.decide.reactions.responses import update_reactions
 from agentsession.decide.requests import begin_or_restore, record_outcome
 from agentsession.decide.session_state import set_session_state
 from agentsession.decide.situation import Situation
@@ -46,9 +49,9 @@ def decide(session: AgentSession, policy: Policy | None, facts: Facts, now: date
         s = send_alerts(s) if policy else s
     for decider in _FOR_EVERY_SESSION:
         s = decider(s)
-    s = s.look_again(pull_request.search_deadline(s))
+    s = s.requeue_after(pull_request.search_deadline(s))
     watch = pull_request.to_watch(s)
-    return Decision(s.status, s.effects, s.events, _pod_to_link(s), watch, s.refresh, s.look_again_at)
+    return Decision(s.status, s.effects, s.events, _pod_to_link(s), watch, s.refresh, s.requeue_at)
 
 
 def _decide_ended(s: Situation) -> Situation:
@@ -69,7 +72,7 @@ def _decide_live(s: Situation) -> Situation:
         message = f"AgentProject {s.spec.project} does not exist in namespace {s.session.key.namespace}"
         return s.with_findings(unmet_precondition=Cause(Reason.PROJECT_MISSING, message))
     if s.policy is None or s.spec.state == DesiredState.SUSPENDED:
-        return suspend(s).with_findings(pod_settled=True)
+        return suspend(s).with_findings(state_follows_agent=True)
     s = record_met_dependencies(s)
     if cause := unmet_precondition(s):
         return suspend(s).with_findings(unmet_precondition=cause)
@@ -79,7 +82,8 @@ def _decide_live(s: Situation) -> Situation:
 
 
 def _run(s: Situation) -> Situation:
-    s = react(drop_stale_answers(s))
+    """Decides a session that may run. Deliveries need a healthy pod, so `pod/running.py` lists them."""
+    s = update_reactions(drop_stale_answers(s))
     s = set_session_state(decide_pod(s))  # Only an idle session is merged or ended, so the state comes first.
     if s.status.ended:
         return s

@@ -40,7 +40,7 @@ def conditions_from(
 
 
 def set_conditions(s: Situation) -> Situation:
-    axis, complete = s.axis, is_complete(s)
+    axis, complete = s.session_axis, is_complete(s)
     reconciling = axis.state in (SessionState.NOT_STARTED, SessionState.DETECTING)
     stalled = axis.state == SessionState.STUCK or (s.status.ended and not complete)
     reason, message = camel(axis.reason), axis.message or ""

@@ -26,7 +26,10 @@ def done_when(s: Situation) -> DoneWhen:
 
 def is_at_rest(s: Situation) -> bool:
     """Whether the session is idle without being suspended or held, and nothing waits to be delivered."""
-    idle = s.axis.state == SessionState.IDLE and s.axis.reason not in (Reason.SUSPENDED, Reason.HELD)
+    idle = s.session_axis.state == SessionState.IDLE and s.session_axis.reason not in (
+        Reason.SUSPENDED,
+        Reason.HELD,
+    )
     return idle and not (_has_work_left(s) or pending_reactions(s))
 
 
@@ -36,7 +39,7 @@ def _has_work_left(s: Situation) -> bool:
 
 def is_complete(s: Situation) -> bool:
     """Whether the session has achieved its task: it is `done`, or all of its work is merged."""
-    if s.axis.state == SessionState.DONE:
+    if s.session_axis.state == SessionState.DONE:
         return True
     if s.status.ended:
         return pull_request.all_commits_are_merged(s)
@@ -65,21 +68,21 @@ def merge_or_end(s: Situation) -> Situation:
     if not is_at_rest(s):
         return _defer_merge_while_in_doubt(s)
     if merge := auto_merge(s):
-        # A routine read may take who has write access from a cache, which is not enough for a merge.
-        uncached = s.facts.forge is not None and not s.facts.forge.routine
-        may_start = uncached and pull_request.is_fresh(s)
+        # Who has write access, and so whose approval counts, must not come from a cache.
+        uncached = s.facts.forge is not None and not s.facts.forge.may_be_cached
+        may_start = uncached and pull_request.is_recently_read(s)
         s = (s if may_start else s.request_forge_read()).add_effect(replace(merge, may_start=may_start))
         if MergePullRequest not in s.facts.failures:
             return s
     if reason := _done_reason(s):
-        return _end_on_fresh_read(s, reason)
+        return _end_on_recent_read(s, reason)
     if s.status.pr.state == PrState.OPEN or s.status.resting_since is None or pull_request.needs_opening(s):
         return s
     since = max(s.status.resting_since, s.status.pr.since or s.status.resting_since)
     if not s.has_elapsed(since, s.timing.end_after):
-        return s.look_again(since, s.timing.end_after)
+        return s.requeue_after(since, s.timing.end_after)
     reason = Reason.PR_MERGED if s.status.pr.state == PrState.MERGED else Reason.AUTO_CLEANUP
-    return _end_on_fresh_read(s, reason)
+    return _end_on_recent_read(s, reason)
 
 
 def delete_after_ttl(s: Situation) -> Situation:
@@ -87,10 +90,10 @@ def delete_after_ttl(s: Situation) -> Situation:
     if not s.status.ended or (ttl := s.spec.ttl_after_end) is None:
         return s
     ttl += _OUTBOX_GRACE if s.status.outbox else timedelta(0)
-    if not s.has_elapsed(s.axis.since, ttl):
-        return s.look_again(s.axis.since, ttl)
+    if not s.has_elapsed(s.session_axis.since, ttl):
+        return s.requeue_after(s.session_axis.since, ttl)
     return (
-        s.look_again(s.now, _RECHECK_DEPENDENTS_AFTER)
+        s.requeue_after(s.now, _RECHECK_DEPENDENTS_AFTER)
         if s.facts.has_dependents
         else s.add_effect(DeleteSession())
     )
@@ -129,7 +132,7 @@ def _done_reason(s: Situation) -> Reason | None:
     )
 
 
-def _end_on_fresh_read(s: Situation, reason: Reason) -> Situation:
+def _end_on_recent_read(s: Situation, reason: Reason) -> Situation:
     """Ends the session only on a fresh read, because a pull request that is not merged can still change."""
-    sure = not s.has_forge or s.status.pr.state == PrState.MERGED or pull_request.is_fresh(s)
+    sure = not s.has_forge or s.status.pr.state == PrState.MERGED or pull_request.is_recently_read(s)
     return end_session(s, Cause(reason)) if sure else s.request_forge_read()

@@ -15,7 +15,7 @@ def add_transition_events(s: Situation) -> Situation:
 
 
 def _session_events(s: Situation) -> Iterator[Event]:
-    before, axis = s.session.status.session, s.axis
+    before, axis = s.session.status.session, s.session_axis
     old_state, old_reason = (before.state, before.reason) if before else (SessionState.NOT_STARTED, None)
     has_new_reason = axis.reason != old_reason and axis.state in (SessionState.IDLE, SessionState.STUCK)
     if axis.state != old_state or has_new_reason:

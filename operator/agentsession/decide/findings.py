@@ -7,7 +7,7 @@ from agentsession.domain.resources.status import SessionAxis
 
 
 @dataclass(frozen=True, slots=True)
-class Doubt:
+class AgentUnavailable:
     """The agent may be dead, or it has died and has no new pod yet."""
 
     cause: Cause
@@ -31,9 +31,9 @@ class Findings:
     """Why the session ends now."""
     unmet_precondition: Cause | None = None
     """Why the session may not run, or may not have a pod yet."""
-    doubt: Doubt | None = None
+    unavailable: AgentUnavailable | None = None
     pending_start: PendingStart | None = None
-    pod_settled: bool = False
+    state_follows_agent: bool = False
     """The pod is healthy, or was stopped on purpose, so the state follows from the agent and its work."""
     new_start: Cause | None = None
     """Why a start begins now."""

@@ -36,7 +36,7 @@ def record_outcome(s: Situation) -> Situation:
     outcome = None
     if status.ended:
         pr = status.pr.replace(checks=None)
-        outcome = Outcome(identity=s.session.identity, session=s.axis, pr=pr, handled=status.handled)
+        outcome = Outcome(identity=s.session.identity, session=s.session_axis, pr=pr, handled=status.handled)
     return s if outcome == _stored_outcome(s) else s.add_effect(RecordOutcome(outcome))
 
 

@@ -53,7 +53,7 @@ def set_session_state(s: Situation) -> Situation:
         since = stored.since if stored and stored.state == match.state else s.now
         message = message and clip(message, MAX_NOTE)
         axis = SessionAxis(state=match.state, reason=reason, since=since, message=message)
-        s = s.look_again(match.stuck_at)
+        s = s.requeue_after(match.stuck_at)
     return replace(s, status=s.status.replace(session=axis), findings=Findings())
 
 
@@ -63,12 +63,14 @@ def _first_match(s: Situation) -> _Match | None:
         return _Match(SessionState.DONE if cause.reason in DONE_REASONS else SessionState.TERMINATED, cause)
     if cause := found.unmet_precondition:
         return _Match(SessionState.NOT_STARTED if cause.reason in QUEUED else SessionState.STUCK, cause)
-    if doubt := found.doubt:
-        return _Match(SessionState.STUCK if doubt.needs_person else SessionState.DETECTING, doubt.cause)
+    if unavailable := found.unavailable:
+        return _Match(
+            SessionState.STUCK if unavailable.needs_person else SessionState.DETECTING, unavailable.cause
+        )
     if start := found.pending_start:
-        cause = start.obstacle or found.new_start or Cause(s.axis.reason, s.axis.message)
+        cause = start.obstacle or found.new_start or Cause(s.session_axis.reason, s.session_axis.message)
         return _Match(SessionState.STUCK if start.needs_person else SessionState.NOT_STARTED, cause)
-    if found.pod_settled:
+    if found.state_follows_agent:
         return _from_agent(s)
     return _Match(SessionState.NOT_STARTED, found.new_start) if found.new_start else None
 
@@ -125,7 +127,7 @@ def _between_turns(s: Situation) -> _Match:
     stalls_at = _pull_request_stalls_at(s)
     # A pull request that the operator can't read may have changed, so the stall needs a working forge.
     readable = pull_request.current_read(s) is not None and s.known_policy.forge_problem is None
-    if stalls_at and s.now >= stalls_at and (readable or s.axis.reason == Reason.PR_STALLED):
+    if stalls_at and s.now >= stalls_at and (readable or s.session_axis.reason == Reason.PR_STALLED):
         limit = format_duration(s.timing.pull_request_stall_after)
         message = f"The pull request has not changed for {limit}. Look for a check that hangs"
         return _Match(SessionState.STUCK, Cause(Reason.PR_STALLED, message))
@@ -145,7 +147,11 @@ def _failure_to_open(s: Situation) -> Cause | None:
     if failure := s.facts.failures.get(OpenPullRequest):
         return Cause(Reason.PR_NOT_OPENED, f"The pull request could not be opened yet: {failure}")
     # A restarted operator has forgotten the failure, so the stored one stays until the next attempt ends.
-    return Cause(s.axis.reason, s.axis.message) if s.axis.reason == Reason.PR_NOT_OPENED else None
+    return (
+        Cause(s.session_axis.reason, s.session_axis.message)
+        if s.session_axis.reason == Reason.PR_NOT_OPENED
+        else None
+    )
 
 
 def _pull_request_stalls_at(s: Situation) -> datetime | None:

@@ -35,7 +35,7 @@ class Situation:
     effects: tuple[Effect, ...] = ()
     events: tuple[Event, ...] = ()
     refresh: bool = False
-    look_again_at: datetime | None = None
+    requeue_at: datetime | None = None
 
     @property
     def spec(self) -> SessionSpec:
@@ -69,7 +69,7 @@ class Situation:
         )
 
     @property
-    def axis(self) -> SessionAxis:
+    def session_axis(self) -> SessionAxis:
         """`status.session`: the session's state and reason, as `set_session_state` last set them."""
         assert self.status.session is not None
         return self.status.session
@@ -149,8 +149,8 @@ class Situation:
         """Whether `duration` has passed since `start`. Without a `start` it has not."""
         return start is not None and self.now >= start + duration
 
-    def look_again(self, start: datetime | None, duration: timedelta = timedelta(0)) -> Self:
+    def requeue_after(self, start: datetime | None, duration: timedelta = timedelta(0)) -> Self:
         """Asks for another decision `duration` after `start`, if that time is still to come."""
         if start is None or self.has_elapsed(start, duration):
             return self
-        return replace(self, look_again_at=min(start + duration, self.look_again_at or start + duration))
+        return replace(self, requeue_at=min(start + duration, self.requeue_at or start + duration))

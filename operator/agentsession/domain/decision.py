@@ -21,5 +21,5 @@ class Decision:
     """The pull request that the forge poller should follow."""
     refresh: bool = False
     """Whether the poller should read that pull request now."""
-    look_again_at: datetime | None = None
+    requeue_at: datetime | None = None
     """When to decide again, even if nothing new has been observed."""

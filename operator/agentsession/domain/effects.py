@@ -29,7 +29,8 @@ class Event:
 class _Effect:
     may_start: bool = True
     """False while the effect is still wanted but has to wait, usually for a fresh read of the forge.
-    An attempt that is already under way goes on, and earlier failures are remembered."""
+    Earlier failures are remembered. An attempt that is under way goes on, but if it is still preparing, it
+    does not act until this is true again."""
     event: Event | None = None
     """Recorded once the effect has succeeded."""
 
@@ -149,7 +150,7 @@ class GrowClaim(_Effect):
 class Deliver(_Effect):
     """Sends the agent one delivery: the task, people's messages, or the reactions that the ledger names.
 
-    Its text is prepared first, which can take long. It is sent only if the next decision still lists it.
+    Its text is prepared first, which can take long. It is sent only if a later decision still allows it.
     """
 
     ledger: Ledger
@@ -180,7 +181,7 @@ class SendGuidance(_Effect):
 
 @dataclass(frozen=True, slots=True)
 class OpenPullRequest(_Effect):
-    """Its title and body are prepared first. It is opened only if the next decision still lists it."""
+    """Its title and body are prepared first. It is opened only if a later decision still allows it."""
 
     base_branch: str
 

@@ -37,6 +37,9 @@ class Death:
     message: str = ""
 
 
+STOPPED_FROM_OUTSIDE = Death(RuntimeReason.DISRUPTED, "The pod was stopped from outside")
+
+
 @dataclass(frozen=True, slots=True)
 class Pod:
     name: str
@@ -118,8 +121,8 @@ class ForgeRead:
     ended_at: datetime
     asked_for: int | None = None
     """The number that was looked up. None if the lookup was by branch."""
-    routine: bool = False
-    """True for a routine poll, which may take details such as who has write access from a cache."""
+    may_be_cached: bool = False
+    """Details that showed no sign of change, such as who has write access, may have come from a cache."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -197,7 +200,7 @@ class Facts:
     has_dependents: bool = False
     """Other sessions still wait for this one."""
     dependency_cycle: tuple[str, ...] = ()
-    acknowledged: frozenset[str] = frozenset()
+    sent_notices: frozenset[str] = frozenset()
     """The ids of the notices in the outbox that have been sent."""
     failures: Mapping[type, str] = field(default_factory=dict)
     """Why each effect that is still wanted last failed, by the effect's type."""

@@ -168,6 +168,8 @@ class Reaction(StrEnum):
     ALL_COMPLETE = "all-complete"
 
 
+REVIEW_REACTIONS = (Reaction.CHANGES_REQUESTED, Reaction.BOT_COMMENTS)
+"""The reactions that pass comments on to the agent."""
 ENDED = frozenset({SessionState.DONE, SessionState.TERMINATED})
 STICKY = frozenset({ActivityState.WAITING_INPUT, ActivityState.BLOCKED})
 """The activities that wait for a person. No timeout, failed probe or stopped pod clears them."""

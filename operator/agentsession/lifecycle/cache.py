@@ -114,11 +114,10 @@ class Cache:
             self._update(key, pods=_without(uid, known.pods), claims=_without(uid, known.claims))
         self.on_change(key)
 
-    def saw_no_pod(self, key: Key, expected: Pod | None, *, read_failed: bool) -> None:
-        if expected and not read_failed:
+    def saw_pod_read(self, key: Key, expected: Pod | None, result: PodRead) -> None:
+        if expected and result == PodRead.GONE:
             self.saw_deletion(key, expected.uid)
-        known, result = self.get(key), PodRead.FAILED if read_failed else PodRead.GONE
-        if known.pod_read != result:
+        if self.get(key).pod_read != result:
             self._update(key, pod_read=result)
             self.on_change(key)
 

@@ -1,7 +1,7 @@
 """The reaper: has each quarantined session decided again at its project's `timing.probeEvery`.
 
-A session is in quarantine while it is in doubt whether its agent lives. The reaper only supplies the ticks.
-`decide` counts them, and alone concludes that the session is stuck or its agent is dead.
+A session is in quarantine while its agent may be dead, or has died and awaits its relaunch. The reaper
+removes nothing: it only supplies the ticks that `decide` counts.
 """
 
 from collections.abc import Callable

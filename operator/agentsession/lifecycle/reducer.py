@@ -105,7 +105,7 @@ class Reducer:
     ) -> None:
         """Sets up what will lead to the next pass: a timer, the link and the forge poller."""
         key, pod = session.key, decision.link_to
-        self._look_again(key, decision.look_again_at)
+        self._requeue_at(key, decision.requeue_at)
         self._ports.messenger.follow(
             key, pod, project.policy.spec.timing.probe_every if project else timedelta(0)
         )
@@ -127,7 +127,7 @@ class Reducer:
         if (reader := pods.get(reader_pod_name(claim.name))) and not reader.stopping:
             effects.append(StopPod(reader))
         self._executor.cancel_unlisted(key, claim.uid, effects)
-        self._look_again(key, decision.look_again_at)
+        self._requeue_at(key, decision.requeue_at)
         subject = Subject("PersistentVolumeClaim", Key(key.namespace, claim.name), claim.uid, claim.version)
         return _Plan(Context(self._ports, self._cache, key, subject), effects)
 
@@ -166,6 +166,6 @@ class Reducer:
         sources.outages.note_link(key, expected=False, down=False)
         self._ports.messenger.follow(key, None, timedelta(0))
 
-    def _look_again(self, key: Key, moment: datetime | None) -> None:
+    def _requeue_at(self, key: Key, moment: datetime | None) -> None:
         if moment:
             self._wake(key, (moment - self._ports.now()).total_seconds())

@@ -41,7 +41,7 @@ class FactSources:
             claim=observed.claims.get(name),
             reader=observed.pods.get(reader_pod_name(name)),
             forge=observed.forge,
-            acknowledged=observed.sent_notices,
+            sent_notices=observed.sent_notices,
             refusal=self.executor.refusal(key, uid),
             failures=self.executor.errors(key, uid),
             tick=self.reaper.last_tick(session.project_key),

@@ -171,7 +171,7 @@ class ForgePoller:
                 watch.misses = 0
                 self._missed.discard(key)
                 self._note_seen(key, watch, found[lookup])
-                read = ForgeRead(found[lookup], began_at, self._now(), lookup.number, routine=not fresh)
+                read = ForgeRead(found[lookup], began_at, self._now(), lookup.number, may_be_cached=not fresh)
                 self._observer.saw_forge(key, read, awaited=awaited)
             elif not self._is_failing:
                 watch.misses += 1

@@ -76,7 +76,9 @@ class MainLoop:
         """Updates the limits, block and pending request that an earlier pod stored, for this pod's config."""
         state = self._status.state
         if state.epoch != self._config.epoch:
-            self._journal.set_in_memory(state := state.replace(epoch=self._config.epoch, armed=state.totals))
+            self._journal.set_in_memory(
+                state := state.replace(epoch=self._config.epoch, limits_baseline=state.totals)
+            )
         if block := state.block:
             is_within_limits = block.reason == Reason.LIMIT_REACHED and not self._turns.meter.reached()
             is_cleared = is_within_limits or block.quiet_until or block.reason in _RETRIED_BY_A_NEW_POD
@@ -90,15 +92,15 @@ class MainLoop:
         """Does the most urgent thing that is due, or waits for a change."""
         status, state = self._status, self._status.state
         turn, block = state.open_turn, state.block
-        if status.guidance.rest:
+        if status.guidance.paused:
             if not state.request:
                 await self._turns.stop_background_work()
-            if status.guidance.rest:  # The guidance may have changed during the await.
-                status.set_resting(True)
+            if status.guidance.paused:  # The guidance may have changed during the await.
+                status.set_paused(True)
                 await self._wait(None)
-        elif status.resting:  # The rest is over, and a person may have worked in the clone.
+        elif status.paused:  # The pause is over, and a person may have worked in the clone.
             await self._sync.measure()
-            status.set_resting(False)
+            status.set_paused(False)
         elif block and self._has_room_again(block):
             self._disk.reserve()
             status.note_progress()
@@ -144,7 +146,7 @@ class MainLoop:
         if self._status.state.request:
             return False
         cycles = self._turns.cycles
-        cycles.awaited()  # Called to notice ended jobs, which set `needs_push`.
+        cycles.expire_jobs()  # An ended job sets `needs_push`.
         return self._sync.is_due or cycles.background.needs_push
 
     async def _push(self) -> None:
@@ -162,7 +164,7 @@ class MainLoop:
         if block:
             await self._block_turn(turn.number, block)
             return
-        self._turns.cycles.awaited()  # Called to notice ended jobs now, so that this push covers them.
+        self._turns.cycles.expire_jobs()  # Now, so that this push covers the jobs that have ended.
         await self._push()
         if status.state.is_at(turn.number, "answered"):
             self._wait_or_finish()
@@ -191,7 +193,9 @@ class MainLoop:
             status.awaited = awaited or "process"
             self._journal.try_save(status.state.with_turn(stage="waiting"))
         else:
-            self._journal.set_in_memory(status.state.with_turn(stage="finished", given="", question=None))
+            self._journal.set_in_memory(
+                status.state.with_turn(stage="finished", received_text="", question=None)
+            )
             # Some agents report a turn's cost only at its end, so check the limits again.
             self._set_block(self._turns.meter.reached())
 

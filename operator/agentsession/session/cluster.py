@@ -3,7 +3,7 @@
 from typing import assert_never
 
 from agentsession.domain import effects
-from agentsession.domain.facts import Claim, Pod
+from agentsession.domain.facts import Claim, Pod, PodRead
 from agentsession.domain.names import OUTCOME
 from agentsession.domain.protocol.link import Guidance
 from agentsession.domain.resources.claim import Placement
@@ -31,12 +31,12 @@ async def read_pod(name: str, context: SessionContext) -> None:
     try:
         pod = await context.ports.runtime.read(context.key, name)
     except PortError:
-        context.observer.saw_no_pod(context.key, context.pod, read_failed=True)
+        context.observer.saw_pod_read(context.key, context.pod, PodRead.FAILED)
         raise
     if pod:
         context.observer.saw_pod(context.key, pod)
     else:
-        context.observer.saw_no_pod(context.key, context.pod, read_failed=False)
+        context.observer.saw_pod_read(context.key, context.pod, PodRead.GONE)
 
 
 async def record_outcome(outcome: Outcome | None, context: SessionContext) -> None:

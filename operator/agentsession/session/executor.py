@@ -2,6 +2,11 @@
 
 Each effect runs in a task of its own, so one that fails or hangs holds up no other. After a failure and its
 backoff, the session is decided again, and the effect is retried only if it is still listed.
+
+An effect with a slow preparation is confirmed before it acts:
+1. The prepared attempt waits in `_confirm`, which has the session decided again.
+2. `cancel_unlisted` cancels it, or notes that this decision was made after the preparation.
+3. `start` lets it go on, once that decision's status is stored.
 """
 
 import asyncio
@@ -42,7 +47,7 @@ class _Run:
     context: Context
     task: asyncio.Task[None] | None = None
     listed_again: bool = False
-    """A decision has listed the effect since this attempt began, without knowing how it would end."""
+    """The effect was listed again during this attempt, so the session needs a pass when the attempt ends."""
     confirmation: asyncio.Event | None = None
     """Present while the attempt has been prepared, and waits for a decision to list it again."""
     decided_since_prepared: bool = False
@@ -71,7 +76,7 @@ class Executor:
         return next((run.refusal for run in runs if run.refusal), None)
 
     def cancel_unlisted(self, key: Key, uid: str, effects: Sequence[Effect]) -> None:
-        """Call it right after a decision. Unlike starting, stopping need not wait for the status write."""
+        """Cancels what a decision no longer lists. Call it at once: only starts wait for the status write."""
         listed = {_identity(uid, effect) for effect in effects}
         for run in self._runs_of(key, uid):
             if _identity(uid, run.effect) in listed:
@@ -168,9 +173,12 @@ def _identity(uid: str, effect: Effect) -> Hashable:
 
 
 def _seconds_until_due(run: _Run, effect: Effect, context: Context) -> float:
-    # An edit of the project or its Secrets may be the fix, so it ends a backoff.
-    is_repeat = _settings(run.context) == _settings(context) if run.error else run.effect == effect
-    return run.not_before - asyncio.get_running_loop().time() if is_repeat else 0
+    """Returns what is left of the pause after the last attempt, unless there is a reason to skip it."""
+    if run.error and _settings(run.context) != _settings(context):
+        return 0  # An edit of the project or its Secrets may be the fix.
+    if not run.error and run.effect != effect:
+        return 0  # The details have changed, so this does not repeat the attempt that succeeded.
+    return run.not_before - asyncio.get_running_loop().time()
 
 
 def _settings(context: Context) -> object:

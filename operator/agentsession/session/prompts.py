@@ -69,7 +69,7 @@ def review(feedback: Sequence[Feedback]) -> str:
 def conflicts(base_branch: str) -> str:
     return (
         f"Your pull request conflicts with `{base_branch}`. "
-        f"MergePullRequest `origin/{base_branch}` into your branch, resolve the conflicts, and commit."
+        f"Merge `origin/{base_branch}` into your branch, resolve the conflicts, and commit."
     )
 
 

@@ -119,7 +119,7 @@ def test_a_dead_pod_is_removed_before_another_takes_its_name():
 def test_each_crash_in_a_row_waits_longer_up_to_a_minute():
     story, pauses = working({"limits": {"relaunches": 10}}), []
     for _ in range(7):
-        pauses.append((story.pod_dies().decision.look_again_at - story.now).total_seconds())
+        pauses.append((story.pod_dies().decision.requeue_at - story.now).total_seconds())
         story.waits("1m").restarts("active")
     assert pauses == [2, 4, 8, 16, 32, 60, 60]
 

@@ -203,7 +203,7 @@ def test_a_session_waits_for_its_project_with_no_clock():
 
 
 def test_the_time_that_a_new_session_was_held_is_not_a_slow_start():
-    story = spawning(state="Held").gets_pod().reports(guidance=Guidance(rest=True)).waits("1h")
+    story = spawning(state="Held").gets_pod().reports(guidance=Guidance(paused=True)).waits("1h")
     assert (story.state, story.delivery) == ("idle/held", None)
     story.asks(state="Running").reports(guidance=Guidance())
     assert (story.state, story.delivery.with_brief, story.told) == ("not_started/spawn_requested", True, [])
@@ -225,7 +225,7 @@ def test_a_node_that_turns_every_pod_away_gets_ever_fewer_and_a_person_is_told()
 def test_a_start_deadline_that_passes_in_an_outage_is_checked_again():
     story = spawning().gets_pod(obstacle=NO_IMAGE).sees(outage=True).waits("10m")
     assert story.state == "not_started/image_unavailable"
-    assert story.decision.look_again_at == story.now + span("5s")
+    assert story.decision.requeue_at == story.now + span("5s")
 
 
 def test_a_claim_that_got_no_volume_of_a_wrong_class_is_made_anew():

@@ -55,11 +55,11 @@ def test_a_rotated_key_wakes_a_blocked_agent():
 
 @table("state", {"suspended": "Suspended", "held": "Held"})
 def test_no_clock_runs_and_nothing_is_sent_while(state):
-    story = proposed().asks(state=state).reports(guidance=Guidance(rest=True))
+    story = proposed().asks(state=state).reports(guidance=Guidance(paused=True))
     story.gets_message().reads(pull(checks=(FAILED,))).waits("100h")
     assert (story.state, story.told) == (f"idle/{state.lower()}", [])
     assert story.effects == (["StopPod"] if state == "Suspended" else [])
-    assert story.decision.look_again_at is None
+    assert story.decision.requeue_at is None
 
 
 def test_a_suspended_turn_is_continued_and_not_asked_for_again():
@@ -76,14 +76,14 @@ def test_a_session_created_suspended_gets_no_pod():
 
 def test_holding_tells_the_agent_to_rest_and_releasing_lifts_that():
     story = working().asks(state="Held")
-    rest = Guidance(rest=True, background_grace=600)
+    rest = Guidance(paused=True, background_grace=600)
     assert (story.state, story.effect(SendGuidance).guidance) == ("idle/held", rest)
     story.reports(guidance=rest).asks(state="Running")
-    assert story.effect(SendGuidance).guidance == rest.replace(rest=False)
+    assert story.effect(SendGuidance).guidance == rest.replace(paused=False)
 
 
 def test_holding_wakes_a_hibernated_session_with_its_agent_at_rest():
-    assert proposed().hibernates().asks(state="Held").effect(StartAgentPod).guidance.rest
+    assert proposed().hibernates().asks(state="Held").effect(StartAgentPod).guidance.paused
 
 
 def test_new_settings_never_take_a_held_pod_from_the_person_in_it():

@@ -39,8 +39,8 @@ def test_a_notice_is_posted_until_it_has_arrived_and_never_again():
     story = working().asks_permission()
     (notice,) = posts(story)
     assert posts(story.waits("1h")) == [notice]
-    assert posts(story.sees(acknowledged=frozenset({notice.id}))) == []
-    assert story.sees(acknowledged=frozenset()).status.outbox == ()
+    assert posts(story.sees(sent_notices=frozenset({notice.id}))) == []
+    assert story.sees(sent_notices=frozenset()).status.outbox == ()
 
 
 def test_each_permission_request_gets_its_own_notice():

@@ -69,7 +69,7 @@ def test_unsaved_work_shows_as_soon_as_the_session_ends():
 def test_a_saved_claim_is_retained_and_its_stored_proof_is_not_trusted():
     volume = Volume().found(SAVED)
     assert (volume.state, volume.decision.effects) == ("retained", ())
-    assert volume.decision.look_again_at == START + span("24h")
+    assert volume.decision.requeue_at == START + span("24h")
     assert volume.waits("24h").effects == ["StartInspection"]
 
 
@@ -109,19 +109,19 @@ def test_an_inspection_from_before_the_due_time_is_no_proof_after_it():
 
 
 def test_a_running_inspection_is_looked_at_again_at_its_deadline():
-    assert Volume().shows(None).decision.look_again_at == START + span("10m")
+    assert Volume().shows(None).decision.requeue_at == START + span("10m")
 
 
 def test_a_failed_inspection_says_why_and_is_tried_again():
     volume = due().shows(None, death=CRASH).sees(pod=None)
     assert volume.decision.retention.unsaved == ("it could not be inspected: Exit code 1",)
-    assert (volume.effects, volume.decision.look_again_at) == ([], volume.now + span("30m"))
+    assert (volume.effects, volume.decision.requeue_at) == ([], volume.now + span("30m"))
     assert volume.waits("30m").shows(SAVED).effects == ["DeleteClaim"]
 
 
 def test_a_kept_claim_warns_once_and_then_costs_nothing():
     volume = Volume().found(UNSAVED).waits("24h").found(UNSAVED).waits("1000h")
-    assert (volume.state, volume.decision.effects, volume.decision.look_again_at) == ("kept", (), None)
+    assert (volume.state, volume.decision.effects, volume.decision.requeue_at) == ("kept", (), None)
     assert len(volume.events) == 1
 
 
@@ -148,13 +148,13 @@ def test_an_orphan_has_five_minutes_from_when_it_is_first_seen(orphan):
     seen = volume.now
     if volume.effects:
         volume.found(SAVED)
-    assert (volume.waits("4m").effects, volume.decision.look_again_at) == ([], seen + span("5m"))
+    assert (volume.waits("4m").effects, volume.decision.requeue_at) == ([], seen + span("5m"))
     assert volume.waits("1m").shows(SAVED).effects == ["DeleteClaim"]
 
 
 def test_a_second_end_starts_the_retention_again():
     volume = due()
-    assert volume.sees(ended_at=volume.now).found(SAVED).decision.look_again_at == START + span("48h")
+    assert volume.sees(ended_at=volume.now).found(SAVED).decision.requeue_at == START + span("48h")
 
 
 def test_a_mangled_placement_does_not_cut_the_retention_short():
@@ -197,7 +197,7 @@ def test_the_session_shows_what_is_unsaved_until_a_restore_takes_the_claim_back(
 
 def test_the_projects_retention_sets_the_deadline():
     story = inspected(killed({"workspace": {"retainFor": "1h"}}), SAVED)
-    assert story.decision.look_again_at == story.now + span("1h")
+    assert story.decision.requeue_at == story.now + span("1h")
     assert story.sees(claim=None).status.workspace.state == "reclaimed"
 
 
@@ -237,7 +237,7 @@ def test_a_refused_inspection_stays_listed_until_the_refusal_is_recorded():
 
 def test_a_deletion_that_keeps_failing_is_withdrawn_when_its_proof_expires():
     volume = due().shows(SAVED)
-    assert volume.decision.look_again_at == volume.now + span("10m")
+    assert volume.decision.requeue_at == volume.now + span("10m")
     assert volume.waits("10m").effects == ["StopPod"]
 
 

@@ -96,7 +96,7 @@ async def test_a_subagents_time_counts_and_a_limit_stops_it(session):
     "stop",
     [
         lambda session: session.send("Stop.", interrupt=True),
-        lambda session: session.guide(rest=True, background_grace=600),
+        lambda session: session.guide(paused=True, background_grace=600),
     ],
     ids=["an interrupt", "a hold"],
 )

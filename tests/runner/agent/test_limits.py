@@ -48,9 +48,9 @@ async def test_waiting_for_a_person_is_not_working_time(session):
     await session.start(agent=session.config.agent.replace(permissions="ask"))
     await session.send("ask: true")
     await session.reaches("waiting_input")
-    await session.guide(rest=True)
+    await session.guide(paused=True)
     stored = session.layout.state / "journal.json"
     before = journal.State.model_validate_json(stored.read_text()).totals
-    await session.guide(rest=False)
+    await session.guide(paused=False)
     await session.stop()
     assert journal.State.model_validate_json(stored.read_text()).totals == before

@@ -56,8 +56,8 @@ async def test_an_interrupt_withdraws_the_request(session):
 
 async def test_a_request_stays_pending_while_the_agent_is_paused(session):
     request = await asks(session)
-    assert (await session.guide(rest=True)).request == request
-    assert (await session.guide(rest=False)).request == request
+    assert (await session.guide(paused=True)).request == request
+    assert (await session.guide(paused=False)).request == request
     assert (await session.turn(request=request.id, answer="allow")).work.uncommitted == "?? done"
     assert session.prompts == [ASK]
 

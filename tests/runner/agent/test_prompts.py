@@ -14,9 +14,9 @@ def continuation(answer=None):
     request = PermissionRequest(id="r", title="two")
     question = answer and Question(request=request, fingerprint="f", answer=answer)
     turn = StoredTurn(number=1, text=SCRIPT, stage="prompted", question=question)
-    return compose(State(turn=turn, thread=AgentConversation(id="t", agent="custom", prompted=True)), "")[
-        1
-    ].full_text
+    return compose(
+        State(turn=turn, conversation=AgentConversation(id="t", agent="custom", prompted=True)), ""
+    )[1].full_text
 
 
 @pytest.mark.parametrize(
@@ -38,6 +38,7 @@ def test_the_scripted_model_goes_on_where_a_turn_was_cut_off(stored, begun, answ
 
 def test_a_message_that_starts_with_a_path_is_not_sent_as_a_slash_command():
     state = State(
-        turn=StoredTurn(number=1, text="/clear is a 404."), thread=AgentConversation(id="t", agent="custom")
+        turn=StoredTurn(number=1, text="/clear is a 404."),
+        conversation=AgentConversation(id="t", agent="custom"),
     )
     assert compose(state, "")[1].full_text == "The message:\n/clear is a 404."

@@ -52,7 +52,7 @@ async def test_a_persons_edits_during_a_failing_setup_are_not_taken_for_the_scri
     await launch_until_failure(
         session, "setup_failed", setup_once="touch ~/waiting; sleep 0.1; test -e fixed"
     )
-    await session.guide(rest=True)
+    await session.guide(paused=True)
     (session.layout.home / "waiting").unlink()
     await session.agent_waits()
     await session.exec("touch fixed")

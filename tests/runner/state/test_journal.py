@@ -67,13 +67,19 @@ def test_a_later_version_is_refused():
 
 def test_a_journal_of_version_1_opens():
     state = State.model_validate_json(VERSION_1.read_bytes())
-    assert (state.ledger.count, state.thread.id, state.open_turn.text) == (2, "c0ffee", "Also cover refunds.")
-    assert (state.request.id, state.totals.cost_usd, state.armed.turns) == ("5f3a9c01de", 0.84, 1)
+    assert (state.ledger.count, state.conversation.id, state.open_turn.text) == (
+        2,
+        "c0ffee",
+        "Also cover refunds.",
+    )
+    assert (state.request.id, state.totals.cost_usd, state.limits_baseline.turns) == ("5f3a9c01de", 0.84, 1)
 
 
 def test_answered_text_that_release_0_2_0_kept_is_not_sent_again():
     with volume() as layout:
-        opened(layout).save(State(turn=StoredTurn(number=1, text="Fix it.", briefs=True, stage="answered")))
+        opened(layout).save(
+            State(turn=StoredTurn(number=1, text="Fix it.", needs_brief=True, stage="answered"))
+        )
         assert not has_pending_text(opened(layout).state)
 
 

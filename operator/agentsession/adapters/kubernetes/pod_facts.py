@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 from agentsession.adapters.kubernetes import pod_parts as parts
 from agentsession.domain.base import Json
-from agentsession.domain.facts import Cause, Death, Pod, Role
+from agentsession.domain.facts import STOPPED_FROM_OUTSIDE, Cause, Death, Pod, Role
 from agentsession.domain.names import (
     AGENT_CONTAINER,
     INSPECT_CONTAINER,
@@ -113,7 +113,7 @@ def _death(status: Json, ended: Json | None, disrupted: bool) -> Death:
         )
     # The kubelet sets a pod's reason only when it has evicted or rejected the pod.
     if disrupted or reason or ended.get("reason") in _STATUS_UNKNOWN:
-        return Death(RuntimeReason.DISRUPTED, message or "The pod was stopped from outside")
+        return Death(RuntimeReason.DISRUPTED, message) if message else STOPPED_FROM_OUTSIDE
     text = ended.get("message", "").strip()[-600:]
     if _NO_GLIBC.search(text):
         message = (
@@ -121,7 +121,8 @@ def _death(status: Json, ended: Json | None, disrupted: bool) -> Death:
             "A musl image, such as Alpine, or one with no C library can't run the agent"
         )
         return Death(RuntimeReason.CRASHED, message)
-    return Death(RuntimeReason.CRASHED, f"Exit code {ended.get('exitCode')}: {text}".rstrip(": "))
+    how = f"Exit code {ended['exitCode']}" if ended else "The pod failed, and the kubelet gave no cause"
+    return Death(RuntimeReason.CRASHED, f"{how}: {text}".rstrip(": "))
 
 
 def _unsaved_work(ended: Json) -> tuple[str, ...] | None:

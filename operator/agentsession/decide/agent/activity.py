@@ -10,12 +10,11 @@ from agentsession.domain.facts import Cause
 from agentsession.domain.protocol.conversation import Ledger
 from agentsession.domain.protocol.link import Report, Totals, Turn
 from agentsession.domain.resources.status import ActivityAxis, Result, TurnRecord, Usage
-from agentsession.domain.states import ActivityState, Reaction, Reason
+from agentsession.domain.states import REVIEW_REACTIONS, ActivityState, Reason
 from agentsession.domain.text import digest
 
 _REMEMBERED_MESSAGES = 200
 _READY = frozenset({ActivityState.READY, ActivityState.IDLE})
-_REVIEWS = frozenset({Reaction.CHANGES_REQUESTED, Reaction.BOT_COMMENTS})
 
 
 def record_report(s: Situation) -> Situation:
@@ -57,7 +56,7 @@ def mark_agent_exited(s: Situation) -> Situation:
 
 
 def delivered_ids_with(s: Situation, *ids: str) -> tuple[str, ...]:
-    """Returns the ids of the delivered messages plus `ids`. It drops the oldest, unless the spec has them."""
+    """Adds `ids` to those of the delivered messages. Keeps the newest, and all that are still in the spec."""
     every = list(dict.fromkeys((*s.status.delivered.messages, *ids)))
     kept = {*every[-_REMEMBERED_MESSAGES:], *(message.id for message in s.spec.messages)}
     return tuple(each for each in every if each in kept)
@@ -85,6 +84,7 @@ def _record_delivery(s: Situation, ledger: Ledger) -> Situation:
 def _record_renewal(s: Situation, report: Report) -> Situation:
     """Records, once, that the conversation was lost and a new one takes its place."""
     count, known = s.status.delivered.count, s.status.renewed_at_delivery
+    # A conversation that has no brief, although there have been deliveries, is new right now.
     at = report.renewed_at if report.briefed else count
     if not at or not (known or 0) < at <= count:
         return s
@@ -101,7 +101,7 @@ def _record_turn(s: Situation, turn: Turn) -> Situation:
     if not (turn.finished or turn.waiting):
         return s.with_status(turn=record)
     if known.own_cycles == record.own_cycles and (known.ended_at if turn.finished else known.stopped_at):
-        return s
+        return s  # This stop of the agent has been recorded already.
     if _answers_review(s, turn, answers := known.answers or ()):
         s, record = answer_on_pull_request(s, turn), record.replace(answers=(*answers, digest(turn.summary)))
     s = s.with_status(result=Result(summary=turn.summary), resting_since=None)
@@ -115,7 +115,7 @@ def _answers_review(s: Situation, turn: Turn, earlier: tuple[str, ...]) -> bool:
 
     It is posted when the agent first stops, and once more if the turn ends with a different summary.
     """
-    if not (turn.summary and _REVIEWS & s.status.delivered.reactions.keys()):
+    if not (turn.summary and s.status.delivered.reactions.keys() & REVIEW_REACTIONS):
         return False
     return not earlier or (turn.finished and len(earlier) == 1 and digest(turn.summary) not in earlier)
 
@@ -151,7 +151,7 @@ def _mark_idle(s: Situation, activity: ActivityAxis) -> Situation:
     if activity.state != ActivityState.READY:
         return s
     if not s.has_elapsed(activity.since, s.timing.idle_after):
-        return s.look_again(activity.since, s.timing.idle_after)
+        return s.requeue_after(activity.since, s.timing.idle_after)
     return s.with_status(activity=activity.replace(state=ActivityState.IDLE))
 
 

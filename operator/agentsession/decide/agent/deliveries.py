@@ -11,7 +11,7 @@ from agentsession.domain.protocol.conversation import Ledger
 from agentsession.domain.protocol.link import Guidance, Report, acknowledges
 from agentsession.domain.resources.session import Message
 from agentsession.domain.session_rules import PendingMessage, deliverable_slice
-from agentsession.domain.states import ActivityState, PrState, Reaction
+from agentsession.domain.states import REVIEW_REACTIONS, ActivityState, PrState, Reaction
 
 
 def pending_messages(s: Situation) -> list[Message]:
@@ -33,7 +33,7 @@ def drop_stale_answers(s: Situation) -> Situation:
 
 
 def task_is_pending(s: Situation) -> bool:
-    """Whether the agent still has to be sent the task. The session's own pull request shows that it was."""
+    """Whether the agent still has to be sent the task. If the session has its own pull request, it was."""
     status, report = s.status, s.report
     no_pull_request = status.pr.state == PrState.NONE or bool(status.pr.inherited)
     if report and report.turn is None and status.delivered.count > 0:  # The volume was lost.
@@ -45,7 +45,7 @@ def deliverable_messages(s: Situation) -> tuple[Message, ...]:
     """Returns the messages for the next delivery, or none if the agent can't take any now."""
     pending = pending_messages(s)
     kinds = [PendingMessage(message.answer is not None, message.interrupt) for message in pending]
-    # An agent that may not start a turn takes only what a working agent would.
+    # Over budget, only answers and interrupts are delivered, as they are during a turn.
     over_budget = _waits_for_budget(s) and s.activity != ActivityState.BLOCKED
     return tuple(pending[deliverable_slice(kinds, ActivityState.ACTIVE if over_budget else s.activity)])
 
@@ -76,7 +76,7 @@ def guidance(s: Situation) -> Guidance:
     """Returns the standing instructions for the runner, such as to pause while the session is held."""
     pr = s.status.pr
     return Guidance(
-        rest=s.held,
+        paused=s.held,
         merged_head=(pr.head_sha or "") if pr.state == PrState.MERGED else "",
         base_branch=pr.base,
         background_grace=s.timing.background_grace.total_seconds(),
@@ -106,7 +106,7 @@ def deliver(s: Situation, report: Report) -> Situation:
             ledger = ledger.replace(reactions=s.status.delivered.reactions)
         return s.add_effect(Deliver(ledger, with_brief=not report.briefed, messages=messages))
     if names := deliverable_reactions(s):
-        may_start = names == [Reaction.AGENT_IDLE] or pull_request.is_fresh(s)
+        may_start = names == [Reaction.AGENT_IDLE] or pull_request.is_recently_read(s)
         delivery = _reaction_delivery(s, names, ledger, report, may_start=may_start)
         return (s if may_start else s.request_forge_read()).add_effect(delivery)
     if names := _reactions_the_agent_can_take(s):  # The delivery stays listed while the forge fails.
@@ -119,7 +119,7 @@ def _reaction_delivery(
 ) -> Deliver:
     """Returns one delivery that holds all of these reactions."""
     pr = pull_request.latest_if_open(s)
-    reviews = [name for name in (Reaction.CHANGES_REQUESTED, Reaction.BOT_COMMENTS) if name in names]
+    reviews = [name for name in REVIEW_REACTIONS if name in names]
     feedback = [each for name in reviews if pr for each in unsent_feedback(s, pr, name)]
     ledger = ledger.replace(
         by_person=False,

@@ -1,9 +1,12 @@
-"""The DEAD phase: the pod has died, and a new one starts after a backoff if the session needs one."""
+"""The DEAD phase: the pod has died, and a new one starts after a backoff if the session needs one.
+
+No delivery is sent again. The new pod's runner finds the open turn in its journal, and continues it itself.
+"""
 
 from datetime import timedelta
 
 from agentsession.decide.agent.activity import mark_agent_exited
-from agentsession.decide.findings import Doubt
+from agentsession.decide.findings import AgentUnavailable
 from agentsession.decide.pod.demand import needs_pod
 from agentsession.decide.pod.quarantine import update_episode
 from agentsession.decide.pod.stopping import end_session, hibernate
@@ -31,10 +34,13 @@ def record_death(s: Situation, death: Death, pod_uid: str | None) -> Situation:
     crashes = s.status.runtime.crashes + (death.reason in CRASHES)
     state = RuntimeState.MISSING if death.reason == RuntimeReason.POD_GONE else RuntimeState.EXITED
     reason = Reason.AGENT_PROCESS_EXITED if death.reason == RuntimeReason.CRASHED else Reason.RUNTIME_LOST
+    # If the runner is still there to report the agent's exit, its report has set the activity.
     s = s if s.report else mark_agent_exited(s)
     s = s.with_runtime(state, death.reason, crashes=crashes)
     s = s.with_status(detecting=update_episode(s.status.detecting, digest(death.reason), None, s.now))
-    return s.with_findings(doubt=Doubt(Cause(reason, death.message))).look_again(s.now, _backoff(crashes))
+    return s.with_findings(unavailable=AgentUnavailable(Cause(reason, death.message))).requeue_after(
+        s.now, _backoff(crashes)
+    )
 
 
 def while_dead(s: Situation) -> Situation:
@@ -43,14 +49,16 @@ def while_dead(s: Situation) -> Situation:
     if not needs_pod(s):
         return hibernate(s)
     if not s.has_elapsed(runtime.since, _backoff(runtime.crashes)):
-        return s.look_again(runtime.since, _backoff(runtime.crashes))
+        return s.requeue_after(runtime.since, _backoff(runtime.crashes))
     if runtime.reason in CRASHES and runtime.crashes > s.project.limits.relaunches:
         if activity and not s.has_elapsed(activity.since, s.timing.recent_activity):
-            return s.look_again(activity.since, s.timing.recent_activity)
-        message = f"The agent crashed {runtime.crashes} times in a row. The last crash: {s.axis.message}"
-        return end_session(s, Cause(s.axis.reason, message))
+            return s.requeue_after(activity.since, s.timing.recent_activity)
+        message = (
+            f"The agent crashed {runtime.crashes} times in a row. The last crash: {s.session_axis.message}"
+        )
+        return end_session(s, Cause(s.session_axis.reason, message))
     s = s.with_runtime(RuntimeState.UNKNOWN, RuntimeReason.STARTING).with_status(detecting=None)
-    return s.with_findings(new_start=Cause(Reason.RELAUNCHING, s.axis.message))
+    return s.with_findings(new_start=Cause(Reason.RELAUNCHING, s.session_axis.message))
 
 
 def _backoff(crashes: int) -> timedelta:

@@ -6,7 +6,7 @@
     STARTING           DEAD       The pod crashes, in a session that has had a delivery
     STARTING           NO_POD     The session no longer needs the pod
     RUNNING            NO_POD     The session hibernates, or the daily budget is spent
-    RUNNING            STARTING   The pod's settings are outdated, and no turn is under way
+    RUNNING            STARTING   The pod's settings are outdated, and the agent is blocked or due a new turn
     RUNNING            IN_DOUBT   A probe fails
     IN_DOUBT           RUNNING    The agent answers again
     RUNNING, IN_DOUBT  DEAD       The kubelet or the API server says that the pod has ended

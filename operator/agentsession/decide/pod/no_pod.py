@@ -8,9 +8,9 @@ from agentsession.decide.situation import Situation
 
 
 def while_no_pod(s: Situation) -> Situation:
-    s = hibernate(s)
+    s = hibernate(s)  # Stops any earlier pod. For a session that never had one, it changes nothing.
     if not needs_pod(s):
-        return s.with_findings(pod_settled=True)
+        return s.with_findings(state_follows_agent=True)
     if cause := unmet_pod_precondition(s):
         return s.with_findings(unmet_precondition=cause)
     return begin_start(s)

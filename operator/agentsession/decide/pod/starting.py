@@ -7,7 +7,7 @@ from agentsession.decide.agent.deliveries import guidance, task_is_pending
 from agentsession.decide.findings import PendingStart
 from agentsession.decide.pod.dead import CRASHES, record_death
 from agentsession.decide.pod.demand import needs_pod
-from agentsession.decide.pod.probe import lost_node_message
+from agentsession.decide.pod.liveness import lost_node_message
 from agentsession.decide.pod.stopping import end_session, hibernate, stop_pod
 from agentsession.decide.pulls import pull_request
 from agentsession.decide.situation import Situation
@@ -22,7 +22,7 @@ _NEED_A_PERSON = (Reason.DISK_FULL, Reason.REPOSITORY_CHANGED)
 
 def begin_start(s: Situation) -> Situation:
     """Moves to the STARTING phase."""
-    if s.axis.reason == Reason.RESTORED:
+    if s.session_axis.reason == Reason.RESTORED:
         reason = Reason.RESTORED
     else:
         reason = Reason.SPAWN_REQUESTED if s.status.runtime.pod_uid is None else Reason.WAKING
@@ -36,12 +36,12 @@ def while_starting(s: Situation) -> Situation:
         return hibernate(s)
     if pod is None:
         return _create_pod(s)
-    # The pod in which the agent last ran is dead, or the operator has decided to stop it.
+    # The name is taken by a stranger's pod, a stopping one or the session's previous one. That must go first.
     if s.own_pod is None or pod.stopping or pod.uid == s.status.runtime.pod_uid:
         return still_starting(stop_pod(s), _earlier_pod_obstacle(s, pod))
     if pod.death:
         return _retry_dead_pod(s, pod, pod.death)
-    if s.report is None or StopPod(pod) in s.effects:
+    if s.report is None or StopPod(pod) in s.effects:  # The NO_POD phase may have just listed that.
         return _wait_for_agent(s, pod)
     return s.with_runtime(
         RuntimeState.ALIVE,
@@ -61,11 +61,11 @@ def still_starting(s: Situation, obstacle: Cause | None) -> Situation:
         return s.with_findings(pending_start=PendingStart(obstacle, needs_person=True))
     began, timing = s.status.runtime.since, s.timing
     progress = max(filter(None, (began, s.progress_at)), default=s.now)
-    s = s.look_again(began, timing.probe_every).look_again(progress, timing.start_timeout)
+    s = s.requeue_after(began, timing.probe_every).requeue_after(progress, timing.start_timeout)
     overdue = s.has_elapsed(progress, timing.start_timeout)
     if overdue and s.facts.outage and not _start_is_stuck(s):
         # The delay may be the operator's own. No event marks the end of an outage, so check again soon.
-        s, overdue = s.look_again(s.now, timing.probe_every), False
+        s, overdue = s.requeue_after(s.now, timing.probe_every), False
     if overdue and s.facts.pod:
         s = s.add_effect(ReadPod(s.facts.pod.name))
     # A quick start does not show its stages, which spares the API server those writes.
@@ -74,7 +74,7 @@ def still_starting(s: Situation, obstacle: Cause | None) -> Situation:
 
 
 def start_keeps_failing(s: Situation) -> bool:
-    return _start_is_stuck(s) and s.axis.reason == Reason.START_FAILED
+    return _start_is_stuck(s) and s.session_axis.reason == Reason.START_FAILED
 
 
 def is_outdated(s: Situation, pod: Pod) -> bool:
@@ -97,7 +97,7 @@ def forge_obstacle(s: Situation) -> Cause | None:
 
 
 def _start_is_stuck(s: Situation) -> bool:
-    return s.axis.state == SessionState.STUCK and s.findings.new_start is None
+    return s.session_axis.state == SessionState.STUCK and s.findings.new_start is None
 
 
 def _is_start_unnecessary(s: Situation) -> bool:
@@ -107,8 +107,8 @@ def _is_start_unnecessary(s: Situation) -> bool:
     pod = s.own_pod
     if pod and not pod.stopping and pod.uid != s.status.runtime.pod_uid:
         return pod.death is not None
-    # An outdated pod is always replaced. It may have been needed because its runner reported a lost volume,
-    # and without a runner that does not show.
+    # An agent that was ready is having its outdated pod replaced, and that is always finished. Only a runner
+    # can report a lost volume, so `needs_pod` may be wrongly false until the new one is up.
     return s.activity not in (ActivityState.READY, ActivityState.IDLE)
 
 
@@ -116,7 +116,7 @@ def _create_pod(s: Situation) -> Situation:
     claim, refusal = s.facts.claim, s.facts.refusal
     if claim and _must_recreate(s, claim):
         return still_starting(s.add_effect(DeleteClaim(claim)), None)
-    # While the claim has its retention annotation, a refusal can only be that of an inspection.
+    # If the claim still has its retention annotation, the refused pod was an inspection, not the agent's.
     is_invalid = refusal is not None and refusal.permanent and not (claim and claim.retention)
     # A session that has had a delivery waits instead, so that one bad edit of its project can't end it.
     if refusal and is_invalid and s.status.delivered.count == 0:
@@ -129,7 +129,8 @@ def _create_pod(s: Situation) -> Situation:
         return still_starting(
             s, Cause(Reason.EARLIER_POD, f"Waiting for the earlier claim {claim.name} to be deleted")
         )
-    if claim and claim.retention:  # Removing that annotation makes a deletion that is in flight fail.
+    # Wait until the retention annotation is removed. That write makes any pending deletion of the claim fail.
+    if claim and claim.retention:
         return still_starting(s, None)
     return still_starting(s.add_effect(StartAgentPod(guidance(s))), refusal.cause if refusal else None)
 
@@ -153,7 +154,7 @@ def _retry_dead_pod(s: Situation, pod: Pod, death: Death) -> Situation:
     # them grows with the age of the start.
     pause = min(pod.created_at - (s.status.runtime.since or s.now), _LONGEST_RETRY) + s.timing.probe_every
     s = stop_pod(s) if s.has_elapsed(pod.created_at, pause) or is_outdated(s, pod) else s
-    return still_starting(s.look_again(pod.created_at, pause), Cause(Reason.START_FAILED, death.message))
+    return still_starting(s.requeue_after(pod.created_at, pause), Cause(Reason.START_FAILED, death.message))
 
 
 def _has_no_usable_claim(s: Situation) -> bool:
@@ -171,7 +172,7 @@ def _must_recreate(s: Situation, claim: Claim) -> bool:
 def _earlier_pod_obstacle(s: Situation, pod: Pod) -> Cause | None:
     if pod.node_lost:
         return Cause(Reason.EARLIER_POD, lost_node_message(pod))
-    if s.axis.reason == Reason.START_FAILED:  # Keep showing why that pod failed.
+    if s.session_axis.reason == Reason.START_FAILED:  # Keep showing why that pod failed.
         return None
     return Cause(Reason.EARLIER_POD, f"Waiting for the earlier pod {pod.name} to stop")
 
@@ -184,7 +185,7 @@ def _pod_obstacle(s: Situation, pod: Pod) -> Cause | None:
         return cause_from_runner(s, link.report.starting, link.report.message)
     if pod.obstacle and pod.obstacle.reason != Reason.POD_STARTING:
         return pod.obstacle
-    if s.axis.reason == Reason.START_FAILED:  # Keep showing why the pod before this one failed.
+    if s.session_axis.reason == Reason.START_FAILED:  # Keep showing why the pod before this one failed.
         return None
     unanswered = link and link.error and f"The runner in pod {pod.name} does not answer yet: {link.error}"
     return pod.obstacle or Cause(Reason.POD_STARTING, unanswered or None)

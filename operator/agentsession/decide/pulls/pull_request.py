@@ -12,7 +12,7 @@ from agentsession.domain.resources.status import CheckLine, PrAxis
 from agentsession.domain.states import PrReason, PrState, RuntimeReason
 from agentsession.domain.text import clip
 
-FRESH_FOR = timedelta(seconds=5)
+RECENT_FOR = timedelta(seconds=5)
 _SEARCH_FOR = timedelta(minutes=2)
 _SHOWN_CHECKS = 20
 
@@ -34,10 +34,10 @@ def latest_if_open(s: Situation) -> PullRequest | None:
     return read.pull_request if read and s.status.pr.state == PrState.OPEN else None
 
 
-def is_fresh(s: Situation) -> bool:
+def is_recently_read(s: Situation) -> bool:
     """Whether the latest read has only just ended, and began after the agent last stopped."""
     read, ended_at = current_read(s), s.agent_stopped_at
-    if read is None or s.has_elapsed(read.ended_at, FRESH_FOR):
+    if read is None or s.has_elapsed(read.ended_at, RECENT_FOR):
         return False
     return not ended_at or read.began_at >= ended_at
 
@@ -245,8 +245,8 @@ def _record_open(s: Situation, pr: PullRequest, axis: PrAxis, last: PrReason | N
         )
     )
     if shows_older_commit(s) and s.work.push == "ok":  # Read until the forge shows the push.
-        s = s.look_again(s.now, FRESH_FOR) if is_fresh(s) else s.request_forge_read()
-    return s if had_checks else s.look_again(axis.head_since, grace)
+        s = s.requeue_after(s.now, RECENT_FOR) if is_recently_read(s) else s.request_forge_read()
+    return s if had_checks else s.requeue_after(axis.head_since, grace)
 
 
 def _record_ended(s: Situation, axis: PrAxis) -> Situation:

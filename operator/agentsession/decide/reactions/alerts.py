@@ -33,7 +33,7 @@ def send_alerts(s: Situation) -> Situation:
 
 
 def _about_the_agent(s: Situation) -> Iterator[Alert]:
-    axis, activity = s.axis, s.status.activity
+    axis, activity = s.session_axis, s.status.activity
     detail = f"({axis.reason})\n{axis.message or ''}"
     if axis.state == SessionState.STUCK:
         # A turn that is retried and blocked again is the same occasion, so people are told only once.
@@ -53,10 +53,14 @@ def _about_the_agent(s: Situation) -> Iterator[Alert]:
 
 def _about_the_pull_request(s: Situation) -> Iterator[Alert]:
     pr = s.status.pr
-    if pr.state == PrState.CLOSED and s.status.delivered.count > 0 and s.axis.reason == Reason.PR_CLOSED:
+    if (
+        pr.state == PrState.CLOSED
+        and s.status.delivered.count > 0
+        and s.session_axis.reason == Reason.PR_CLOSED
+    ):
         message = f"Pull request #{pr.number} was closed without a merge"
         yield Alert(Reaction.PR_CLOSED, digest(pr.number, pr.head_sha), message)
-    if is_ready_to_merge(s) and (is_at_rest(s) or s.axis.state == SessionState.DONE):
+    if is_ready_to_merge(s) and (is_at_rest(s) or s.session_axis.state == SessionState.DONE):
         refusal = s.facts.failures.get(MergePullRequest)
         if refusal or (current_read(s) and not auto_merge(s)):
             message = f"Pull request #{pr.number} is ready to merge\n{refusal or ''}"

@@ -51,13 +51,13 @@ def run_escalation_clocks(s: Situation) -> Situation:
         and s.policy.forge_problem is None
         and s.spec.state == DesiredState.RUNNING
         and s.status.pr.state == PrState.OPEN
-        and not (s.status.ended or s.waits_for_person or s.axis.reason in QUEUED)
+        and not (s.status.ended or s.waits_for_person or s.session_axis.reason in QUEUED)
     )
     for name, record in s.status.reactions.items():
         limit = s.project.reaction(name).escalate_after if free else None
         if limit is not None and record.with_agent and not record.escalated:
             running = record.replace(since=record.since or s.now)
-            s = with_record(s, name, running).look_again(
+            s = with_record(s, name, running).requeue_after(
                 running.since, limit - timedelta(seconds=record.seconds)
             )
         else:

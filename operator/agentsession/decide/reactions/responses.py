@@ -14,7 +14,7 @@ from agentsession.domain.states import Reaction
 _SEND = 'send {} "..."'
 
 
-def react(s: Situation) -> Situation:
+def update_reactions(s: Situation) -> Situation:
     """Checks every trigger and updates its record. `agent/deliveries.py` sends those marked `owed`."""
     for name, check in TRIGGERS.items():
         match check(s):
@@ -56,14 +56,18 @@ def _respond(s: Situation, name: Reaction, trigger: Triggered) -> Situation:
         return notify_once(s, name, trigger.occasion, trigger.message, _SEND)
     if record.escalated:
         # A new review comes from a person, so it resets the budget as a message would.
-        if name != Reaction.CHANGES_REQUESTED or record.occasion == trigger.occasion or not trigger.unsent:
+        if (
+            name != Reaction.CHANGES_REQUESTED
+            or record.occasion == trigger.occasion
+            or not trigger.should_send
+        ):
             return s
         record = ReactionRecord()
     exhausted = out_of_attempts(record, rule)
-    if out_of_time(s, record, rule) or (exhausted and trigger.unsent and not s.status.mid_turn):
+    if out_of_time(s, record, rule) or (exhausted and trigger.should_send and not s.status.mid_turn):
         s = with_record(s, name, record.replace(occasion=trigger.occasion, owed=False, escalated=True))
         note = f"The agent could not fix a problem ({name})\n{trigger.message}"
         return notify_people(s, Event("Escalated", note, warning=True), _SEND)
     return with_record(
-        s, name, record.replace(owed=trigger.unsent and not exhausted, with_agent=record.attempts > 0)
+        s, name, record.replace(owed=trigger.should_send and not exhausted, with_agent=record.attempts > 0)
     )

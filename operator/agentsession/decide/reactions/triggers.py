@@ -31,7 +31,7 @@ class Triggered:
     """Identifies this occurrence, such as these failed checks on this commit."""
     message: str
     """Describes the problem to people."""
-    unsent: bool = True
+    should_send: bool = True
     """There is something to tell the agent now."""
     for_people: bool = False
     """The agent can't fix it, so people are notified instead."""
@@ -78,7 +78,7 @@ def _feedback_for(pr: PullRequest, name: Reaction) -> list[Feedback]:
 def _repeating(s: Situation, name: Reaction, occasion: str, message: str) -> Triggered:
     """Returns a trigger that is sent again whenever a turn ends without fixing the problem."""
     return Triggered(
-        occasion, message, unsent=not s.status.mid_turn or record_of(s, name).occasion != occasion
+        occasion, message, should_send=not s.status.mid_turn or record_of(s, name).occasion != occasion
     )
 
 
@@ -113,7 +113,7 @@ def _feedback(name: Reaction, s: Situation, pr: PullRequest) -> TriggerResult:
     return Triggered(
         feedback_digest(every[-1].id),
         f"Feedback from {every[-1].author} has not been addressed",
-        unsent=unsent,
+        should_send=unsent,
     )
 
 
@@ -130,12 +130,12 @@ def _unfinished_work(s: Situation) -> TriggerResult:
     if turn is None or s.status.mid_cycle:
         return NotTriggered.PENDING
     occasion = str(turn.number)
-    wanted = not pull_request.has_ended(s) or pull_request.has_follow_up(s)
-    if work.push == "rejected" and (wanted or s.status.pr.state == PrState.MERGED):
+    work_still_matters = not pull_request.has_ended(s) or pull_request.has_follow_up(s)
+    if work.push == "rejected" and (work_still_matters or s.status.pr.state == PrState.MERGED):
         return Triggered(occasion, f"The agent's commits can't be pushed\n{work.push_error}")
     if s.status.mid_turn:  # Background work may still be editing, and may yet commit.
         return NotTriggered.PENDING
-    if work.uncommitted and wanted:
+    if work.uncommitted and work_still_matters:
         return Triggered(occasion, f"The agent left work that is not on its branch\n{work.uncommitted}")
     if has_no_changes(s) and not s.spec.allow_empty:
         last_words = s.status.result.summary if s.status.result else ""

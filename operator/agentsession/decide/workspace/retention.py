@@ -47,7 +47,7 @@ class ReleasedClaim:
 class RetentionDecision:
     retention: Retention
     effects: tuple[ClaimEffect, ...] = ()
-    look_again_at: datetime | None = None
+    requeue_at: datetime | None = None
 
 
 def decide_retention(released: ReleasedClaim, now: datetime) -> RetentionDecision:
@@ -152,4 +152,4 @@ def _keep(
 ) -> RetentionDecision:
     """Keeps the claim for now, and writes its annotation if that has changed."""
     record = () if retention == claim.retention else (SetRetention(claim, retention),)
-    return RetentionDecision(retention, (*record, *effects), look_again_at=until)
+    return RetentionDecision(retention, (*record, *effects), requeue_at=until)

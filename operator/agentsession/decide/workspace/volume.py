@@ -26,9 +26,9 @@ def decide_workspace(s: Situation) -> Situation:
         return _with_workspace(stop_pod(s), state=WorkspaceState.RECLAIMED, unsaved=None)
     # In the decision that ends the session, a refusal is that of the agent's pod, not of an inspection.
     refusal = s.facts.refusal if s.session.status.ended else None
-    decision = decide_retention(ReleasedClaim(claim, s.facts.pod, refusal, s.axis.since), s.now)
+    decision = decide_retention(ReleasedClaim(claim, s.facts.pod, refusal, s.session_axis.since), s.now)
     s = _with_workspace(s, state=decision.retention.state, unsaved=decision.retention.unsaved or None)
-    return s.add_effect(*decision.effects).look_again(decision.look_again_at)
+    return s.add_effect(*decision.effects).requeue_after(decision.requeue_at)
 
 
 def grow_claim(s: Situation) -> Situation:
@@ -55,7 +55,7 @@ def decide_reader(s: Situation) -> Situation:
         s, wanted = _with_workspace(s, read_request=wanted), None
     if wanted or claim is None or claim.terminating or s.has_elapsed(reader.created_at, _READER_LIFETIME):
         return s if reader.stopping else s.add_effect(StopPod(reader))
-    return s.look_again(reader.created_at, _READER_LIFETIME)
+    return s.requeue_after(reader.created_at, _READER_LIFETIME)
 
 
 def _claim_with_current_placement(s: Situation) -> Claim | None:

@@ -35,8 +35,8 @@ class Ledger(Model):
     reactions: dict[Reaction, Short] = {}
     """The reactions in the latest delivery, each with an id of the event that triggered it."""
     by_person: bool = False
-    """Whether the latest delivery came from a person, not from reactions. Such a delivery resets the
-    session's limits."""
+    """Whether the latest delivery was the task, a message or an answer, and not reactions. Such a delivery
+    resets the session's limits."""
 
 
 class LastDeath(Model):

@@ -88,7 +88,7 @@ class Guidance(Model):
     """The desired state of the runner. The operator sends it whenever `Report.guidance` differs from it."""
 
     kind: Literal["guidance"] = "guidance"
-    rest: bool = False
+    paused: Annotated[bool, Field(alias="rest")] = False
     """While true, the runner pauses the current turn and accepts no delivery. Afterwards the turn
     continues."""
     merged_head: str = ""

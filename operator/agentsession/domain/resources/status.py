@@ -131,7 +131,8 @@ class ActivityAxis(Model):
 
 class Episode(Model):
     attempts: int = 0
-    """How many probes in a row have failed in the same way. At 3, the session becomes `stuck`."""
+    """How many probes in a row, one every `probeEvery`, have failed in the same way. At 3,
+    the session becomes `stuck`."""
     started_at: datetime
     """When the operator began to doubt that the agent is alive. After 5 minutes of doubt, the session becomes
     `stuck`."""
@@ -167,7 +168,7 @@ class ReactionRecord(Model):
     """How many messages the reaction has sent to the agent. It is reset when the problem is fixed, and by a
     person's message or a restore."""
     with_agent: bool = False
-    """Whether the agent has been told about the problem and has not fixed it yet."""
+    """Whether the agent has been told and the problem still shows, so that `escalateAfter` runs."""
     since: datetime | None = None
     """When the reaction's `escalateAfter` timer was last started. Absent while the timer is paused."""
     seconds: int = 0
@@ -265,7 +266,7 @@ class SessionStatus(Model):
     activity: ActivityAxis | None = None
     """What the agent is doing, as it last reported."""
     detecting: Episode | None = None
-    """The record of failed probes. Present only while the operator is unsure whether the agent is alive."""
+    """The record of failed probes. Present while the agent may be dead, or awaits its relaunch."""
     workspace: WorkspaceAxis | None = None
     """The session's volume and branch."""
     work: Work | None = None

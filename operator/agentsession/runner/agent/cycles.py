@@ -54,10 +54,14 @@ class CycleTracker:
 
     def awaited(self) -> Awaited | None:
         """Returns what the turn must still wait for after the agent has stopped, and expires old jobs."""
+        self.expire_jobs()
+        return self.background.awaited(self._status.guidance.background_grace or 0)
+
+    def expire_jobs(self) -> None:
+        """Drops the background jobs that have ended, unless the agent is at work."""
         if not self._is_busy:
             self.background.expire()
             self._store_titles()
-        return self.background.awaited(self._status.guidance.background_grace or 0)
 
     def begin_prompted_cycle(self, prompt: Prompt, *, has_begun: bool) -> Cycle:
         self._cycle = Cycle(prompt, has_begun)

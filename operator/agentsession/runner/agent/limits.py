@@ -43,19 +43,23 @@ class UsageMeter:
         Agents report a running total, so a lower one means that it restarted.
         """
         state, cost = self._journal.state, update.get("cost") or {}
-        if update.get("sessionUpdate") != "usage_update" or cost.get("currency") != "USD" or not state.thread:
+        if (
+            update.get("sessionUpdate") != "usage_update"
+            or cost.get("currency") != "USD"
+            or not state.conversation
+        ):
             return
-        reading, earlier = float(cost["amount"]), state.thread.cost_usd
+        reading, earlier = float(cost["amount"]), state.conversation.cost_usd
         if math.isfinite(reading) and reading > 0 and reading != earlier:
             total = (state.totals.cost_usd or 0) + (reading - earlier if reading > earlier else reading)
             totals = state.totals.replace(cost_usd=min(round(total, 8), _MAX_AMOUNT))
             self._journal.try_save(
-                state.replace(totals=totals, thread=state.thread.replace(cost_usd=reading))
+                state.replace(totals=totals, conversation=state.conversation.replace(cost_usd=reading))
             )
 
     def reached(self) -> Block | None:
         """Returns a block if a limit has been reached."""
-        totals, armed, config = self._journal.state.totals, self._journal.state.armed, self._config
+        totals, armed, config = self._journal.state.totals, self._journal.state.limits_baseline, self._config
         if totals.working_seconds - armed.working_seconds >= config.working_seconds_limit:
             limit = f"limits.workingTime ({format_duration(timedelta(seconds=config.working_seconds_limit))})"
         elif (spent := (totals.cost_usd or 0) - (armed.cost_usd or 0)) and spent >= config.cost_usd_limit:

@@ -182,9 +182,11 @@ class AgentProcess:
         await child_process.stop(child)
         state = self._status.state
         exited_cleanly = child.returncode not in (None, -signal.SIGKILL) and not self._is_only_adapter_left
-        if state.thread and self.acp.session and exited_cleanly and self._row.crash_forgets_cost:
+        if state.conversation and self.acp.session and exited_cleanly and self._row.crash_forgets_cost:
             self._status.journal.try_save(
-                state.replace(thread=state.thread.replace(stored_cost_usd=state.thread.cost_usd))
+                state.replace(
+                    conversation=state.conversation.replace(stored_cost_usd=state.conversation.cost_usd)
+                )
             )
 
     def _command(self) -> list[str]:
@@ -216,18 +218,24 @@ class AgentProcess:
         ]:
             await self.acp.log_in(methods[0])
         journal, spec = self._status.journal, self._spec
-        earlier = journal.state.thread if journal.state.thread and journal.state.thread.prompted else None
+        earlier = (
+            journal.state.conversation
+            if journal.state.conversation and journal.state.conversation.prompted
+            else None
+        )
         if earlier and earlier.agent == spec.type and await self._resume(earlier):
             if self._row.crash_forgets_cost:
                 journal.try_save(
-                    journal.state.replace(thread=earlier.replace(cost_usd=earlier.stored_cost_usd))
+                    journal.state.replace(conversation=earlier.replace(cost_usd=earlier.stored_cost_usd))
                 )
         else:
             await self._open(None)
             if earlier:
                 self._status.transcript.note("The conversation could not be resumed. A new one starts.")
             state = without_conversation(journal.state) if earlier else journal.state
-            journal.try_save(state.replace(thread=AgentConversation(id=self.acp.session, agent=spec.type)))
+            journal.try_save(
+                state.replace(conversation=AgentConversation(id=self.acp.session, agent=spec.type))
+            )
         if mode := self._row.modes.get(spec.permissions):
             await self.acp.choose("mode", mode)
         if spec.model and not self._row.model_variable:

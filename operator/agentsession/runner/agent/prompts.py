@@ -56,25 +56,25 @@ def after_restart(state: State, death: LastDeath | None = None) -> State:
 
 def compose(state: State, news: str) -> tuple[State, Prompt]:
     """Returns the state as it will be once the open turn's next prompt is sent, and that prompt."""
-    turn, thread = state.turn, state.thread
+    turn, thread = state.turn, state.conversation
     assert turn and thread
     if turn.stage in ("answered", "waiting"):
         turn = turn.replace(stage="taken", text=paragraphs(turn.text, turn.postscript), postscript="")
-    message = paragraphs(state.brief if turn.briefs else "", turn.text)
+    message = paragraphs(state.brief if turn.needs_brief else "", turn.text)
     if turn.stage == "prompted":
         question, verdict = turn.question, ""
         if question and question.answer:
             title = _one_line(question.request.title)
             verdict = f"{ALLOWED if question.answer == 'allow' else DENIED} {title}"
         message = paragraphs(CONTINUE, verdict, message and paragraphs(_REMINDER, quote(message)))
-    elif turn.unanswered:
+    elif turn.awaits_output:
         message = paragraphs(CONTINUE, message and paragraphs(_UNANSWERED, message))
     notices = state.notices
     lost = _LOST[state.lost] if state.lost else ""
     text = paragraphs(message or "Carry on with the task.", lost, *notices, news)
     # Agents would read a leading slash as one of their own commands.
     text = f"The message:\n{text}" if text.lstrip().startswith("/") else text
-    sent = state.replace(turn=turn.replace(stage="prompted"), thread=thread.replace(prompted=True))
+    sent = state.replace(turn=turn.replace(stage="prompted"), conversation=thread.replace(prompted=True))
     return sent, Prompt(text, turn.text, notices)
 
 

@@ -51,7 +51,7 @@ class TurnDriver:
 
     async def start_agent(self) -> None:
         """Starts the agent unless it is running. If its conversation was dropped, it is restarted."""
-        if self._agent.is_running and not self._status.state.thread:
+        if self._agent.is_running and not self._status.state.conversation:
             await self.stop_agent()
         if not self._agent.is_running:
             await self._agent.start()
@@ -71,7 +71,7 @@ class TurnDriver:
     async def stop_background_work(self) -> None:
         """Stops the agent if the turn has work running.
 
-        Cancelling only the job would wake the agent again.
+        It stops the whole process, because the agent starts a new cycle when one of its jobs ends.
         """
         if self.cycles.own_cycle or self.cycles.awaited():
             self._status.transcript.note("The agent's background work is stopped.")
@@ -92,12 +92,12 @@ class TurnDriver:
     async def attempt(self, number: int) -> Block | None:
         """Runs cycles of this turn, and returns what blocks it, if anything.
 
-        The journal shows if it was answered.
+        None means that the turn was answered, paused or replaced. Its stage in the journal tells which.
         """
         status = self._status
-        if status.state.turn and status.state.turn.interrupts:
+        if status.state.turn and status.state.turn.must_stop_background:
             await self.stop_background_work()
-            status.journal.try_save(status.state.with_turn(interrupts=False))
+            status.journal.try_save(status.state.with_turn(must_stop_background=False))
         self._branch_news, cut_offs = None, 0
         while not self._must_pause(number):
             if resource_block := self.resource_block() or await self._prepare():
@@ -123,10 +123,10 @@ class TurnDriver:
         return None
 
     def _must_pause(self, number: int) -> bool:
-        """Tells whether a newer turn has replaced this one, or the operator wants the agent to rest."""
+        """Tells whether a newer turn has replaced this one, or the operator wants the agent to pause."""
         # An agent that waits for permission is not working, so it is left alone and keeps its request.
         status = self._status
-        return not status.state.is_at(number) or (status.guidance.rest and not status.state.request)
+        return not status.state.is_at(number) or (status.guidance.paused and not status.state.request)
 
     async def _prepare(self) -> Block | None:
         """Starts the agent and pulls the branch before a prompt. A cycle of the agent's own needs no pull."""
@@ -205,13 +205,20 @@ class TurnDriver:
 
         def situation() -> object:
             state = status.state
-            return ending.done(), state.ledger, state.request, state.block, state.thread, status.guidance
+            return (
+                ending.done(),
+                state.ledger,
+                state.request,
+                state.block,
+                state.conversation,
+                status.guidance,
+            )
 
         while not ending.done() and not self._must_pause(number):
             state = status.state
             self.meter.tick(working=not (state.request or state.block))
             if state.request:
-                status.set_resting(status.guidance.rest)
+                status.set_paused(status.guidance.paused)
             elif self.resource_block():
                 return
             await status.until_changed(situation, self._delays.poll)

@@ -152,7 +152,7 @@ class Startup:
     @property
     def _person_may_be_editing(self) -> bool:
         """A person may have a shell in the pod. `kubectl agent shell` allows that while a stage fails."""
-        return self._has_failed and self._status.guidance.rest
+        return self._has_failed and self._status.guidance.paused
 
     async def _run_script(self, name: str, script: str, secret: Mapping[str, str]) -> None:
         transcript = self._status.transcript

@@ -11,22 +11,26 @@ def take(state: State, delivery: Delivery) -> State | None:
     if delivery.ledger.count <= state.ledger.count:
         return None
     taken = state.replace(ledger=delivery.ledger, brief=delivery.brief or state.brief)
-    armed = taken.replace(armed=state.totals) if delivery.ledger.by_person else taken
+    applied = taken.replace(limits_baseline=state.totals) if delivery.ledger.by_person else taken
     if delivery.request is not None:
         is_pending = state.request is not None and state.request.id == delivery.request
-        return _answer_request(armed, delivery) if is_pending and delivery.answer else taken
+        return _answer_request(applied, delivery) if is_pending and delivery.answer else taken
     if (state.request or state.is_working) and not delivery.interrupt:
         return None
     if state.block and state.block.reason == Reason.REQUEST_TOO_LARGE:
-        armed = without_conversation(armed).replace(renewed_at=state.ledger.count, keeps_prompt_short=True)
-    return _begin_turn(armed, delivery)
+        applied = without_conversation(applied).replace(
+            renewed_at=state.ledger.count, keeps_prompt_short=True
+        )
+    return _begin_turn(applied, delivery)
 
 
 def without_conversation(state: State) -> State:
     """Drops the agent's conversation. The next one will be sent the brief and the open turn's messages."""
     if turn := state.open_turn:
-        state = state.with_turn(text=paragraphs(turn.given, turn.text), given="", unanswered=False)
-    return state.replace(thread=None, briefed=False, renewed_at=state.ledger.count, lost="conversation")
+        state = state.with_turn(
+            text=paragraphs(turn.received_text, turn.text), received_text="", awaits_output=False
+        )
+    return state.replace(conversation=None, briefed=False, renewed_at=state.ledger.count, lost="conversation")
 
 
 def _answer_request(state: State, delivery: Delivery) -> State:
@@ -48,9 +52,11 @@ def _begin_turn(state: State, delivery: Delivery) -> State:
         turn = turn.replace(
             stage="taken",
             text=paragraphs(earlier.text, earlier.postscript, delivery.text),
-            given=earlier.given if earlier.unanswered or earlier.stage == "prompted" else "",
+            received_text=earlier.received_text
+            if earlier.awaits_output or earlier.stage == "prompted"
+            else "",
             postscript="",
-            interrupts=delivery.interrupt or earlier.interrupts,
+            must_stop_background=delivery.interrupt or earlier.must_stop_background,
         )
     return state.replace(
         turn=turn, block=None, totals=state.totals.replace(turns=state.totals.turns + 1)

@@ -1,14 +1,14 @@
 """The journal: everything that the runner must remember from one pod to the next.
 
-It is one file, `journal.json`, which is replaced atomically. The field names are its keys, so they must not
-be renamed.
+It is one file, `journal.json`, which is replaced atomically. Its keys are a stored format, so a renamed
+field keeps its key as an alias.
 """
 
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 
 from agentsession.domain.base import Model
 from agentsession.domain.protocol.conversation import Ledger, PermissionRequest
@@ -35,11 +35,11 @@ class StoredTurn(Model):
     number: int
     text: str = ""
     """The turn's text that the agent's conversation is not known to contain yet."""
-    given: str = ""
+    received_text: Annotated[str, Field(alias="given")] = ""
     """The turn's text that the conversation contains. A new conversation would be sent it again."""
-    unanswered: bool = False
-    """The model has produced nothing since it received `given`."""
-    briefs: bool = False
+    awaits_output: Annotated[bool, Field(alias="unanswered")] = False
+    """The model has produced nothing since it received `received_text`."""
+    needs_brief: Annotated[bool, Field(alias="briefs")] = False
     """The next prompt starts with the brief (the instructions and the task)."""
     stage: Literal["taken", "prompted", "answered", "waiting", "finished"] = "taken"
     """How far the turn has got:
@@ -50,7 +50,7 @@ class StoredTurn(Model):
     waiting    the push was tried, and background work is still running
     finished   nothing is left to do
     """
-    interrupts: bool = False
+    must_stop_background: Annotated[bool, Field(alias="interrupts")] = False
     """The previous turn's background work has yet to be stopped."""
     own_cycles: int = 0
     """How many cycles the agent has started by itself, without a prompt."""
@@ -70,7 +70,7 @@ class Block(Model):
     refusals: int = 0
     """How many times in a row the provider has refused the turn."""
     quiet_until: float = 0
-    """While this is set, the block is not reported, because the outage may still turn out to be short."""
+    """While this is set, the block is not reported, because the provider may be back soon."""
 
     @property
     def is_temporary(self) -> bool:
@@ -100,11 +100,11 @@ class State(Model):
     ledger: Ledger = Ledger()
     brief: str = ""
     briefed: bool = False
-    thread: AgentConversation | None = None
+    conversation: Annotated[AgentConversation | None, Field(alias="thread")] = None
     turn: StoredTurn | None = None
     block: Block | None = None
     totals: Totals = Totals()
-    armed: Totals = Totals()
+    limits_baseline: Annotated[Totals, Field(alias="armed")] = Totals()
     """The totals from which the limits are counted. A person's message or a restore resets them."""
     epoch: int = 0
     told_tip: str = ""
@@ -156,14 +156,16 @@ class State(Model):
 
     def with_brief(self) -> "State":
         """Adds the brief to the open turn, if the conversation has not had it."""
-        return self if self.briefed or not self.brief else self.with_turn(briefs=True).replace(briefed=True)
+        return (
+            self if self.briefed or not self.brief else self.with_turn(needs_brief=True).replace(briefed=True)
+        )
 
 
 def _without_answered_text(state: State) -> State:
-    """Moves answered text to `given`. Release 0.2.0 left it in `text`, so it would be sent again."""
+    """Moves answered text to `received_text`. Release 0.2.0 left it in `text`, so it would be sent again."""
     turn = state.turn
-    if turn and turn.stage == "answered" and (turn.text or turn.briefs):
-        return state.with_turn(text="", given=turn.text, briefs=False)
+    if turn and turn.stage == "answered" and (turn.text or turn.needs_brief):
+        return state.with_turn(text="", received_text=turn.text, needs_brief=False)
     return state
 
 

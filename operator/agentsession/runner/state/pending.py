@@ -24,7 +24,9 @@ class Prompt:
 
 def has_pending_text(state: State) -> bool:
     turn = state.open_turn
-    return bool(turn and (turn.text or turn.briefs or turn.postscript or turn.unanswered or state.notices))
+    return bool(
+        turn and (turn.text or turn.needs_brief or turn.postscript or turn.awaits_output or state.notices)
+    )
 
 
 def mark_received(state: State, prompt: Prompt, *, answered: bool) -> State:
@@ -34,14 +36,14 @@ def mark_received(state: State, prompt: Prompt, *, answered: bool) -> State:
     removed.
     """
     assert state.turn
-    if not state.thread:  # The conversation was dropped meanwhile.
+    if not state.conversation:  # The conversation was dropped meanwhile.
         return state
     turn = state.turn
     return state.with_turn(
         text=turn.text.removeprefix(prompt.turn_text).removeprefix("\n\n"),
-        given=paragraphs(turn.given, prompt.turn_text),
-        briefs=False,
-        unanswered=not answered and bool(turn.unanswered or turn.briefs or prompt.turn_text),
+        received_text=paragraphs(turn.received_text, prompt.turn_text),
+        needs_brief=False,
+        awaits_output=not answered and bool(turn.awaits_output or turn.needs_brief or prompt.turn_text),
     ).replace(
         notices=tuple(each for each in state.notices if each not in prompt.notices),
         lost=None,

@@ -17,13 +17,15 @@ from agentsession.runner.state.transcript import Transcript
 
 class RunnerStatus:
     def __init__(self, config: RunnerConfig, layout: Layout) -> None:
-        initial = State(totals=config.earlier_totals, armed=config.earlier_totals, epoch=config.epoch)
+        initial = State(
+            totals=config.earlier_totals, limits_baseline=config.earlier_totals, epoch=config.epoch
+        )
         initial = initial.replace(lost="workspace") if config.earlier_totals.turns else initial
         self.journal = Journal(layout, initial, self.changed)
         self.transcript = Transcript(layout.transcript)
         self.guidance = config.guidance
-        self.resting = config.guidance.rest
-        """Follows `guidance.rest`, but only once the turn has stopped or the work was measured again."""
+        self.paused = config.guidance.paused
+        """Follows `guidance.paused`, but only once the turn has stopped or the work was measured again."""
         self.starting: StartStage | None = Reason.CLONING
         self.start_failure = ""
         self.death = ""
@@ -61,9 +63,9 @@ class RunnerStatus:
         before = view()
         await self.until(lambda: view() != before, within)
 
-    def set_resting(self, resting: bool) -> None:
-        if resting != self.resting:
-            self.resting = resting
+    def set_paused(self, paused: bool) -> None:
+        if paused != self.paused:
+            self.paused = paused
             self.note_progress()
             self.changed()
 
@@ -77,9 +79,9 @@ class RunnerStatus:
         if isinstance(command, Guidance):
             self.guidance = command
             if self.starting:
-                self.resting = command.rest
+                self.paused = command.paused
             self.changed()
-        elif not (self.starting or self.death or self.resting or self.guidance.rest):
+        elif not (self.starting or self.death or self.paused or self.guidance.paused):
             self._take(command)
 
     def _take(self, delivery: Delivery) -> None:
@@ -102,7 +104,7 @@ class RunnerStatus:
             return ActivityState.WAITING_INPUT
         if self.state.visible_block:
             return ActivityState.BLOCKED
-        return ActivityState.ACTIVE if self.state.is_working and not self.resting else ActivityState.READY
+        return ActivityState.ACTIVE if self.state.is_working and not self.paused else ActivityState.READY
 
     def report(self) -> Report:
         """Builds the report. The link adds `quiet_seconds`, which grows without any change of state."""
@@ -131,5 +133,5 @@ class RunnerStatus:
             turn=turn,
             work=self.work,
             totals=self._totals,
-            guidance=self.guidance.replace(rest=self.resting),
+            guidance=self.guidance.replace(paused=self.paused),
         )

@@ -86,7 +86,7 @@ class World:
         await session.until(
             lambda report: report.work.push != "retrying" and report.work.merged_head == merged
         )
-        await session.guide(**session.config.guidance.replace(rest=True).model_dump(by_alias=False))
+        await session.guide(**session.config.guidance.replace(paused=True).model_dump(by_alias=False))
         await session.guide(**session.config.guidance.model_dump(by_alias=False))
         await session.until(lambda report: report.work.push != "retrying")
 

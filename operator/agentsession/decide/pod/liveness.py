@@ -32,21 +32,21 @@ class FailedProbe:
     cause: Cause
     runtime_state: RuntimeState = RuntimeState.PROBE_FAILED
     runtime_reason: RuntimeReason = RuntimeReason.PROBE_ERROR
-    counts: bool = True
-    """Whether it can make the session stuck. A problem that a relaunch will fix can't."""
+    can_make_stuck: bool = True
+    """False for a problem that a relaunch will fix."""
 
 
 NotAlive = NotProbedYet | FailedProbe | ShuttingDown | Death
 
 
-def probe(s: Situation) -> Alive | NotAlive:
-    """Probes the pod in which the agent was last seen alive."""
+def assess_liveness(s: Situation) -> Alive | NotAlive:
+    """Judges the pod in which the agent was last seen alive. A *probe* is one such look at the facts."""
     pod, report = s.facts.pod, s.report
     if pod is None or pod.uid != s.status.runtime.pod_uid:
         if pod or s.facts.pod_read == PodRead.GONE:
             return Death(RuntimeReason.POD_GONE, "The pod was deleted")
         cause = Cause(Reason.PROBE_FAILURE, "The pod can't be found")
-        return FailedProbe(cause, counts=s.facts.pod_read == PodRead.FAILED)
+        return FailedProbe(cause, can_make_stuck=s.facts.pod_read == PodRead.FAILED)
     alive = Alive(pod, report) if report and report.activity != ActivityState.EXITED else None
     if pod.death:
         contradiction = "The kubelet says that the pod has ended, but its agent still answers"
