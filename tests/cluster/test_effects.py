@@ -38,7 +38,7 @@ def test_a_restored_session_whose_pod_is_refused_still_loses_its_outcome(kubectl
     session.patch(state="Running")
 
     session.wait_for(session="not_started/quota_exceeded")
-    assert OUTCOME not in session.get()["metadata"]["annotations"]
+    assert OUTCOME not in session.get()["metadata"].get("annotations", {})
 
 
 def test_a_session_can_be_killed_while_its_project_has_a_url_that_is_no_url(project):

@@ -199,8 +199,13 @@ def test_a_refused_merge_is_not_tried_again_by_the_decision_that_ends_the_sessio
 def test_a_pull_request_that_was_being_opened_is_still_found_after(story, number, state):
     story = story().asks(state=state).waits("1m59s")
     assert story.decision.watch == (story.session.branch, None)
-    story.reads(pull(head=story.status.work.head, number=number))
+    story.reads(pull(head=story.status.work.head, number=number, opened_for=story.session.identity))
     assert (story.status.pr.state, story.decision.watch) == ("open", (story.session.branch, number))
+
+
+def test_a_killed_session_ignores_a_pull_request_that_a_later_session_opens_on_its_branch():
+    story = opening().asks(state="Killed").reads(pull(opened_for="another-session"))
+    assert story.status.pr.number is None
 
 
 @table("state", {"a kill": "Killed", "a suspension": "Suspended"})

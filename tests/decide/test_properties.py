@@ -7,7 +7,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from agentsession.decide.compose import decide
-from agentsession.domain.effects import Deliver, GrowClaim, MergePullRequest, OpenPullRequest, StopPod
+from agentsession.domain.effects import (
+    Deliver,
+    GrowClaim,
+    MergePullRequest,
+    OpenPullRequest,
+    StartAgentPod,
+    StopPod,
+)
 from agentsession.domain.facts import (
     Cause,
     Claim,
@@ -223,7 +230,10 @@ def test_no_facts_make_a_decision_unsafe(random):
         assert decision.requeue_at is None or decision.requeue_at > now
         if "StartAgentPod" in effects:
             assert facts.pod is None
-            assert facts.claim is None or facts.claim.retention is None
+            [start] = [each for each in decision.effects if isinstance(each, StartAgentPod)]
+            assert not (
+                start.may_start and facts.claim and (facts.claim.retention or facts.claim.terminating)
+            )
         if {"Deliver", "MergePullRequest"} & effects:
             assert session.spec.state == DesiredState.RUNNING
         if policy is None or session.spec.state == DesiredState.SUSPENDED or decision.status.ended:

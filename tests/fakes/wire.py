@@ -31,6 +31,8 @@ class Wire:
         """By method: for how many seconds its adapter retries before a request gets through."""
         self.in_flight_for = {}
         """By method: for how many seconds a request is on its way."""
+        self.answers_after = {}
+        """By method: for how many seconds the answer is on its way, after the request has taken effect."""
         self.calls = Counter()
         self.dead = False
         self._random = Random(0)
@@ -64,7 +66,7 @@ class Wire:
 
         asyncio.get_running_loop().call_later(there, arrive)
         await arrived.wait()
-        await asyncio.sleep(self._delay(latency, fault == Fault.ANSWER_SLOW))
+        await asyncio.sleep(self.answers_after.get(name) or self._delay(latency, fault == Fault.ANSWER_SLOW))
         if self.dead or fault in (Fault.CRASH_AFTER, Fault.ANSWER_LOST):
             await self._lose(0, error, crashes=fault == Fault.CRASH_AFTER)
         if "error" in outcome:

@@ -59,6 +59,14 @@ class World(logging.Handler):
         self.loop.run_until_complete(self._run(seconds))
         assert not self.bugs, self.bugs[0]
 
+    def run_until_called(self, method):
+        before = self.wire.calls[method]
+        for _ in range(100):
+            self.run(1)
+            if self.wire.calls[method] > before:
+                return
+        raise TimeoutError(f"{method} was not called")
+
     def skip(self, **duration):
         """Lets time pass without the ticks, which is quicker."""
         self.loop.run_until_complete(asyncio.sleep(timedelta(**duration).total_seconds()))

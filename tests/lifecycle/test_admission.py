@@ -116,3 +116,18 @@ def test_on_a_named_branch_a_new_task_is_run_but_the_same_one_is_not_repeated(wo
     world.apply("second", branch="agent/x", prompt="Do more.")
     world.run()
     assert (world.state("second"), world.status("second").pr.number) == ("working/task_in_progress", 1)
+
+
+def test_a_slot_is_kept_while_the_request_for_a_pod_is_on_its_way(world):
+    world.apply_project(limits={"running": 1})
+    world.wire.in_flight_for["start_agent"] = 8
+    world.apply()
+    world.run(2)
+    world.wire.in_flight_for.clear()
+    world.apply("second")
+    world.edit(state="Suspended")
+    others = []
+    world.cluster.witness = lambda what, *_: what == "pod" and others.append(len(world.cluster.pods))
+    world.run(20)
+
+    assert max(others) == 0

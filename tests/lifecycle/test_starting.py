@@ -1,6 +1,10 @@
 from agentsession.domain.facts import Cause, Refusal
 from agentsession.domain.states import Reason
+from agentsession.ports import PortError
+from tests.fakes.cluster import FakeWorkspace
 from tests.fakes.world import key
+
+INVALID = Refusal(Cause(Reason.POD_REFUSED, "spec.foo: Invalid value"), permanent=True)
 
 
 def test_a_launch_takes_a_claim_a_pod_and_three_statuses_and_reads_nothing(world):
@@ -57,7 +61,7 @@ def test_a_pod_that_the_watch_has_not_shown_is_not_made_twice(world):
 
 
 def test_an_invalid_pod_deletes_the_claim_and_ends_the_session_with_the_api_servers_message(world):
-    world.cluster.refusal = Refusal(Cause(Reason.POD_REFUSED, "spec.foo: Invalid value"), permanent=True)
+    world.cluster.refusal = INVALID
     world.apply()
     world.run()
 
@@ -154,3 +158,58 @@ def test_a_pod_that_was_refused_is_tried_again_as_soon_as_the_project_is_edited(
     world.apply_project(resources={"limits": {"memory": "1Gi"}})
     world.run(2)
     assert world.pod()
+
+
+def restore_without_a_claim_under_an_invalid_pod_template(world):
+    world.apply_project(workspace={"retainFor": "0s"})
+    world.edit(state="Killed")
+    world.run(15)
+    assert world.claim() is None
+    world.cluster.refusal = INVALID
+    world.wire.calls.clear()
+    world.edit(state="Running")
+    world.send("m1")
+    world.run(120)
+
+
+def test_an_invalid_pod_does_not_make_and_delete_claims_in_a_loop(in_review):
+    restore_without_a_claim_under_an_invalid_pod_template(in_review)
+
+    assert in_review.wire.calls["ensure"] < 15
+
+
+def test_a_restored_session_says_that_its_pod_is_invalid(in_review):
+    restore_without_a_claim_under_an_invalid_pod_template(in_review)
+    seen = set()
+    for _ in range(20):
+        in_review.run(1)
+        seen.add(in_review.state())
+
+    assert seen == {"not_started/pod_refused"}
+
+
+def test_an_invalid_pod_ends_a_new_session_even_if_the_api_server_is_slow(world, monkeypatch):
+    world.wire.answers_after["delete"] = 2
+    world.cluster.refusal = INVALID
+    world.apply()
+    for _ in range(30):  # A claim's finalizer keeps it for a moment, so the watch shows it terminating.
+        with monkeypatch.context() as patch:
+            patch.setattr(world.node, "sync", lambda: None)
+            world.run(3)
+        world.run(1)
+
+    assert (world.state(), world.wire.calls["ensure"]) == ("terminated/error_in_process", 1)
+
+
+def test_a_restored_session_says_why_its_claim_cannot_be_taken_back(in_review, monkeypatch):
+    def set_retention(self, key, claim, retention):
+        raise PortError("the webhook denies it")
+
+    in_review.edit(state="Killed")
+    in_review.run(10)
+    monkeypatch.setattr(FakeWorkspace, "set_retention", set_retention)
+    in_review.edit(state="Running")
+    in_review.send("m1")
+    in_review.run(620)
+
+    assert "the webhook denies it" in (in_review.status().session.message or ""), in_review.state()

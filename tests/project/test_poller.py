@@ -1,8 +1,13 @@
+import asyncio
+
 import pytest
 
 from agentsession.domain.forge import Hint
+from agentsession.domain.states import PrState
 from agentsession.ports import ForgeError
+from tests.fakes.wire import Wire
 from tests.fakes.world import key
+from tests.session.test_effects import AUTO_MERGE, approve
 
 
 def conditions(world):
@@ -77,3 +82,18 @@ def test_a_webhook_has_the_discussion_read_again_unless_it_is_about_checks(
     in_review.loop.call_soon(in_review.lifecycle.projects[key("shop")].take_hint, hint)
     in_review.run(1)
     assert reads == [not checks_only]
+
+
+def test_a_merge_happens_even_if_a_full_read_is_slower_than_the_polls(in_review, monkeypatch):
+    async def slow(self, function, *arguments, **keywords):
+        answer = await call(self, function, *arguments, **keywords)
+        await asyncio.sleep(20 if keywords.get("fresh") else 0)
+        return answer
+
+    call = Wire.call
+    monkeypatch.setattr(Wire, "call", slow)
+    in_review.apply_project(**AUTO_MERGE)
+    approve(in_review)
+    in_review.run(500)
+
+    assert in_review.forge.pulls[1].state == PrState.MERGED, in_review.wire.calls["read"]

@@ -2,7 +2,9 @@
 
 import pytest
 
-from agentsession.ports import ForgeError
+from agentsession.domain.states import Reason
+from agentsession.ports import ForgeError, PortError
+from tests.fakes.cluster import FakeStore
 from tests.fakes.world import PROJECT, key
 
 
@@ -132,3 +134,64 @@ def test_one_sessions_success_does_not_hide_anothers_failure(world):
     world.run(4)
 
     assert (world.status("second").pr.state, message(world, "ForgeWorking")) == ("open", "no pull requests")
+
+
+def test_a_secret_that_cannot_be_read_after_a_restart_is_still_kept_off_the_forge(world, monkeypatch):
+    def secret(self, key):
+        if key.name == "registry":
+            raise PortError("the API server timed out")
+        return read(self, key)
+
+    world.cluster.secrets["registry"] = {"NPM_TOKEN": "npm-a-registry-token"}
+    world.apply_project(setup={"once": "npm ci", "secretName": "registry"})
+    world.apply()
+    world.run(5)
+    read = FakeStore.secret
+    monkeypatch.setattr(FakeStore, "reachable", False)
+    with monkeypatch.context() as patch:
+        patch.setattr(FakeStore, "secret", secret)
+        world.crash()
+        world.end_turn()
+        volume = world.runner().volume
+        volume.turn = volume.turn.replace(summary="I used npm-a-registry-token from .npmrc")
+        world.run(4)
+    world.run(30)
+
+    in_status = "npm-a-registry-token" in world.status().model_dump_json()
+    assert ("npm-a-registry-token" in world.forge.proposals[1].body, in_status) == (False, False)
+
+
+def test_a_secret_that_cannot_be_read_after_a_restart_wakes_no_blocked_session(world, monkeypatch):
+    def secret(self, key):
+        raise PortError("the API server timed out")
+
+    world.cluster.secrets["model"] = {"API_KEY": "a-model-key"}
+    world.apply_project(agent={"secretName": "model"}, timing={"hibernateAfter": "5s"})
+    world.apply()
+    world.run(5)
+    world.runner().volume.blocker = Reason.LIMIT_REACHED
+    world.run(20)
+    assert (world.state(), world.pod()) == ("stuck/limit_reached", None)
+
+    monkeypatch.setattr(FakeStore, "secret", secret)
+    monkeypatch.setattr(FakeStore, "reachable", False)
+    world.crash()
+    world.run(8)
+    assert world.state() == "stuck/limit_reached"
+
+
+def test_a_restart_raises_no_false_alarm_about_the_notify_secret(working):
+    working.notifier.broken = True
+    working.ask()
+    working.run()
+    working.edit(state="Suspended")
+    working.run()
+    working.notifier.broken = False
+    working.wire.in_flight_for["notify"] = 3
+    working.crash()
+    seen = set()
+    for _ in range(10):
+        working.run(1)
+        seen |= {each.message for each in working.cluster.projects[key("shop")].status.conditions}
+
+    assert "The project's notify Secret names no receiver" not in seen

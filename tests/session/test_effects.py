@@ -3,6 +3,7 @@
 import pytest
 
 from agentsession.domain.facts import Cause, Refusal
+from agentsession.domain.forge import Hint
 from agentsession.domain.names import OUTCOME, READ_REQUEST
 from agentsession.domain.states import PrState, Reason
 from agentsession.ports import ForgeError, PortError
@@ -21,8 +22,7 @@ def while_a_log_is_fetched(world):
     """Leaves the operator at the start of a fetch that takes 25 seconds. No poll or webhook will follow."""
     world.wire.in_flight_for["log_excerpt"] = 25
     world.check("failed")
-    while not world.wire.calls["log_excerpt"]:
-        world.run(1)
+    world.run_until_called("log_excerpt")
     world.apply_project(timing={"pollEvery": "1h"})
 
 
@@ -68,10 +68,8 @@ def test_a_persons_message_does_not_wait_for_a_slow_log(in_review):
 def while_a_merge_is_retried(world):
     world.apply_project(**AUTO_MERGE)
     world.wire.retries_for["merge"] = 40
-    world.check("passed")
-    world.forge.change(1, approved_commits=frozenset({world.pull().head_sha}))
-    while not world.wire.calls["merge"]:
-        world.run(1)
+    approve(world)
+    world.run_until_called("merge")
 
 
 @pytest.mark.parametrize(
@@ -221,8 +219,7 @@ def test_a_deletion_that_arrives_after_a_restore_takes_no_claim(in_review):
     in_review.apply_project(workspace={"retainFor": "0s"})
     in_review.wire.in_flight_for["delete"] = 14
     in_review.edit(state="Killed")
-    while not in_review.wire.calls["delete"]:
-        in_review.run(1)
+    in_review.run_until_called("delete")
 
     in_review.edit(state="Running")
     in_review.send("m1")
@@ -247,3 +244,150 @@ def test_an_event_about_an_effect_is_recorded_once_it_has_succeeded(in_review, m
 
     in_review.run(40)
     assert (len(reclaimed()), in_review.claim()) == (1, None)
+
+
+def approve(world):
+    world.check("passed")
+    world.forge.change(1, approved_commits=frozenset({world.pull().head_sha}))
+
+
+@pytest.mark.parametrize(
+    "meanwhile",
+    [
+        pytest.param(lambda world: None, id="auto-merge is switched off"),
+        pytest.param(lambda world: world.edit(state="Held"), id="and the session is held"),
+    ],
+)
+def test_a_merge_is_cancelled_while_the_projects_secrets_are_slow(in_review, meanwhile):
+    in_review.apply_project(**AUTO_MERGE)
+    in_review.wire.retries_for["merge"] = 10
+    approve(in_review)
+    in_review.run_until_called("merge")
+    in_review.wire.in_flight_for["secret"] = 7
+    in_review.apply_project()
+    meanwhile(in_review)
+    in_review.run(30)
+
+    assert in_review.forge.pulls[1].state == PrState.OPEN
+
+
+def test_a_kill_cancels_a_merge_while_an_earlier_status_write_hangs(in_review):
+    in_review.apply_project(**AUTO_MERGE)
+    in_review.wire.retries_for["merge"] = 10
+    approve(in_review)
+    in_review.run_until_called("merge")
+    in_review.wire.in_flight_for["write_status"] = 14
+    in_review.edit(requestedBy="dev")  # Any change of status will do.
+    in_review.run(1)
+    in_review.edit(state="Killed")
+    in_review.run(60)
+
+    assert in_review.forge.pulls[1].state == PrState.OPEN
+
+
+def test_no_merge_starts_after_a_kill_that_came_while_the_status_was_written(in_review):
+    in_review.apply_project(**AUTO_MERGE)
+    in_review.run(2)
+    in_review.wire.answers_after["write_status"] = 4
+    approve(in_review)
+    in_review.loop.call_soon(
+        in_review.lifecycle.projects[key("shop")].take_hint, Hint(numbers=frozenset({1}))
+    )
+    in_review.run_until_called("write_status")
+    in_review.run(1)
+    in_review.edit(state="Killed")
+    in_review.run(30)
+
+    assert in_review.forge.pulls[1].state == PrState.OPEN
+
+
+def test_a_refused_merge_keeps_its_backoff_while_checks_are_rerun(in_review):
+    def merge(number, head_sha, method):
+        raise ForgeError("The token may not merge")
+
+    in_review.forge.merge = merge
+    in_review.apply_project(**AUTO_MERGE)
+    approve(in_review)
+    for _ in range(10):
+        in_review.run(40)
+        in_review.check("pending")
+        in_review.run(20)
+        in_review.check("passed")
+
+    assert in_review.wire.calls["merge"] < 20
+
+
+def test_a_failed_check_reaches_the_agent_while_comments_keep_coming(in_review):
+    in_review.wire.in_flight_for["log_excerpt"] = 25
+    in_review.check("failed")
+    for number in range(15):
+        in_review.comment(f"remark {number}")
+        in_review.run(20)
+
+    assert len(in_review.deliveries()) > 1
+
+
+def test_a_failed_check_reaches_the_agent_while_a_conflicting_base_keeps_moving(in_review):
+    in_review.wire.in_flight_for["log_excerpt"] = 25
+    in_review.check("failed")
+    for number in range(15):
+        in_review.forge.change(1, conflicts=True, base_sha=f"base{number}")
+        in_review.run(20)
+
+    assert len(in_review.deliveries()) > 1
+
+
+def test_a_killed_session_does_not_adopt_the_pull_request_of_the_next_on_its_branch(world):
+    def refuse(new):
+        raise ForgeError("502")
+
+    world.apply(branch="agent/shared")
+    world.run()
+    world.apply("second", branch="agent/shared", prompt="Another task.")
+    open_it, world.forge.open = world.forge.open, refuse
+    world.end_turn()
+    world.run(20)
+    world.edit(state="Killed")
+    world.run(10)
+    world.forge.open = open_it
+    world.end_turn("second")
+    world.run(40)
+
+    assert (world.status("second").pr.number, world.status().pr.number) == (1, None)
+
+
+@pytest.mark.parametrize(
+    ("method", "dirty", "reason"),
+    [("delete", False, "WorkspaceReclaimed"), ("set_retention", True, "WorkspaceKept")],
+)
+def test_an_event_is_recorded_if_the_watch_is_quicker_than_the_answer(working, method, dirty, reason):
+    working.apply_project(workspace={"retainFor": "0s"}, reactions={"agent-idle": {"action": "none"}})
+    working.end_turn(dirty=dirty)
+    working.run()
+    working.wire.answers_after[method] = 2
+    working.edit(state="Killed")
+    working.run(60)
+
+    assert reason in [event.reason for _, event in working.cluster.events]
+
+
+def test_a_pull_request_is_opened_for_an_issue_even_if_a_message_was_waiting(world):
+    world.apply(issue=7)
+    world.run(4)
+    world.wire.in_flight_for["issue"] = 1.5
+    world.send("m1")
+    world.end_turn()
+    world.run(10)
+
+    assert (world.deliveries()[-1].text, world.status().pr.state) == ("<m1>", "open")
+
+
+def test_a_comment_that_comes_while_a_log_is_fetched_goes_into_the_same_delivery(in_review):
+    in_review.wire.in_flight_for["log_excerpt"] = 25
+    in_review.check("failed")
+    in_review.run_until_called("log_excerpt")
+    in_review.comment("<rename it>")
+    in_review.run(30)
+
+    [_, delivery] = in_review.deliveries()
+    assert ("These checks fail" in delivery.text, "<rename it>" in delivery.text) == (True, True)

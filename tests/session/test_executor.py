@@ -28,7 +28,7 @@ class Rig:
 
     async def lists(self, *effects, key=KEY):
         self.wanted = effects
-        self.executor.cancel_unlisted(key, "uid", effects)
+        self.executor.note_decision(key, "uid", effects)
         await self.executor.start(Context(None, None, key, Subject("AgentSession", key, "uid", 1)), effects)
 
     def times(self, effect):
@@ -104,7 +104,7 @@ async def test_a_decision_from_before_the_preparation_ended_confirms_nothing():
     rig = Rig(prepare_then_act)
     rig.executor = Executor(lambda key, after: None, rig._perform)
     await rig.lists(MERGE)
-    rig.executor.cancel_unlisted(KEY, "uid", [MERGE])
+    rig.executor.note_decision(KEY, "uid", [MERGE])
     await asyncio.sleep(6)  # That decision's status write takes this long.
     await rig.executor.start(Context(None, None, KEY, Subject("AgentSession", KEY, "uid", 1)), [MERGE])
     await asyncio.sleep(1)

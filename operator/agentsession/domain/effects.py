@@ -14,6 +14,7 @@ from agentsession.domain.protocol.link import Guidance
 from agentsession.domain.resources.claim import Retention
 from agentsession.domain.resources.session import Message
 from agentsession.domain.resources.status import Notice, Outcome
+from agentsession.domain.states import Reaction
 
 
 @dataclass(frozen=True, slots=True)
@@ -150,7 +151,7 @@ class GrowClaim(_Effect):
 class Deliver(_Effect):
     """Sends the agent one delivery: the task, people's messages, or the reactions that the ledger names.
 
-    Its text is prepared first, which can take long. It is sent only if a later decision still allows it.
+    Logs are fetched first, which can take long. It is sent only if a later decision still allows it.
     """
 
     ledger: Ledger
@@ -161,12 +162,12 @@ class Deliver(_Effect):
 
     @property
     def target(self) -> Hashable:
+        # New comments or a conflict join the delivery as it is sent, and don't restart the fetching of logs.
         return (
             self.ledger.count,
             self.with_brief,
             self.messages,
-            self.feedback,
-            *self.ledger.reactions.items(),
+            self.ledger.reactions.get(Reaction.CI_FAILED),
         )
 
 
@@ -181,8 +182,6 @@ class SendGuidance(_Effect):
 
 @dataclass(frozen=True, slots=True)
 class OpenPullRequest(_Effect):
-    """Its title and body are prepared first. It is opened only if a later decision still allows it."""
-
     base_branch: str
 
     @property

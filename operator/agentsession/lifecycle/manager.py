@@ -1,5 +1,6 @@
 """Puts the lifecycle together, and gives kopf's handlers their entry points. It runs no loop of its own."""
 
+import asyncio
 from functools import partial
 
 from agentsession.background import log_failure
@@ -34,7 +35,7 @@ class Lifecycle:
         sources = FactSources(cache, scheduler, dependencies, self._reaper, self._outages, self._executor)
         self._reducer = Reducer(ports, sources, self.projects, self._wake)
         self.queue = WorkQueue(self._reducer.run)
-        cache.on_change = self._wake
+        cache.on_change = self._on_change
 
     def start(self) -> None:
         """Starts deciding. Call it once all objects are listed, so that an absent one is really gone."""
@@ -101,6 +102,11 @@ class Lifecycle:
         if self._started:
             self.queue.add(key, after + _TIMER_SLACK if after else 0)
 
+    def _on_change(self, key: Key) -> None:
+        self._wake(key)
+        if self._executor.has_cancellable(key):  # Not at once, because the caller may be that very effect.
+            asyncio.get_running_loop().call_soon(self._reducer.cancel_unwanted, key)
+
     def _wake_sessions(self, project: Key) -> None:
         for session in self.cache.sessions_of(project):
-            self._wake(session.key)
+            self._on_change(session.key)

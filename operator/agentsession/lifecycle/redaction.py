@@ -8,13 +8,18 @@ from dataclasses import replace
 from agentsession.domain.facts import Link, Pod
 from agentsession.domain.protocol.conversation import MAX_NOTE, MAX_SUMMARY
 from agentsession.domain.text import Redactor, clip
+from agentsession.project.credentials import Credentials
 
 
-def redacted_pod(pod: Pod, redact: Redactor) -> Pod:
-    return replace(pod, death=replace(pod.death, message=redact(pod.death.message))) if pod.death else pod
+def redacted(pod: Pod | None, link: Link | None, credentials: Credentials) -> tuple[Pod | None, Link | None]:
+    """Until the project's secrets are known, the link and the pod's exit message are left out altogether."""
+    if pod and pod.death:
+        message = credentials.redact(pod.death.message) if credentials.can_redact else ""
+        pod = replace(pod, death=replace(pod.death, message=message))
+    return pod, _redacted_link(link, credentials.redact) if link and credentials.can_redact else None
 
 
-def redacted_link(link: Link, redact: Redactor) -> Link:
+def _redacted_link(link: Link, redact: Redactor) -> Link:
     report = link.report
     if report is None:
         return link

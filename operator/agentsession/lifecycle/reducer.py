@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from agentsession.decide.compose import decide
 from agentsession.decide.workspace.retention import ReleasedClaim, decide_retention
 from agentsession.domain.decision import Decision
-from agentsession.domain.effects import Effect, StartInspection, StopPod
+from agentsession.domain.effects import ClusterEffect, Effect, StartInspection, StopPod
 from agentsession.domain.facts import Claim, Role
 from agentsession.domain.names import Key, reader_pod_name
 from agentsession.domain.resources.session import AgentSession, DesiredState
@@ -47,11 +47,8 @@ class Reducer:
 
     async def run(self, key: Key) -> None:
         """Makes a pass over the session with this key, and over the claims that earlier ones left behind."""
-        observed = self._cache.get(key)
-        session = None if observed.unreadable else observed.session
-        owners = [claim.uid for claim in observed.orphans] + ([session.metadata.uid] if session else [])
-        self._executor.cancel_all(key, except_of=owners)
-        self._forget_if_gone(key, observed.session)
+        session = self._prune_effects(key)
+        self._forget_if_gone(key, self._cache.session(key))
         plans = []
         if session and (plan := await self._reduce(session)):
             plans.append(plan)
@@ -59,30 +56,52 @@ class Reducer:
         for plan in self._within_inspection_limit(key, plans):
             await self._executor.start(plan.context, plan.effects)
 
+    def cancel_unwanted(self, key: Key) -> None:
+        """Cancels the effects that the latest observations have made unwanted. It writes and starts nothing.
+
+        A pass does that too, but it may be queued behind others, or waiting for the API server.
+        """
+        if (session := self._prune_effects(key)) is None:
+            return
+        project = self._projects.get(session.project_key)
+        facts = self._sources.snapshot(session, project)
+        decision = decide(session, project.policy if project else None, facts, self._ports.now())
+        self._executor.cancel_unlisted(key, session.metadata.uid, decision.effects)
+
     def track(self, session: AgentSession) -> None:
         """Enters a session's stored status in the scheduler, the dependency graph and the reaper."""
         key, sources, project = session.key, self._sources, self._projects.get(session.project_key)
         pod = self._cache.get(key).pods.get(session.identity)
-        has_pod = pod is not None and pod.role == Role.AGENT
+        has_pod = (pod is not None and pod.role == Role.AGENT) or self._executor.is_creating_agent_pod(key)
+        # If an earlier session of this name is still tracked, the next pass must find it and forget it.
         self._tracked.setdefault(key, (session.metadata.uid, session.project_key))
         sources.scheduler.update(session, project.policy.spec if project else None, has_pod=has_pod)
         sources.dependencies.update(key, session)
         sources.reaper.update(key, session)
 
+    def _prune_effects(self, key: Key) -> AgentSession | None:
+        """Cancels the effects of a session or a claim that is gone. Returns the session, if readable."""
+        observed = self._cache.get(key)
+        session = None if observed.unreadable else observed.session
+        uids = [claim.uid for claim in observed.orphans] + ([session.metadata.uid] if session else [])
+        self._executor.forget(key, except_uids=uids)
+        return session
+
     async def _reduce(self, session: AgentSession) -> _Plan | None:
         """Decides the session and stores its status. Returns None if it has to be decided again first."""
         key, uid, project = session.key, session.metadata.uid, self._projects.get(session.project_key)
         policy = project.policy if project else None
+        self._tracked[key] = uid, session.project_key
         if policy and policy.loading and session.spec.state not in _STOPS:
             # A project, its Secret and a session that were applied together must take effect together.
             self.track(session)
             return None
         project_context = project.context() if project else None
-        self._tracked[key] = uid, session.project_key
-        facts = self._sources.snapshot(session, project)
+        observed, facts = self._cache.get(key), self._sources.snapshot(session, project)
         decision = decide(session, policy, facts, self._ports.now())
-        self._executor.cancel_unlisted(key, uid, decision.effects)
+        self._executor.note_decision(key, uid, decision.effects)
         subject = Subject("AgentSession", key, uid, session.metadata.version)
+        effects: Sequence[Effect] = decision.effects
         if decision.status != session.status:
             self._sources.scheduler.reserve(session, decision.status, policy.spec if policy else None)
             try:
@@ -90,6 +109,10 @@ class Reducer:
             except ConflictError:
                 await self._read_again(session)
                 return None
+            if self._cache.get(key) is not observed or (project and project.policy is not policy):
+                # Something changed during the write. What acts outside the cluster waits for the next pass.
+                effects = [each for each in effects if isinstance(each, ClusterEffect)]
+                self._wake(key, 0)
             self._cache.saw_session(session, just_decided=True)
             for event in decision.events:
                 record_event(self._ports, subject, event)
@@ -98,7 +121,7 @@ class Reducer:
         context = SessionContext(
             self._ports, self._cache, key, subject, session, facts.pod, facts.claim, project_context
         )
-        return _Plan(context, decision.effects)
+        return _Plan(context, effects)
 
     def _keep_observing(
         self, session: AgentSession, project: ProjectReconciler | None, decision: Decision
@@ -126,7 +149,7 @@ class Reducer:
         effects: list[Effect] = [*decision.effects]
         if (reader := pods.get(reader_pod_name(claim.name))) and not reader.stopping:
             effects.append(StopPod(reader))
-        self._executor.cancel_unlisted(key, claim.uid, effects)
+        self._executor.note_decision(key, claim.uid, effects)
         self._requeue_at(key, decision.requeue_at)
         subject = Subject("PersistentVolumeClaim", Key(key.namespace, claim.name), claim.uid, claim.version)
         return _Plan(Context(self._ports, self._cache, key, subject), effects)

@@ -5,17 +5,14 @@ from dataclasses import dataclass
 from agentsession.domain.facts import Facts
 from agentsession.domain.names import Key, reader_pod_name
 from agentsession.domain.resources.session import AgentSession
-from agentsession.domain.text import Redactor
 from agentsession.lifecycle.cache import Cache
 from agentsession.lifecycle.dependencies import DependencyGraph
 from agentsession.lifecycle.outage import OutageDetector
 from agentsession.lifecycle.reaper import Reaper
-from agentsession.lifecycle.redaction import redacted_link, redacted_pod
+from agentsession.lifecycle.redaction import redacted
 from agentsession.lifecycle.scheduler import Scheduler
 from agentsession.project.reconciler import ProjectReconciler
 from agentsession.session.executor import Executor
-
-_NO_SECRETS = Redactor()
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,12 +29,14 @@ class FactSources:
     def snapshot(self, session: AgentSession, project: ProjectReconciler | None) -> Facts:
         key, name, uid = session.key, session.identity, session.metadata.uid
         observed, scheduler = self.cache.get(key), self.scheduler
-        pod, redact = observed.pods.get(name), project.credentials.redact if project else _NO_SECRETS
+        pod, link = observed.pods.get(name), observed.link
+        if project:
+            pod, link = redacted(pod, link, project.credentials)
         rival = scheduler.branch_rival(session, project.policy.spec) if project else None
         return Facts(
-            pod=pod and redacted_pod(pod, redact),
+            pod=pod,
             pod_read=observed.pod_read,
-            link=observed.link and redacted_link(observed.link, redact),
+            link=link,
             claim=observed.claims.get(name),
             reader=observed.pods.get(reader_pod_name(name)),
             forge=observed.forge,

@@ -32,6 +32,8 @@ class Credentials:
     problem: str | None = None
     """Why no pod can start."""
     notify_problem: str | None = None
+    can_redact: bool = False
+    """False until the Secrets that go into pods have been read once since the operator started."""
 
     @cached_property
     def redact(self) -> Redactor:

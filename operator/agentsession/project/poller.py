@@ -39,6 +39,8 @@ class _Watch:
     fresh: bool = False
     """That read must fetch every detail again."""
     last_urgent_at: datetime | None = None
+    is_being_read: bool = False
+    """An urgent read is under way. A routine poll must not overtake it, or its result would be dropped."""
     misses: int = 0
     """Reads in a row in which this lookup failed while the rest of its batch worked."""
 
@@ -138,7 +140,7 @@ class ForgePoller:
         due = {
             key: watch
             for key, watch in self._watches.items()
-            if read_all or self._polls % watch.polls_between_reads(now) == 0
+            if not watch.is_being_read and (read_all or self._polls % watch.polls_between_reads(now) == 0)
         }
         await self._read(due, fresh=False, awaited=False)
 
@@ -151,10 +153,19 @@ class ForgePoller:
             for key, watch in due.items():
                 watch.urgent_at, watch.fresh, watch.last_urgent_at = None, False, now
                 self._urgent.remove(key)
-            for key in await self._read(due, fresh=fresh, awaited=True):
+            for key in await self._read_exclusively(due, fresh=fresh):
                 if failed := self._watches.get(key):
                     failed.urgent_at = self._now() + timedelta(seconds=_BACKOFF.after(failed.misses + 1))
                     self._read_soon(key, failed, fresh=fresh)
+
+    async def _read_exclusively(self, watches: dict[Key, _Watch], *, fresh: bool) -> list[Key]:
+        for watch in watches.values():
+            watch.is_being_read = True
+        try:
+            return await self._read(watches, fresh=fresh, awaited=True)
+        finally:
+            for watch in watches.values():
+                watch.is_being_read = False
 
     async def _read(self, watches: dict[Key, _Watch], *, fresh: bool, awaited: bool) -> list[Key]:
         """Reads these pull requests and reports them to the observer. Returns the keys whose read failed."""

@@ -99,8 +99,8 @@ class ProjectReconciler:
 
     def _publish(self) -> None:
         self._facts, self._status_is_current = self._gather_facts(), False
-        earlier, self.policy = self.policy, project_policy(self.resource.spec, self._facts)
-        if self.policy != earlier and not self.policy.loading:
+        if (policy := project_policy(self.resource.spec, self._facts)) != self.policy:
+            self.policy = policy
             self._on_policy()
 
     def _gather_facts(self) -> ProjectFacts:

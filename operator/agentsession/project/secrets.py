@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 from math import inf
 from zlib import crc32
@@ -93,7 +93,8 @@ class SecretsPoller:
         project, due_at = self._project, self._due_at or self._created_at
         values: dict[str, Values] = {}
         errors: dict[str, str] = {}
-        for name in dict.fromkeys(secret_names(project.spec).values()):
+        names = secret_names(project.spec)
+        for name in dict.fromkeys(names.values()):
             key = Key(project.metadata.namespace, name)
             try:
                 values[name] = await self._reader.read(key, newer_than=due_at)
@@ -105,6 +106,8 @@ class SecretsPoller:
         # Credentials that are known to fit this generation stay in use through a failed read.
         self._values, self._was_complete = values, self._was_complete or not errors
         credentials = credentials_from(project, values, {} if self._was_complete else errors)
+        pod_secrets_read = errors.keys().isdisjoint(name for part, name in names.items() if part != "notify")
+        credentials = replace(credentials, can_redact=self.credentials.can_redact or pod_secrets_read)
         if not self.is_read or credentials != self.credentials:
             self.credentials, self.is_read = credentials, True
             self._on_change()

@@ -1,11 +1,13 @@
-"""Composes a delivery for the agent. That can be slow, because it fetches issues and logs from the forge."""
+"""Makes a delivery for the agent: first it fetches what is needed from the forge, then it writes the text."""
 
 import asyncio
+from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import dataclass
 
 from agentsession.decide.project.intake import origin_of
 from agentsession.domain.effects import Deliver
-from agentsession.domain.forge import Check, CheckState, PullRequest
+from agentsession.domain.forge import Check, CheckState, Issue
 from agentsession.domain.protocol.link import Delivery
 from agentsession.domain.states import Reaction
 from agentsession.domain.text import paragraphs
@@ -18,31 +20,44 @@ _CHECKS_PER_MESSAGE = 30
 _LOGS_PER_MESSAGE = 5
 
 
-async def compose_delivery(effect: Deliver, context: SessionContext) -> Delivery:
+@dataclass(frozen=True, slots=True)
+class Fetched:
+    issue: Issue | None
+    logs: Mapping[tuple[str, str], str]
+    """Excerpts of the failed checks' logs, by each check's name and run."""
+
+
+async def fetch_for_delivery(effect: Deliver, context: SessionContext) -> Fetched:
+    """Fetches the issue for a brief, and the logs of failed checks. A log can take many seconds."""
+    # A session that intake made has the issue's text in its prompt already.
+    issue = await fetch_issue(context) if effect.with_brief and not origin_of(context.session) else None
+    checks = _failed_checks(effect)[:_LOGS_PER_MESSAGE]
+    logs = await asyncio.gather(*(_log_excerpt(check, context) for check in checks))
+    return Fetched(issue, {(check.name, check.run_id): log for check, log in zip(checks, logs, strict=True)})
+
+
+def compose_delivery(effect: Deliver, fetched: Fetched, context: SessionContext) -> Delivery:
     messages = effect.messages
     answer = next((message for message in messages if message.answer), None)
     return Delivery(
         ledger=effect.ledger,
-        brief=await _brief(context) if effect.with_brief else "",
-        text=paragraphs(*(message.text for message in messages), await _reactions(effect, context)),
+        brief=prompts.brief(context.session, context.project.policy.spec, fetched.issue)
+        if effect.with_brief
+        else "",
+        text=paragraphs(*(message.text for message in messages), _reactions(effect, fetched, context)),
         interrupt=any(message.interrupt for message in messages),
         request=answer.request if answer else None,
         answer=answer.answer if answer else None,
     )
 
 
-async def _brief(context: SessionContext) -> str:
-    # A session that intake made has the issue's text in its prompt already.
-    issue = None if origin_of(context.session) else await fetch_issue(context)
-    return prompts.brief(context.session, context.project.policy.spec, issue)
-
-
-async def _reactions(effect: Deliver, context: SessionContext) -> str:
+def _reactions(effect: Deliver, fetched: Fetched, context: SessionContext) -> str:
     """The text for the reactions that the delivery's ledger names."""
     names, pr, status = effect.ledger.reactions, effect.pull_request, context.session.status
     parts = []
-    if pr and Reaction.CI_FAILED in names:
-        parts.append(await _failed_checks(pr, context))
+    if failed := _failed_checks(effect):
+        logs = {check: fetched.logs.get((check.name, check.run_id), "") for check in failed}
+        parts.append(prompts.failed_checks(failed, logs))
     if effect.feedback:
         parts.append(prompts.review(effect.feedback))
     if parts:
@@ -55,10 +70,11 @@ async def _reactions(effect: Deliver, context: SessionContext) -> str:
     return context.project.redact(paragraphs(*parts))
 
 
-async def _failed_checks(pr: PullRequest, context: SessionContext) -> str:
-    failed = [check for check in pr.checks if check.state == CheckState.FAILED][:_CHECKS_PER_MESSAGE]
-    logs = await asyncio.gather(*(_log_excerpt(check, context) for check in failed[:_LOGS_PER_MESSAGE]))
-    return prompts.failed_checks(failed, dict(zip(failed, logs, strict=False)))
+def _failed_checks(effect: Deliver) -> list[Check]:
+    pr = effect.pull_request if Reaction.CI_FAILED in effect.ledger.reactions else None
+    return (
+        [check for check in pr.checks if check.state == CheckState.FAILED][:_CHECKS_PER_MESSAGE] if pr else []
+    )
 
 
 async def _log_excerpt(check: Check, context: SessionContext) -> str:

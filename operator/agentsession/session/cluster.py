@@ -21,8 +21,8 @@ async def start_agent_pod(guidance: Guidance, context: SessionContext) -> None:
     try:
         context.observer.saw_pod(key, await context.ports.runtime.start_agent(launch, claim))
     except CreateRefusedError as error:
-        # No pod can have mounted a claim that was only just made. Any other is left to the workspace rule.
-        if error.refusal.permanent and is_new_claim:
+        # This refusal ends a session that never ran, and no pod can have mounted its brand-new claim.
+        if error.refusal.permanent and is_new_claim and context.session.status.delivered.count == 0:
             _report_deletion(claim.uid, await workspace.delete(key, claim, if_unchanged=False), context)
         raise
 

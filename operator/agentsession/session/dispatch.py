@@ -9,8 +9,10 @@ from agentsession.domain.facts import Service
 from agentsession.session import agent, cluster, forge, notices
 from agentsession.session.context import Context, SessionContext
 
+Confirm = Callable[[], Awaitable[tuple[Effect, Context]]]
 
-async def perform(effect: Effect, context: Context, confirm: Callable[[], Awaitable[None]]) -> None:
+
+async def perform(effect: Effect, context: Context, confirm: Confirm) -> None:
     """Makes one attempt at an effect, and raises if it fails.
 
     An effect with a slow preparation awaits `confirm` before it acts, because it may no longer be wanted.
@@ -29,15 +31,14 @@ async def perform(effect: Effect, context: Context, confirm: Callable[[], Awaita
         case effects.DeleteSession():
             await cluster.delete_session(context)
         case effects.Deliver():
-            delivery = await agent.compose_delivery(effect, context)
-            await confirm()
-            await context.ports.messenger.send(context.key, delivery)
+            fetched = await agent.fetch_for_delivery(effect, context)
+            latest, context = await confirm()
+            assert isinstance(latest, effects.Deliver) and isinstance(context, SessionContext)
+            await context.ports.messenger.send(context.key, agent.compose_delivery(latest, fetched, context))
         case effects.SendGuidance(guidance):
             await context.ports.messenger.send(context.key, guidance)
         case effects.OpenPullRequest(base_branch):
-            new = await forge.compose_pull_request(base_branch, context)
-            await confirm()
-            await forge.open_pull_request(new, context)
+            await forge.open_pull_request(base_branch, context)
         case effects.MergePullRequest(number, head_sha):
             await forge.merge_pull_request(number, head_sha, context)
         case effects.PostNotice(notice):

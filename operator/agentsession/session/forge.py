@@ -2,7 +2,7 @@
 
 from agentsession.decide.project.intake import origin_of
 from agentsession.domain.facts import ForgeRead
-from agentsession.domain.forge import Issue, Lookup, NewPullRequest
+from agentsession.domain.forge import Issue, Lookup
 from agentsession.domain.resources.project import ForgeType
 from agentsession.ports import ForgeError
 from agentsession.session.context import SessionContext
@@ -20,12 +20,9 @@ async def fetch_issue(context: SessionContext) -> Issue | None:
     return await context.forge.issue(number)
 
 
-async def compose_pull_request(base_branch: str, context: SessionContext) -> NewPullRequest:
+async def open_pull_request(base_branch: str, context: SessionContext) -> None:
     project, issue = context.project, await fetch_issue(context)
-    return new_pull_request(context.session, project.policy.spec, base_branch, issue, project.redact)
-
-
-async def open_pull_request(new: NewPullRequest, context: SessionContext) -> None:
+    new = new_pull_request(context.session, project.policy.spec, base_branch, issue, project.redact)
     await _read_back(await context.forge.open(new), context)
 
 

@@ -17,7 +17,9 @@ def needs_pod(s: Situation) -> bool:
         return status.pr.state == PrState.NONE or (status.pr.state == PrState.OPEN and bool(s.facts.claim))
     if activity.state == ActivityState.BLOCKED:
         # The runner retries after a provider's limit, and new settings or a new key may lift any block.
-        return activity.blocker == Reason.PROVIDER_LIMIT or status.runtime.revision != s.known_policy.revision
+        policy = s.known_policy
+        has_new_settings = status.runtime.revision != policy.revision and policy.problem is None
+        return activity.blocker == Reason.PROVIDER_LIMIT or has_new_settings
     return activity.state == ActivityState.ACTIVE or (status.mid_turn and not s.waits_for_person)
 
 

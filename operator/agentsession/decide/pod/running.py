@@ -24,7 +24,7 @@ from agentsession.decide.pod.starting import (
 )
 from agentsession.decide.pod.stopping import hibernate, stop_pod
 from agentsession.decide.situation import Situation
-from agentsession.domain.effects import Deliver, ReadPod
+from agentsession.domain.effects import Deliver, MarkUsed, ReadPod
 from agentsession.domain.facts import STOPPED_FROM_OUTSIDE, Cause, Death
 from agentsession.domain.states import ActivityState, Reason, RuntimeReason, RuntimeState, SessionState
 from agentsession.domain.text import digest
@@ -92,7 +92,7 @@ def _should_hibernate(s: Situation) -> bool:
 
 def _show_as_starting_until_delivered(s: Situation) -> Situation:
     """Keeps the session `not_started` until the agent has taken the delivery that the pod was started for."""
-    failure = s.facts.failures.get(Deliver)
+    failure = s.facts.failures.get(MarkUsed) or s.facts.failures.get(Deliver)
     failed = Cause(Reason.START_FAILED, failure) if failure else None
     if task_is_pending(s) and not s.held:
         if (

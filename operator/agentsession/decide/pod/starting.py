@@ -11,7 +11,7 @@ from agentsession.decide.pod.liveness import lost_node_message
 from agentsession.decide.pod.stopping import end_session, hibernate, stop_pod
 from agentsession.decide.pulls import pull_request
 from agentsession.decide.situation import Situation
-from agentsession.domain.effects import DeleteClaim, ReadPod, StartAgentPod, StopPod
+from agentsession.domain.effects import DeleteClaim, ReadPod, SetRetention, StartAgentPod, StopPod
 from agentsession.domain.facts import Cause, Claim, Death, Pod
 from agentsession.domain.states import ActivityState, Reason, RuntimeReason, RuntimeState, SessionState
 
@@ -113,26 +113,32 @@ def _is_start_unnecessary(s: Situation) -> bool:
 
 
 def _create_pod(s: Situation) -> Situation:
-    claim, refusal = s.facts.claim, s.facts.refusal
+    claim = s.facts.claim
+    # If the claim still has its retention annotation, the refused pod was an inspection, not the agent's.
+    refusal = None if claim and claim.retention else s.facts.refusal
     if claim and _must_recreate(s, claim):
         return still_starting(s.add_effect(DeleteClaim(claim)), None)
-    # If the claim still has its retention annotation, the refused pod was an inspection, not the agent's.
-    is_invalid = refusal is not None and refusal.permanent and not (claim and claim.retention)
     # A session that has had a delivery waits instead, so that one bad edit of its project can't end it.
-    if refusal and is_invalid and s.status.delivered.count == 0:
+    if refusal and refusal.permanent and s.status.delivered.count == 0:
         return end_session(s, Cause(Reason.ERROR_IN_PROCESS, refusal.cause.message))
     if problem := s.known_policy.problem:
         return still_starting(s, Cause(Reason.PROJECT_NOT_READY, problem))
     if cause := forge_obstacle(s):
         return still_starting(s, cause)
-    if claim and claim.terminating:
-        return still_starting(
-            s, Cause(Reason.EARLIER_POD, f"Waiting for the earlier claim {claim.name} to be deleted")
-        )
-    # Wait until the retention annotation is removed. That write makes any pending deletion of the claim fail.
-    if claim and claim.retention:
-        return still_starting(s, None)
-    return still_starting(s.add_effect(StartAgentPod(guidance(s))), refusal.cause if refusal else None)
+    obstacle = _claim_obstacle(s, claim) if claim else None
+    # A retention annotation must be removed first. That write makes any pending deletion of the claim fail.
+    may_start = not (claim and (claim.terminating or claim.retention))
+    s = s.add_effect(StartAgentPod(guidance(s), may_start=may_start))
+    return still_starting(s, refusal.cause if refusal else obstacle)
+
+
+def _claim_obstacle(s: Situation, claim: Claim) -> Cause | None:
+    if claim.terminating:
+        return Cause(Reason.EARLIER_POD, f"Waiting for the earlier claim {claim.name} to be deleted")
+    failure = s.facts.failures.get(SetRetention)
+    return (
+        Cause(Reason.POD_REFUSED, f"Claim {claim.name} can't be taken back: {failure}") if failure else None
+    )
 
 
 def _wait_for_agent(s: Situation, pod: Pod) -> Situation:

@@ -195,6 +195,8 @@ def _is_ours(s: Situation, pr: PullRequest) -> bool:
     """Whether the pull request is the session's. A branch named in the spec may have older, finished ones."""
     if s.status.pr.number is not None:
         return True
+    if s.status.ended and pr.opened_for != s.session.identity:  # The branch has passed to another session.
+        return False
     return (
         pr.state == PrState.OPEN
         or s.spec.branch is None

@@ -59,7 +59,8 @@ def post_notices(s: Situation) -> Situation:
         return s
     reachable = {"people": s.project.notify is not None, "pull-request": s.has_forge}
     waiting = tuple(n for n in s.status.outbox if n.id not in s.facts.sent_notices and reachable[n.to])
-    posts = (PostNotice(n, may_start=n.to == "people" or s.status.pr.number is not None) for n in waiting)
+    has_address = {"people": True, "pull-request": s.status.pr.number is not None}
+    posts = (PostNotice(n, may_start=has_address[n.to] and not s.policy.loading) for n in waiting)
     return s.with_status(outbox=waiting).add_effect(*posts)
 
 
