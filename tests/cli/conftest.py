@@ -42,11 +42,11 @@ def api():
 
 
 @pytest.fixture
-def proxy(api):
+def proxy(api, environment):
     """Stands in for KubectlProxy: the fake API's own socket takes the place of the proxy's."""
     return SimpleNamespace(
         socket_path=lambda: api.socket,
-        default_namespace=lambda: "demo",
+        flags={"--kubeconfig": environment["KUBECONFIG"]},
         kubectl=["false"],
         close=lambda: None,
     )

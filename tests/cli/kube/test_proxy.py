@@ -7,13 +7,11 @@ import signal
 import socket
 import ssl
 import stat
-from contextlib import closing, suppress
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
 
-from agentsession.cli.kube import proxy
-from dev.layout import TOOLS
 from dev.process import run, wait_until
 from tests.cli.conftest import PROGRAMS
 from tests.cli.fake_api import PATH_PREFIX
@@ -96,17 +94,6 @@ def test_the_namespace_comes_from_the_flag_then_the_context_and_is_otherwise_def
     }
     for name, process in runs.items():
         assert process.communicate() == (f"agentsession.agentsession.dev/{name}\n", "")
-
-
-def test_in_a_pod_a_context_without_a_namespace_means_the_pods(environment, monkeypatch, tmp_path):
-    (tmp_path / "namespace").write_text("of-the-pod\n")
-    monkeypatch.setattr(proxy, "_SERVICE_ACCOUNT_NAMESPACE", tmp_path / "namespace")
-    monkeypatch.setenv("KUBERNETES_SERVICE_HOST", "127.0.0.1")
-    monkeypatch.delenv("POD_NAMESPACE", raising=False)
-    for context, expected in {"here": "demo", "bare": "of-the-pod"}.items():
-        flags = ["--kubeconfig", environment["KUBECONFIG"], "--context", context]
-        with closing(proxy.KubectlProxy(flags, str(TOOLS / "kubectl"))) as started:
-            assert started.default_namespace() == expected
 
 
 def test_several_kubeconfigs_are_merged(api, launch, environment, tmp_path):

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from urllib.parse import quote, urlencode
 
 from agentsession.cli.errors import ClusterUnreachableError, HttpStatusError, RequestCancelledError
+from agentsession.cli.kube.kubeconfig import default_namespace
 from agentsession.cli.kube.proxy import KubectlProxy
 from agentsession.domain.names import API_VERSION, GROUP
 from agentsession.domain.read_model.view import Json
@@ -60,7 +61,8 @@ class Cluster:
 
     @property
     def namespace(self) -> str:
-        return self._namespace or self.proxy.default_namespace()
+        self._namespace = self._namespace or default_namespace(self.proxy.flags)
+        return self._namespace
 
     def get(self, path: str, **query: object) -> Json:
         return self._call("GET", path, query)

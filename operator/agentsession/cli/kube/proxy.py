@@ -1,7 +1,7 @@
 """Connects to the cluster through one `kubectl proxy`, which lives as long as the command.
 
 kubectl does all authentication, so whatever works for it works here: merged kubeconfigs, credential plugins,
-HTTP proxies and a pod's service account. The CLI never reads a credential. The proxy listens on a Unix socket
+HTTP proxies and a pod's service account. The CLI never uses a credential. The proxy listens on a Unix socket
 in a folder that only this user can enter.
 """
 
@@ -16,7 +16,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from itertools import takewhile
-from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import IO
 
@@ -28,9 +27,6 @@ CONNECTION_FLAGS = (
     *("--as", "--as-group", "--as-uid", "--tls-server-name"),
     *("--certificate-authority", "--client-certificate", "--client-key"),
 )
-_NAMESPACE_FLAGS = ("-n", "--namespace", "-A", "--all-namespaces")
-_PRINT_NAMESPACE = ("config", "view", "--minify", "--output=jsonpath={.contexts[0].context.namespace}")
-_SERVICE_ACCOUNT_NAMESPACE = Path("/var/run/secrets/kubernetes.io/serviceaccount/namespace")
 # A Unix socket's whole path is limited to about 100 bytes.
 _LONGEST_TMPDIR = 80
 # With Go's default setting, kubectl spends a quarter of its start-up on garbage collection.
@@ -46,18 +42,15 @@ class KubectlProxy:
     def __init__(self, arguments: Sequence[str], program: str = "kubectl") -> None:
         """Starts the proxy with the connection flags among `arguments`, and does not wait for it."""
         options = list(takewhile(lambda word: word != "--", arguments))
-        self.kubectl = [program, *_connection_flags(options)]
+        given = list(_connection_flags(options))
+        self.flags = dict(given)
+        self.kubectl = [program, *(f"{name}={value}" for name, value in given)]
         """The start of a kubectl command line that reaches the same cluster as the same user."""
-        self._children: list[subprocess.Popen[bytes]] = []
         self._folder = _private_folder()
         self._socket = f"{self._folder.name}/api"
         self._startup = threading.Lock()
         self._relay: threading.Thread | None = None
         self._proxy = self._start("proxy", f"--unix-socket={self._socket}", "--append-server-path")
-        # The context's namespace takes a second kubectl. It starts now if it will probably be needed.
-        has_namespace = any(word.startswith(_NAMESPACE_FLAGS) for word in options)
-        self._namespace_lookup = None if has_namespace else self._start(*_PRINT_NAMESPACE)
-        self._context_namespace: str | None = None
 
     def socket_path(self) -> str:
         """Waits until the proxy listens, and returns its socket. Raises kubectl's error if it exits."""
@@ -71,30 +64,16 @@ class KubectlProxy:
                 self._relay.start()
         return self._socket
 
-    def default_namespace(self) -> str:
-        """Returns the namespace that kubectl would use: the context's, else the pod's own, else `default`."""
-        with self._startup:
-            if self._context_namespace is None:
-                output, _ = (self._namespace_lookup or self._start(*_PRINT_NAMESPACE)).communicate()
-                self._context_namespace = output.decode(errors="replace").strip()
-        if self._context_namespace:
-            return self._context_namespace
-        if "KUBERNETES_SERVICE_HOST" in os.environ and _SERVICE_ACCOUNT_NAMESPACE.exists():
-            return os.environ.get("POD_NAMESPACE") or _SERVICE_ACCOUNT_NAMESPACE.read_text().strip()
-        return "default"
-
     def close(self) -> None:
-        for child in self._children:
-            child.terminate()
+        self._proxy.terminate()
         self._folder.cleanup()
-        for child in self._children:
-            child.wait()
+        self._proxy.wait()
         if self._relay:
             self._relay.join(0.5)  # The limit is for a credential plugin that still runs, and holds the pipe.
 
     def _start(self, *arguments: str) -> subprocess.Popen[bytes]:
         try:
-            child = subprocess.Popen(
+            return subprocess.Popen(
                 [*self.kubectl, *arguments],
                 bufsize=0,
                 env=_GO_SETTINGS | dict(os.environ),
@@ -103,20 +82,18 @@ class KubectlProxy:
                 preexec_fn=partial(_tie_to_parent, os.getpid()),
             )
         except OSError as error:
-            self.close()
+            self._folder.cleanup()
             raise CliError(
                 "kubectl is not on PATH. Install it: https://kubernetes.io/docs/tasks/tools/"
             ) from error
-        self._children.append(child)
-        return child
 
 
-def _connection_flags(options: Sequence[str]) -> Iterator[str]:
-    """Yields each connection flag as `--name=value`."""
+def _connection_flags(options: Sequence[str]) -> Iterator[tuple[str, str]]:
+    """Yields each connection flag's name and value."""
     for word, following in zip(options, [*options[1:], ""], strict=False):
         name, equals, value = word.partition("=")
         if name in CONNECTION_FLAGS:
-            yield f"{name}={value if equals else following}"
+            yield name, value if equals else following
 
 
 def _private_folder() -> TemporaryDirectory[str]:

@@ -3,6 +3,8 @@
 import json
 from collections.abc import Iterable
 
+import yaml
+
 from agentsession.domain.read_model.view import Json
 
 FORMATS = ("json", "yaml", "name")
@@ -19,8 +21,6 @@ def print_data(data: object, style: str) -> None:
     if style == "json":
         print(json.dumps(data, indent=4), flush=True)
         return
-    import yaml  # It is slow to import, and most commands do not need it.
-
     dumper = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
     print(yaml.dump(data, Dumper=dumper, sort_keys=False, allow_unicode=True), end="", flush=True)
 
