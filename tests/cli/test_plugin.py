@@ -4,6 +4,9 @@ import json
 import socket
 import subprocess
 import sys
+from pathlib import Path
+
+import yaml
 
 from agentsession.cli.verbs import VERBS
 from dev.layout import ROOT
@@ -28,15 +31,18 @@ print(*sys.modules)
 """
     loaded = set(run(sys.executable, "-c", script).split())
     assert "agentsession.cli.verbs.board" in loaded
-    assert not loaded & {"pydantic", "aiohttp", "kubernetes", "click", "yaml", "asyncio"}
+    assert not loaded & {"pydantic", "aiohttp", "kubernetes", "click", "asyncio"}
 
 
 def test_the_wheel_works_outside_the_checkout(api, launch, environment, tmp_path):
-    del environment["PYTHONPATH"]
     run(sys.executable, "-m", "hatchling", "build", "--target=wheel", f"--directory={tmp_path}", cwd=ROOT)
     [wheel], python = tmp_path.glob("*.whl"), tmp_path / "venv/bin/python"
     run(PROGRAMS / "uv", "venv", "--python", sys.executable, tmp_path / "venv")
     run(PROGRAMS / "uv", "pip", "install", "--python", python, "--no-deps", wheel)
+    # Its one dependency comes from this environment, so the test needs no network.
+    (tmp_path / "dependency").mkdir()
+    (tmp_path / "dependency/yaml").symlink_to(Path(yaml.__file__).parent)
+    environment["PYTHONPATH"] = str(tmp_path / "dependency")
     api.add(session())
     installed = python.with_name("kubectl-agent")
     out, _ = launch("ls", "-o", "json", program=installed, cwd=tmp_path).communicate()

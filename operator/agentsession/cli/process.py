@@ -2,6 +2,7 @@
 
 import os
 import signal
+import threading
 from collections.abc import Callable
 from typing import NoReturn
 
@@ -17,6 +18,7 @@ def run_and_exit(command: Callable[[], int]) -> NoReturn:
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) != signal.SIG_IGN:  # This respects `nohup`.
             signal.signal(number, _raise_signalled)
+    _wake_main_thread_on_signals()
     try:
         code = command()
     except _Signalled as signalled:
@@ -33,6 +35,25 @@ def ignore_signals() -> None:
     """Keeps a second Ctrl-C or signal from interrupting the cleanup that the first one started."""
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.SIG_IGN)
+
+
+def _wake_main_thread_on_signals() -> None:
+    """Interrupts the main thread's system call whenever any thread receives a signal.
+
+    The kernel may hand a signal to any thread, but Python handles it only in the main one. That could
+    otherwise go on waiting in a watch for minutes.
+    """
+    received, notify = os.pipe()
+    os.set_blocking(notify, False)
+    signal.set_wakeup_fd(notify)
+    signal.signal(signal.SIGURG, lambda *_: None)
+
+    def wake(main_thread: int) -> None:
+        while number := os.read(received, 1):
+            if number[0] != signal.SIGURG:
+                signal.pthread_kill(main_thread, signal.SIGURG)
+
+    threading.Thread(target=wake, args=[threading.get_ident()], daemon=True).start()
 
 
 class _Signalled(BaseException):

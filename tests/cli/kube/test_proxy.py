@@ -231,6 +231,17 @@ def test_a_signal_stops_the_proxy_and_ends_the_command_quietly(api, launch, envi
     assert (proxies(environment), list(Path(environment["TMPDIR"]).iterdir())) == ([], [])
 
 
+def test_a_signal_that_another_thread_receives_ends_the_command_too(api, launch):
+    process = launch("ls", "--watch")
+    api.until(lambda: api.watches)
+    threads = {int(each.name) for each in Path(f"/proc/{process.pid}/task").iterdir()}
+    os.kill(max(threads - {process.pid}), signal.SIGTERM)  # Linux offers it to that thread first.
+    try:
+        assert process.wait(30) == 128 + signal.SIGTERM
+    finally:
+        process.kill()
+
+
 def test_a_closed_pipe_stops_the_proxy_and_ends_the_command_quietly(api, launch, environment):
     process = launch("ls", "--watch")
     api.until(lambda: api.watches)
