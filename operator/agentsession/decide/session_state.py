@@ -1,6 +1,5 @@
 """The one place that sets `status.session`. In each function here, the first match wins."""
 
-from dataclasses import replace
 from datetime import datetime
 from typing import NamedTuple
 
@@ -54,7 +53,7 @@ def set_session_state(s: Situation) -> Situation:
         message = message and clip(message, MAX_NOTE)
         axis = SessionAxis(state=match.state, reason=reason, since=since, message=message)
         s = s.requeue_after(match.stuck_at)
-    return replace(s, status=s.status.replace(session=axis), findings=Findings())
+    return s._replace(status=s.status.replace(session=axis), findings=Findings())
 
 
 def _first_match(s: Situation) -> _Match | None:

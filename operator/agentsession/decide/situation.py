@@ -1,8 +1,8 @@
 """The value that passes from decider to decider: the inputs, and the decision so far."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import datetime, timedelta
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from agentsession.decide.findings import Findings
 from agentsession.domain.effects import Effect, Event
@@ -19,8 +19,7 @@ _NO_FINDINGS = Findings()
 _DEFAULT_TIMING = Timing()
 
 
-@dataclass(frozen=True, slots=True)
-class Situation:
+class Situation(NamedTuple):  # A decision copies it many times, and a dataclass is slower to copy.
     """Each decider takes a Situation, named `s`, and returns a changed copy."""
 
     session: AgentSession
@@ -123,10 +122,10 @@ class Situation:
 
     def with_status(self, **changes: object) -> Self:
         assert "session" not in changes, "record a finding instead: only set_session_state sets the state"
-        return replace(self, status=self.status.replace(**changes))
+        return self._replace(status=self.status.replace(**changes))
 
     def with_findings(self, **changes: Any) -> Self:
-        return replace(self, findings=replace(self.findings, **changes))
+        return self._replace(findings=replace(self.findings, **changes))
 
     def with_runtime(self, state: RuntimeState, reason: RuntimeReason, **changes: object) -> Self:
         """Sets the runtime axis. Its `since` moves only if the reason differs from the stored one."""
@@ -137,13 +136,13 @@ class Situation:
         )
 
     def add_effect(self, *effects: Effect) -> Self:
-        return replace(self, effects=(*self.effects, *effects))
+        return self._replace(effects=(*self.effects, *effects))
 
     def add_event(self, *events: Event) -> Self:
-        return replace(self, events=(*self.events, *events))
+        return self._replace(events=(*self.events, *events))
 
     def request_forge_read(self) -> Self:
-        return replace(self, refresh=True)
+        return self._replace(refresh=True)
 
     def has_elapsed(self, start: datetime | None, duration: timedelta) -> bool:
         """Whether `duration` has passed since `start`. Without a `start` it has not."""
@@ -153,4 +152,4 @@ class Situation:
         """Asks for another decision `duration` after `start`, if that time is still to come."""
         if start is None or self.has_elapsed(start, duration):
             return self
-        return replace(self, requeue_at=min(start + duration, self.requeue_at or start + duration))
+        return self._replace(requeue_at=min(start + duration, self.requeue_at or start + duration))

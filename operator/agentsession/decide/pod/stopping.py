@@ -1,7 +1,5 @@
 """The stops that the operator makes itself: hibernation, suspension and the end. None counts as a death."""
 
-from dataclasses import replace
-
 from agentsession.decide.agent.activity import mark_agent_exited
 from agentsession.decide.situation import Situation
 from agentsession.domain.effects import StopPod
@@ -27,7 +25,7 @@ def suspend(s: Situation) -> Situation:
 
 def end_session(s: Situation, cause: Cause) -> Situation:
     """Records why the session ends, and drops the effects listed so far. The workspace rule stops the pod."""
-    s = _mark_stopped(replace(s, effects=()).with_findings(end=cause), RuntimeReason.FINISHED)
+    s = _mark_stopped(s._replace(effects=()).with_findings(end=cause), RuntimeReason.FINISHED)
     if s.waits_for_person:
         s = s.with_status(activity=ActivityAxis(state=ActivityState.EXITED, since=s.now, source="operator"))
     if cause.reason in DONE_REASONS:
