@@ -195,3 +195,36 @@ def test_a_restart_raises_no_false_alarm_about_the_notify_secret(working):
         seen |= {each.message for each in working.cluster.projects[key("shop")].status.conditions}
 
     assert "The project's notify Secret names no receiver" not in seen
+
+
+def with_a_setup_secret(world):
+    world.cluster.secrets["registry"] = {"NPM_TOKEN": "npm-a-registry-token"}
+    world.apply_project(setup={"once": "npm ci", "secretName": "registry"})
+    world.apply()
+    world.run(5)
+
+
+def test_deleting_a_project_puts_none_of_its_secrets_into_a_status(world):
+    with_a_setup_secret(world)
+    world.end_turn()
+    volume = world.runner().volume
+    volume.work = volume.work.replace(subject="Use npm-a-registry-token")
+    world.run()
+    world.cluster.remove(key("shop"), world.cluster.projects[key("shop")])
+    world.run()
+
+    assert (world.state(), world.status().work.subject) == ("idle/suspended", "Use [redacted]")
+
+
+def test_a_session_whose_reports_cannot_be_redacted_says_so_and_recovers(world):
+    with_a_setup_secret(world)
+    world.cluster.forbids_secrets = True
+    world.crash()
+    world.end_turn()
+    world.run(40)
+    assert world.state() == "stuck/probe_failure"
+    assert "Secret registry" in world.status().session.message
+
+    world.cluster.forbids_secrets = False
+    world.run(10)
+    assert world.state() == "idle/turn_ended"

@@ -391,3 +391,28 @@ def test_a_comment_that_comes_while_a_log_is_fetched_goes_into_the_same_delivery
 
     [_, delivery] = in_review.deliveries()
     assert ("These checks fail" in delivery.text, "<rename it>" in delivery.text) == (True, True)
+
+
+def test_a_merge_is_cancelled_when_its_project_turns_out_to_have_been_replaced(in_review):
+    while_a_merge_is_retried(in_review)
+    in_review.wire.retries_for["secret"] = 100
+    del in_review.cluster.projects[key("shop")]  # No watch reports this.
+    in_review.apply_project()
+    in_review.run(60)
+
+    assert in_review.forge.pulls[1].state == PrState.OPEN
+
+
+@pytest.mark.parametrize(
+    "meanwhile", [lambda world: world.edit(state="Killed"), lambda world: world.delete()]
+)
+def test_no_pod_is_started_for_a_session_that_was_stopped_while_its_status_was_written(world, meanwhile):
+    world.apply_project(forge={"type": "none"})
+    world.wire.answers_after["write_status"] = 4
+    world.apply()
+    world.run_until_called("write_status")
+    world.run(1)
+    meanwhile(world)
+    world.run(20)
+
+    assert world.wire.calls["ensure"] == 0

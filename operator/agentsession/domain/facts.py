@@ -181,6 +181,8 @@ class Facts:
     """The pod that has the session's name: its agent's, an inspection's, or an earlier session's."""
     pod_read: PodRead | None = None
     link: Link | None = None
+    reports_withheld: bool = False
+    """`link` is left out, because the secrets that must be redacted from its reports are not known."""
     claim: Claim | None = None
     reader: Pod | None = None
     refusal: Refusal | None = None

@@ -74,6 +74,7 @@ class Lifecycle:
             for session in self.cache.sessions_of(key):
                 self._reducer.track(session)
             self._start_project(self.projects[key])
+            self._wake_sessions(key)
 
     def lost_project(self, key: Key, uid: str) -> None:
         if (known := self.projects.get(key)) and known.resource.metadata.uid == uid:

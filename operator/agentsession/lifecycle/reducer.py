@@ -110,8 +110,7 @@ class Reducer:
                 await self._read_again(session)
                 return None
             if self._cache.get(key) is not observed or (project and project.policy is not policy):
-                # Something changed during the write. What acts outside the cluster waits for the next pass.
-                effects = [each for each in effects if isinstance(each, ClusterEffect)]
+                effects = _safe_despite_news(effects, session, self._cache.session(key))
                 self._wake(key, 0)
             self._cache.saw_session(session, just_decided=True)
             for event in decision.events:
@@ -192,3 +191,15 @@ class Reducer:
     def _requeue_at(self, key: Key, moment: datetime | None) -> None:
         if moment:
             self._wake(key, (moment - self._ports.now()).total_seconds())
+
+
+def _safe_despite_news(
+    effects: Sequence[Effect], decided: AgentSession, current: AgentSession | None
+) -> Sequence[Effect]:
+    """Returns the effects that may start although something was observed during the status write.
+
+    What acts outside the cluster waits for the next pass. So does all else, if the spec has changed.
+    """
+    if current is None or (current.metadata.uid, current.spec) != (decided.metadata.uid, decided.spec):
+        return ()
+    return [effect for effect in effects if isinstance(effect, ClusterEffect)]

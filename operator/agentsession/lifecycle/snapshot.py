@@ -11,8 +11,11 @@ from agentsession.lifecycle.outage import OutageDetector
 from agentsession.lifecycle.reaper import Reaper
 from agentsession.lifecycle.redaction import redacted
 from agentsession.lifecycle.scheduler import Scheduler
+from agentsession.project.credentials import Credentials
 from agentsession.project.reconciler import ProjectReconciler
 from agentsession.session.executor import Executor
+
+_UNKNOWN_CREDENTIALS = Credentials()
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,14 +32,14 @@ class FactSources:
     def snapshot(self, session: AgentSession, project: ProjectReconciler | None) -> Facts:
         key, name, uid = session.key, session.identity, session.metadata.uid
         observed, scheduler = self.cache.get(key), self.scheduler
-        pod, link = observed.pods.get(name), observed.link
-        if project:
-            pod, link = redacted(pod, link, project.credentials)
+        credentials = project.credentials if project else _UNKNOWN_CREDENTIALS
+        pod, link = redacted(observed.pods.get(name), observed.link, credentials)
         rival = scheduler.branch_rival(session, project.policy.spec) if project else None
         return Facts(
             pod=pod,
             pod_read=observed.pod_read,
             link=link,
+            reports_withheld=not credentials.can_redact,
             claim=observed.claims.get(name),
             reader=observed.pods.get(reader_pod_name(name)),
             forge=observed.forge,

@@ -3,8 +3,8 @@
 Each effect runs in a task of its own, so one that fails or hangs holds up no other. After a failure and its
 backoff, the session is decided again, and the effect is retried only if it is still listed.
 
-An effect that is no longer listed is cancelled. A request that was sent to the Kubernetes API can't be taken
-back, so that is left to finish: its answer tells what has happened.
+An effect that is no longer listed is cancelled. A request to the Kubernetes API can't be taken back, so an
+effect that has sent one is left to finish, and the next pass undoes what is not wanted.
 
 An effect with a slow preparation is confirmed before it acts:
 1. The prepared attempt waits in `_confirm`, which has the session decided again.
@@ -75,8 +75,9 @@ class Executor:
         """Call it as soon as a pass has decided. Only starting an effect has to wait for the status write."""
         self.cancel_unlisted(key, uid, effects)
         for run in self._runs_of(key):
-            run.wake_when_done = run.task is not None
-            run.decided_since_prepared = run.confirmation is not None
+            if run.uid == uid:
+                run.wake_when_done = run.task is not None
+                run.decided_since_prepared = run.confirmation is not None
 
     def forget(self, key: Key, *, except_uids: Collection[str] = ()) -> None:
         """Cancels and forgets a key's effects, except those of the session and the claims with these UIDs."""

@@ -77,7 +77,9 @@ def test_in_a_pod_a_context_without_a_namespace_means_the_pods(home, monkeypatch
     assert list(map(kubeconfig.default_namespace, choices)) == ["one-a", "of-the-pod", "of-the-pod"]
 
 
-@pytest.mark.parametrize("text", ["token: [the-credential", "the-credential"])
+@pytest.mark.parametrize(
+    "text", ["token: [the-credential", "the-credential", "contexts: {a: b}", "contexts: [{context: x}]"]
+)
 def test_a_broken_file_is_named_and_not_quoted(home, text):
     (home / "broken").write_text(text)
     with pytest.raises(CliError, match="broken is not a valid kubeconfig") as raised:

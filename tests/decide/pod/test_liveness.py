@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from agentsession.domain.facts import Death, Link, PodRead
 from agentsession.domain.states import RuntimeReason
-from tests.decide.given import CRASH, NO_FORGE, proposed, table, working
+from tests.decide.given import CRASH, NO_FORGE, proposed, spawning, table, working
 
 DRAINED = Death(RuntimeReason.DISRUPTED, "The pod was stopped from outside")
 OUT_OF_MEMORY = Death(RuntimeReason.OUT_OF_MEMORY, "The agent ran out of memory")
@@ -196,3 +196,15 @@ def test_the_cause_of_a_death_is_kept_for_the_next_pod_and_no_later_one():
     story = working().pod_dies(Death(RuntimeReason.OUT_OF_MEMORY, "Killed")).waits("2s").sees(pod=None)
     assert (story.effects, story.status.runtime.last_death.reason) == (["StartAgentPod"], "out_of_memory")
     assert story.gets_pod().reports("active").status.runtime.last_death is None
+
+
+@table(
+    "story, state",
+    {
+        "running": (working, "detecting/probe_failure"),
+        "starting": (lambda: spawning().gets_pod().waits("5s"), "not_started/project_not_ready"),
+    },
+)
+def test_withheld_reports_show_with_the_projects_problem(story, state):
+    story = story().under(problem="Secret npm can't be read").sees(link=None, reports_withheld=True)
+    assert (story.state, "Secret npm" in story.message) == (state, True)

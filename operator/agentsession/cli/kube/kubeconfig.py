@@ -3,7 +3,6 @@
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 import yaml
 
@@ -27,17 +26,17 @@ def _context_namespace(flags: Mapping[str, str]) -> str | None:
     listed = (os.environ.get("KUBECONFIG") or str(Path.home() / ".kube/config")).split(os.pathsep)
     paths = map(Path, [flags["--kubeconfig"]] if flags.get("--kubeconfig") else filter(None, listed))
     files = [_load(path) for path in paths if path.is_file()]
-    name = flags.get("--context") or next(filter(None, (each.get("current-context") for each in files)), None)
-    contexts = (entry for each in files for entry in each.get("contexts") or ())
-    context = next((entry.get("context") for entry in contexts if entry.get("name") == name), None)
-    return (context or {}).get("namespace")
+    name = flags.get("--context") or next(filter(None, (current for current, _ in files)), None)
+    return next((namespaces[name] for _, namespaces in files if name in namespaces), None)
 
 
-def _load(path: Path) -> dict[str, Any]:
+def _load(path: Path) -> tuple[str | None, dict[str | None, str | None]]:
+    """Returns a file's current context, and the namespace of each context that it defines."""
     try:
-        found = yaml.load(path.read_bytes(), _LOADER) or {}
-    except yaml.YAMLError:
-        found = None  # The parser's own message quotes the file, which may hold a credential.
-    if not isinstance(found, dict):
-        raise CliError(f"{path} is not a valid kubeconfig. Check it with `kubectl config view`.")
-    return found
+        config = yaml.load(path.read_bytes(), _LOADER) or {}
+        entries = config.get("contexts") or ()
+        namespaces = {each.get("name"): (each.get("context") or {}).get("namespace") for each in entries}
+    except (yaml.YAMLError, AttributeError, TypeError):
+        # The parser's own message quotes the file, which may hold a credential.
+        raise CliError(f"{path} is not a valid kubeconfig. Check it with `kubectl config view`.") from None
+    return config.get("current-context"), namespaces

@@ -58,6 +58,11 @@ def assess_liveness(s: Situation) -> Alive | NotAlive:
     if report:
         cause = Cause(Reason.AGENT_PROCESS_EXITED, report.message or "The agent's process has exited")
         return FailedProbe(cause, RuntimeState.EXITED, RuntimeReason.AGENT_EXITED)
+    if s.facts.reports_withheld:
+        message = (
+            f"The runner's reports are ignored, because they can't be redacted. {s.known_policy.problem}"
+        )
+        return FailedProbe(Cause(Reason.PROBE_FAILURE, message))
     if s.link is None:
         return NotProbedYet()
     if pod.node_lost:

@@ -144,6 +144,8 @@ def _claim_obstacle(s: Situation, claim: Claim) -> Cause | None:
 def _wait_for_agent(s: Situation, pod: Pod) -> Situation:
     if not (pod.node or pod.address) and _has_no_usable_claim(s):  # It could never be scheduled.
         s = stop_pod(s)
+    if s.facts.reports_withheld:
+        return still_starting(s, Cause(Reason.PROJECT_NOT_READY, s.known_policy.problem))
     if pod.address and s.link is None:  # The operator has not connected yet, so there is nothing to record.
         return s
     # A runner that does not answer may be in the middle of a turn, so its pod is not replaced.
