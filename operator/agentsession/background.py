@@ -2,7 +2,8 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Collection
+from typing import Any
 
 from agentsession.domain.names import Key
 from agentsession.ports import PortError
@@ -14,6 +15,13 @@ def log_failure(what: str, error: Exception, session: Key | None = None) -> None
     """Logs a warning. Any error but a PortError is a bug in the operator, so it gets a traceback."""
     traceback = None if isinstance(error, PortError) else error
     log.warning("%s failed: %s", what, error, exc_info=traceback, extra={"session": session})
+
+
+async def cancel_all(tasks: Collection[asyncio.Task[Any]]) -> None:
+    """Cancels the tasks, and waits until they have ended."""
+    for task in tasks:
+        task.cancel()
+    await asyncio.gather(*tasks, return_exceptions=True)
 
 
 class CoalescingTask:

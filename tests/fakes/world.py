@@ -98,6 +98,9 @@ class World(logging.Handler):
     def delete(self, name="task"):
         self.cluster.remove(key(name), self.session(name))
 
+    def delete_project(self):
+        self.cluster.remove(key("shop"), self.cluster.projects[key("shop")])
+
     def check(self, state, name="task"):
         checks = (Check("ci", CheckState(state), self.cluster.new_uid()),)
         self.forge.change(self.pull(name).number, checks=checks)

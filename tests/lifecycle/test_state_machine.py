@@ -178,7 +178,7 @@ class Sessions(RuleBasedStateMachine):
                 cluster.forbids_secrets = not cluster.forbids_secrets
                 world.apply_project(**PROJECT)
             case _ if cluster.projects:
-                cluster.remove(key("shop"), cluster.projects[key("shop")])
+                world.delete_project()
             case _:
                 world.apply_project(**PROJECT)
         world.run(pause)

@@ -27,7 +27,7 @@ def reachable_keys(lifecycle):
 def test_a_claim_whose_session_and_project_are_gone_goes_only_if_all_is_saved(working, dirty, left):
     working.end_turn(dirty=dirty)
     working.delete()
-    working.cluster.remove(key("shop"), working.cluster.projects[key("shop")])
+    working.delete_project()
     working.run(290)
     assert working.claim()
 

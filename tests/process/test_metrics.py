@@ -99,7 +99,7 @@ def test_cost_stays_when_a_session_is_deleted_and_is_dropped_with_its_project(wo
     working.run()
     assert [value(metrics, name, **SHOP) for name in ("cost_usd_total", "cost_today_usd")] == [1.5, 1.5]
 
-    working.cluster.remove(key("shop"), working.cluster.projects[key("shop")])
+    working.delete_project()
     working.run()
     assert "shop" not in str(samples(metrics)) and not metrics.status.cost
 

@@ -210,7 +210,7 @@ def test_deleting_a_project_puts_none_of_its_secrets_into_a_status(world):
     volume = world.runner().volume
     volume.work = volume.work.replace(subject="Use npm-a-registry-token")
     world.run()
-    world.cluster.remove(key("shop"), world.cluster.projects[key("shop")])
+    world.delete_project()
     world.run()
 
     assert (world.state(), world.status().work.subject) == ("idle/suspended", "Use [redacted]")

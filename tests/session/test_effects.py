@@ -14,10 +14,6 @@ POLL = 17
 AUTO_MERGE = {"reactions": {"approved-and-green": {"action": "auto-merge"}}}
 
 
-def remove_project(world):
-    world.cluster.remove(key("shop"), world.cluster.projects[key("shop")])
-
-
 def while_a_log_is_fetched(world):
     """Leaves the operator at the start of a fetch that takes 25 seconds. No poll or webhook will follow."""
     world.wire.in_flight_for["log_excerpt"] = 25
@@ -81,7 +77,7 @@ def while_a_merge_is_retried(world):
         pytest.param(lambda world: world.delete(), id="deleted"),
         pytest.param(lambda world: world.send("m1"), id="a message"),
         pytest.param(lambda world: world.apply_project(), id="auto-merge is switched off"),
-        pytest.param(remove_project, id="the project is deleted"),
+        pytest.param(lambda world: world.delete_project(), id="the project is deleted"),
         pytest.param(
             lambda world: world.forge.change(1, approved_commits=frozenset()), id="approval withdrawn"
         ),

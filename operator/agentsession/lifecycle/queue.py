@@ -4,7 +4,7 @@ import asyncio
 from collections import Counter, OrderedDict
 from collections.abc import Awaitable, Callable
 
-from agentsession.background import log_failure
+from agentsession.background import cancel_all, log_failure
 from agentsession.domain.backoff import Backoff
 from agentsession.domain.names import Key
 
@@ -59,12 +59,9 @@ class WorkQueue:
 
     async def close(self) -> None:
         self._open = False
-        tasks = [task for task, _ in self._running.values()]
-        for task in tasks:
-            task.cancel()
         for timer in self._timers.values():
             timer.cancel()
-        await asyncio.gather(*tasks, return_exceptions=True)
+        await cancel_all([task for task, _ in self._running.values()])
 
     def _set_timer(self, key: Key, after: float) -> None:
         loop = asyncio.get_running_loop()

@@ -14,6 +14,7 @@ from typing import Any
 import aiohttp
 import kopf
 
+from agentsession.background import cancel_all
 from agentsession.domain.names import GROUP, MANAGED_BY, MANAGER, Key
 from agentsession.handlers.events import OWNED
 from agentsession.handlers.timer import LEASES, TickHandler, timer_registry
@@ -21,7 +22,6 @@ from agentsession.handlers.tracker import WATCH_TIMEOUT, WatchTracker
 from agentsession.handlers.watches import watch_registry
 from agentsession.process import kopf_internals
 from agentsession.process.clients import http_session
-from agentsession.process.tasks import cancel_all
 
 
 @dataclass

@@ -4,6 +4,8 @@ import asyncio
 from collections.abc import Collection, Coroutine
 from typing import Any
 
+from agentsession.background import cancel_all
+
 
 async def run_until_one_ends(*work: Coroutine[Any, Any, object]) -> None:
     """Runs the coroutines until one ends, and then cancels the others. Raises what the first one raised."""
@@ -20,9 +22,3 @@ async def wait_for_first(tasks: Collection[asyncio.Task[Any]]) -> None:
     for task in done:
         if not task.cancelled():
             task.result()
-
-
-async def cancel_all(tasks: Collection[asyncio.Task[Any]]) -> None:
-    for task in tasks:
-        task.cancel()
-    await asyncio.gather(*tasks, return_exceptions=True)

@@ -18,6 +18,7 @@ from agentsession.adapters.kubernetes.network_policies import IsolatedPods, Netw
 from agentsession.adapters.link.key import LinkKey
 from agentsession.adapters.link.links import Links
 from agentsession.adapters.notifications import AppriseNotifier
+from agentsession.background import cancel_all
 from agentsession.domain.names import Key
 from agentsession.handlers.events import EventHandler
 from agentsession.handlers.timer import TickHandler
@@ -33,7 +34,7 @@ from agentsession.process.kopf_runner import KopfRunner
 from agentsession.process.metrics import Metrics
 from agentsession.process.settings import Settings
 from agentsession.process.status_metrics import InstrumentedStore
-from agentsession.process.tasks import cancel_all, run_until_one_ends, wait_for_first
+from agentsession.process.tasks import run_until_one_ends, wait_for_first
 
 _now = partial(datetime.now, UTC)
 

@@ -68,7 +68,7 @@ class ProjectReconciler:
         self.resource, self._status_is_current = resource, False
         if resource.metadata.generation != known.generation:
             self._secrets.read_for(resource)
-            self._publish()
+            self._publish(self._gather_facts())
 
     def tick(self) -> None:
         """Starts the polls that are due. It costs next to nothing when none is."""
@@ -92,13 +92,13 @@ class ProjectReconciler:
                 part.cancel()
 
     def _reconcile(self) -> None:
-        if self._gather_facts() != self._facts:
-            self._publish()
+        if (facts := self._gather_facts()) != self._facts:
+            self._publish(facts)
         if not self._status_is_current:
             self._status_writer.request()
 
-    def _publish(self) -> None:
-        self._facts, self._status_is_current = self._gather_facts(), False
+    def _publish(self, facts: ProjectFacts) -> None:
+        self._facts, self._status_is_current = facts, False
         if (policy := project_policy(self.resource.spec, self._facts)) != self.policy:
             self.policy = policy
             self._on_policy()

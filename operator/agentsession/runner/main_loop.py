@@ -125,7 +125,7 @@ class MainLoop:
         def situation() -> object:
             return status.state, status.guidance, self._turns.cycles.own_cycle
 
-        before = situation()
+        before = situation()  # Not `until_changed`: that would start in a task, and could miss a change.
         await self.agent.while_alive(status.until(lambda: situation() != before, within))
 
     def _has_room_again(self, block: Block) -> bool:

@@ -17,7 +17,7 @@ from collections.abc import Awaitable, Callable, Collection, Hashable, Mapping, 
 from functools import partial
 from weakref import WeakValueDictionary
 
-from agentsession.background import log_failure
+from agentsession.background import cancel_all, log_failure
 from agentsession.domain.effects import ClusterEffect, Effect, StartAgentPod, StartInspection
 from agentsession.domain.facts import Refusal
 from agentsession.domain.names import Key
@@ -96,10 +96,7 @@ class Executor:
             await asyncio.wait(quick, timeout=_WAIT_FOR_CLUSTER)
 
     async def close(self) -> None:
-        tasks = [run.task for runs in self._runs.values() for run in runs.values() if run.task]
-        for task in tasks:
-            task.cancel()
-        await asyncio.gather(*tasks, return_exceptions=True)
+        await cancel_all([run.task for runs in self._runs.values() for run in runs.values() if run.task])
 
     def _runs_of(self, key: Key) -> list[EffectRun]:
         return list(self._runs.get(key, {}).values())

@@ -5,6 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from agentsession.adapters.kubernetes.api import Api, merge_patch
+from tests.cluster.harness.objects import merged
 from tests.decide.given import table
 
 TERMINATING = {"metadata": {"deletionTimestamp": "2030-01-01T00:00:00Z", "resourceVersion": "7"}}
@@ -31,19 +32,10 @@ VALUES = st.recursive(LEAVES, lambda inner: st.dictionaries(KEYS, inner), max_le
 OBJECTS = st.dictionaries(KEYS, VALUES)
 
 
-def patched(target, patch):
-    """Applies a merge patch as the API server does (RFC 7386)."""
-    if not isinstance(patch, dict):
-        return patch
-    target = target if isinstance(target, dict) else {}
-    merged = target | {key: patched(target.get(key), value) for key, value in patch.items()}
-    return {key: value for key, value in merged.items() if value is not None}
-
-
 @settings(max_examples=100, derandomize=True, deadline=None, database=None)
 @given(OBJECTS, OBJECTS)
 def test_applying_the_patch_produces_the_new_status(before, after):
-    assert patched(before, merge_patch(before, after)) == after
+    assert merged(before, merge_patch(before, after)) == after
 
 
 @table(

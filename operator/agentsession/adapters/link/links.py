@@ -11,6 +11,7 @@ from yarl import URL
 
 from agentsession.adapters.link.connection import RESPONSE_TIMEOUT, LinkError, RunnerConnection
 from agentsession.adapters.link.key import LinkKey
+from agentsession.background import cancel_all
 from agentsession.domain.facts import Pod
 from agentsession.domain.names import LINK_PORT, Key
 from agentsession.domain.protocol.link import (
@@ -78,11 +79,7 @@ class Links:
             raise PortError("The runner did not acknowledge") from error
 
     async def close(self) -> None:
-        for connection in self._connections.values():
-            connection.task.cancel()
-        await asyncio.gather(
-            *(connection.task for connection in self._connections.values()), return_exceptions=True
-        )
+        await cancel_all([connection.task for connection in self._connections.values()])
         await self._http.close()
 
 

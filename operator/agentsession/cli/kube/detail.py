@@ -6,8 +6,8 @@ from agentsession.cli.errors import HttpStatusError
 from agentsession.cli.kube.cluster import EVENTS, SESSIONS, Cluster
 from agentsession.cli.render.summary import summarize, task_text
 from agentsession.domain.read_model.advice import advice
-from agentsession.domain.read_model.steering import desired_state, permission_request
-from agentsession.domain.read_model.view import Json, part, undelivered, view
+from agentsession.domain.read_model.steering import permission_request
+from agentsession.domain.read_model.view import Json, desired_state, part, undelivered, view
 
 _MOST_DEPENDENCIES = 100
 

@@ -50,7 +50,7 @@ class KubectlProxy:
         self._socket = f"{self._folder.name}/api"
         self._startup = threading.Lock()
         self._relay: threading.Thread | None = None
-        self._proxy = self._start("proxy", f"--unix-socket={self._socket}", "--append-server-path")
+        self._proxy = self._start()
 
     def socket_path(self) -> str:
         """Waits until the proxy listens, and returns its socket. Raises kubectl's error if it exits."""
@@ -71,10 +71,10 @@ class KubectlProxy:
         if self._relay:
             self._relay.join(0.5)  # The limit is for a credential plugin that still runs, and holds the pipe.
 
-    def _start(self, *arguments: str) -> subprocess.Popen[bytes]:
+    def _start(self) -> subprocess.Popen[bytes]:
         try:
             return subprocess.Popen(
-                [*self.kubectl, *arguments],
+                [*self.kubectl, "proxy", f"--unix-socket={self._socket}", "--append-server-path"],
                 bufsize=0,
                 env=_GO_SETTINGS | dict(os.environ),
                 stdout=subprocess.PIPE,

@@ -17,12 +17,11 @@ from agentsession.domain.limits import MAX_MESSAGE, MAX_MESSAGES
 from agentsession.domain.read_model.steering import (
     DeliveryDelay,
     delivery_delay,
-    desired_state,
     is_workspace_reclaimed,
     permission_request,
     queued_answer,
 )
-from agentsession.domain.read_model.view import Json, has_ended, undelivered
+from agentsession.domain.read_model.view import Json, desired_state, has_ended, undelivered
 
 _ID_PREFIX = "cli-"
 _ATTEMPTS = 40

@@ -16,8 +16,5 @@ def origin() -> Repository | None:
 
 def parse_hosted(url: str) -> Repository | None:
     """Parses a repository's URL. Returns None for one that no pod could reach, such as a local path."""
-    try:
-        repository = Repository.parse(url)
-    except ValueError:
-        return None
+    repository = Repository.parse(url)
     return repository if repository.origin.startswith("http") and repository.path else None

@@ -24,8 +24,7 @@ from agentsession.cli.process import ignore_signals
 from agentsession.cli.render.summary import status_line, summarize
 from agentsession.cli.render.terminal import note, warn
 from agentsession.domain.names import AGENT_CONTAINER
-from agentsession.domain.read_model.steering import desired_state
-from agentsession.domain.read_model.view import Json, is_current, part
+from agentsession.domain.read_model.view import Json, desired_state, is_current, part
 from agentsession.domain.states import ActivityState, Reason, RuntimeState
 
 _HANDOVER = (

@@ -2,8 +2,9 @@
 
 from typing import NamedTuple
 
+from agentsession.domain.read_model.steering import is_workspace_reclaimed
 from agentsession.domain.read_model.view import Json, Lane, Need, part, view
-from agentsession.domain.states import ActivityState, Reason, WorkspaceState
+from agentsession.domain.states import ActivityState, Reason
 
 
 class Advice(NamedTuple):
@@ -96,6 +97,6 @@ def advice(session: Json) -> Advice:
         return _FOR_A_NEED[seen.need]
     if seen.lane == Lane.ENDED and not seen.ended:
         return Advice("It is merged, and ends by itself. A message asks for more.", (_SEND,))
-    if seen.ended and part(session, "workspace").get("state") == WorkspaceState.RECLAIMED:
+    if seen.ended and is_workspace_reclaimed(session):
         return _RECLAIMED
     return _FOR_A_LANE[seen.lane]

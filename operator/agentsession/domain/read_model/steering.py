@@ -2,7 +2,7 @@
 
 from enum import StrEnum, auto
 
-from agentsession.domain.read_model.view import Json, part, undelivered
+from agentsession.domain.read_model.view import Json, desired_state, part, undelivered
 from agentsession.domain.states import WorkspaceState
 
 
@@ -11,10 +11,6 @@ class DeliveryDelay(StrEnum):
 
     UNTIL_ANSWERED = auto()
     UNTIL_RESUMED = auto()
-
-
-def desired_state(session: Json) -> str:
-    return str(session["spec"].get("state", "Running"))
 
 
 def permission_request(session: Json) -> Json | None:

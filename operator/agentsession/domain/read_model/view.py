@@ -116,6 +116,10 @@ def view(session: Json) -> View:
     )
 
 
+def desired_state(session: Json) -> str:
+    return str(session["spec"].get("state", "Running"))
+
+
 def is_current(session: Json) -> bool:
     """Whether the status describes the latest spec."""
     observed: int = session.get("status", {}).get("observedGeneration", -1)
@@ -162,7 +166,7 @@ def _will_take_a_message(session: Json, state: str, reason: str) -> bool:
         return True  # It is delivered after the present turn at the latest.
     activity = part(session, "activity").get("state")
     is_reachable = activity == ActivityState.BLOCKED or reason in _AGENT_IS_REACHABLE
-    is_running = session["spec"].get("state", "Running") == "Running"
+    is_running = desired_state(session) == "Running"
     return is_running and is_reachable and bool(pending[deliverable_slice(pending, activity)])
 
 
